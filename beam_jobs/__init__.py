@@ -1,0 +1,1 @@
+"""Reading users' files, and the Apache Beam jobs."""

@@ -1,0 +1,1 @@
+"""Small text-to-text models that copy from their input."""

@@ -1,0 +1,111 @@
+"""Writing artifacts whole or not at all, and reading them back by format version."""
+
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from keras_copy.errors import InputError
+
+PathLike = str | os.PathLike[str]
+PARTIAL_PREFIX = ".partial-"
+_REPLACED_PREFIX = ".replaced-"
+
+
+@contextmanager
+def atomic_file(path: PathLike) -> Iterator[Path]:
+    """Yield a scratch path with the same ending, which becomes `path` if the block succeeds."""
+    path = Path(path)
+    scratch = _scratch_beside(path)
+    try:
+        yield scratch
+        _flush(scratch)
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_directory(path: PathLike) -> Iterator[Path]:
+    """Yield an empty folder, which replaces `path` if the block succeeds.
+
+    Replacing a folder takes two renames. After a kill between them, `recover` puts the old one
+    back.
+    """
+    path = Path(path)
+    scratch = _scratch_beside(path)
+    replaced = path.with_name(_REPLACED_PREFIX + path.name)
+    scratch.mkdir()
+    try:
+        yield scratch
+        for file in scratch.rglob("*"):
+            if file.is_file():
+                _flush(file)
+        if path.exists():
+            shutil.rmtree(replaced, ignore_errors=True)
+            path.rename(replaced)
+        scratch.rename(path)
+        shutil.rmtree(replaced, ignore_errors=True)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def recover(folder: PathLike) -> None:
+    """Clear away what killed writers left in `folder`. No other writer may be at work there."""
+    for path in Path(folder).glob(_REPLACED_PREFIX + "*"):
+        original = path.with_name(path.name.removeprefix(_REPLACED_PREFIX))
+        if original.exists():
+            shutil.rmtree(path)
+        else:
+            path.rename(original)
+    for path in Path(folder).glob(PARTIAL_PREFIX + "*"):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+
+
+def write_json(path: PathLike, content: Mapping[str, Any], version: int) -> None:
+    """Write `content` with its format version."""
+    text = json.dumps({"format_version": version, **content}, ensure_ascii=False, indent=1)
+    with atomic_file(path) as scratch:
+        scratch.write_text(text + "\n", encoding="utf-8")
+
+
+def read_json(path: PathLike, version: int) -> dict[str, Any]:
+    """Read what `write_json` wrote, less the version, refusing a newer format than `version`."""
+    try:
+        content = json.loads(Path(path).read_text(encoding="utf-8"))
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist. Run the stage that writes it first.") from None
+    except ValueError as error:
+        raise InputError(f"{path} is damaged ({error}). Write it again.") from None
+    if not isinstance(content, dict):
+        raise InputError(f"{path} was not written by keras-copy.")
+    check_version(content.pop("format_version", None), version, str(path))
+    return content
+
+
+def check_version(found: object, version: int, name: str) -> None:
+    """Refuse the artifact `name` unless its format version is `version` or older."""
+    if not isinstance(found, int):
+        raise InputError(f"{name} has no format version, so keras-copy did not write it.")
+    if found > version:
+        raise InputError(
+            f"{name} has format version {found}, and this release reads up to {version}. "
+            "Upgrade keras-copy."
+        )
+
+
+def _scratch_beside(path: Path) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path.with_name(f"{PARTIAL_PREFIX}{uuid.uuid4().hex[:8]}-{path.name}")
+
+
+def _flush(path: Path) -> None:
+    with path.open("rb") as file:
+        os.fsync(file.fileno())

@@ -1,0 +1,218 @@
+"""Typed settings for text, vocabulary, model, training and decoding. Imports no TensorFlow."""
+
+import re
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+MECHANISMS = ("pointer", "pointer-softmax", "copynet", "pointer-generator", "none")
+LONGEST_TOKEN = 32
+_CHARACTERS_PER_TOKEN = 16
+
+Network = Literal["gru", "lstm", "transformer"]
+
+
+class Settings(BaseModel):
+    """Frozen, and strict about unknown keys. A field's docstring is its documentation."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+
+class TextSettings(Settings):
+    """How text becomes tokens."""
+
+    max_source_tokens: int = Field(400, ge=1, le=4096)
+    """Longer sources are truncated, as are those past 16 times as many characters."""
+    max_target_tokens: int = Field(100, ge=1, le=1024)
+    """Longer targets lose their end."""
+    keep: Literal["start", "end"] = "start"
+    """Which side of a long source is kept."""
+    max_token_length: int = Field(LONGEST_TOKEN, ge=1, le=LONGEST_TOKEN)
+    """A longer run of letters and digits becomes several tokens."""
+
+    @property
+    def max_source_characters(self) -> int:
+        return self.max_source_tokens * _CHARACTERS_PER_TOKEN
+
+    @property
+    def max_target_characters(self) -> int:
+        return self.max_target_tokens * _CHARACTERS_PER_TOKEN
+
+
+class VocabularySettings(Settings):
+    """Which words the model knows."""
+
+    size: int = Field(12_000, ge=5)
+    """Most words with an embedding, the four special ones included."""
+    target_size: int = Field(8_000, ge=0)
+    """Most words that can be generated (the shortlist). Others can only be copied."""
+    min_rows: int = Field(3, ge=1)
+    """A word must occur in this many distinct rows."""
+    shared: bool = True
+    """One vocabulary and embedding for both sides. Turn it off for translation."""
+
+
+class ModelSettings(Settings):
+    """The architecture."""
+
+    mechanism: str = "pointer-generator"
+    """pointer, pointer-softmax, copynet, pointer-generator, none, or module:Class."""
+    embedding_size: int = Field(128, ge=1)
+    """Width of a word's embedding."""
+    encoder: Network = "gru"
+    """Recurrent encoders are bidirectional."""
+    encoder_size: int = Field(256, ge=2, multiple_of=2)
+    """Width of an encoder state, both directions together."""
+    encoder_layers: int = Field(1, ge=1)
+    """Recurrent or Transformer layers of the encoder."""
+    self_attention_layers: int = Field(1, ge=0)
+    """Self-attention layers after a recurrent encoder."""
+    decoder: Network = "gru"
+    """The Transformer decoder caches its keys and values."""
+    decoder_size: int = Field(256, ge=2, multiple_of=2)
+    """Width of the decoder's state."""
+    decoder_layers: int = Field(1, ge=1)
+    """Layers of a Transformer decoder. A recurrent decoder has one."""
+    bridge: Literal["mean", "final", "identity"] = "mean"
+    """A recurrent decoder starts from a layer over the mean or the final encoder states, or from
+    the final states as they are."""
+    attention: Literal["dot", "additive"] = "dot"
+    """How source positions are scored."""
+    attention_size: int = Field(128, ge=1)
+    """Width of attention's keys and queries."""
+    feeding: Literal["none", "previous", "current"] = "none"
+    """Which context vector enters the recurrence: the previous step's (See et al.), or this
+    step's, attended from the previous state (Bahdanau et al.). `none` trains fastest."""
+    selective_read: Literal["none", "match", "scores"] = "match"
+    """Feed back the encoder states of the previous word's positions, weighted by how their context
+    matches, or by CopyNet's copy scores."""
+    match_features: bool = True
+    """Tell attention how each source position matches the output so far."""
+    token_features: bool = True
+    """Tell the encoder each token's case, spacing and whether it is repeated."""
+    coverage: bool = False
+    """Attention sees, and is penalised for repeating, where it has already looked."""
+    copy_scores: Literal["own", "attention"] = "own"
+    """Whether the head scores positions itself or reuses attention. CopyNet has its own."""
+    head_size: int = Field(256, ge=0)
+    """Width of the head's hidden layer; 0 scores from the decoder's output alone."""
+    head_activation: Literal["linear", "tanh", "gelu"] = "tanh"
+    """Activation of that layer."""
+    generate: Literal["needed", "all"] = "needed"
+    """Generate only words that training targets could not copy, or every target word. The
+    mechanism `none` always takes all."""
+    spelling: bool = True
+    """Learn each token's case and spacing. Otherwise they follow the source and the vocabulary."""
+    dropout: float = Field(0.25, ge=0, lt=1)
+    """Dropout rate."""
+    hide: float = Field(0.1, ge=0, lt=1)
+    """Share of a training pair's words that are embedded as UNK."""
+    swap: float = Field(0.0, ge=0, lt=1)
+    """Share of a training pair's copy-only words that are embedded as another such word."""
+
+    @field_validator("mechanism")
+    @classmethod
+    def _check_mechanism(cls, value: str) -> str:
+        if value not in MECHANISMS and not re.fullmatch(r"[\w.]+:\w+", value):
+            raise ValueError(f"choose one of {', '.join(MECHANISMS)}, or give module:Class")
+        return value
+
+    @model_validator(mode="after")
+    def _check_combination(self) -> Self:
+        if self.decoder == "transformer":
+            for name, value, plain in [
+                ("feeding", self.feeding != "none", "none"),
+                ("coverage", self.coverage, "false"),
+                ("selective_read", self.selective_read == "scores", "match"),
+            ]:
+                if value:
+                    raise ValueError(
+                        f"{name}={getattr(self, name)} needs a recurrent decoder: "
+                        f"set decoder to gru or lstm, or {name} to {plain}"
+                    )
+        elif self.decoder_layers != 1:
+            raise ValueError("a recurrent decoder has one layer: set decoder_layers to 1")
+        if self.selective_read == "scores" and self.mechanism != "copynet":
+            raise ValueError("selective_read=scores is CopyNet's: set it to match or none")
+        if self.bridge != "mean" and self.encoder == "transformer":
+            raise ValueError("a Transformer encoder has no final state: set bridge to mean")
+        if self.bridge == "identity" and (self.encoder, self.encoder_size) != (
+            self.decoder,
+            self.decoder_size,
+        ):
+            raise ValueError("bridge=identity needs an encoder and a decoder of one kind and size")
+        return self
+
+
+class TrainSettings(Settings):
+    """The optimiser and its budget."""
+
+    minutes: float = Field(10, gt=0)
+    """Wall time of training. The learning-rate schedule fits itself to it."""
+    steps: int | None = Field(None, ge=1)
+    """Train this many steps instead, which is repeatable."""
+    seed: int = Field(0, ge=0, lt=2**31)
+    """Seeds the weights, dropout and the order of examples."""
+    batch_size: int = Field(64, ge=1)
+    """Most examples in a batch."""
+    batch_tokens: int = Field(4096, ge=1)
+    """Most source and target tokens in a batch, so that long examples get smaller batches."""
+    optimizer: Literal["adamw", "adagrad", "sgd"] = "adamw"
+    """Adagrad is See et al.'s, and SGD is Vinyals et al.'s."""
+    learning_rate: float = Field(0.004, gt=0)
+    """The peak rate."""
+    warmup_steps: int = Field(100, ge=0)
+    """The rate rises over this many steps, or a tenth of the budget if that is sooner."""
+    decay_from: float = Field(0.33, ge=0, le=1)
+    """Share of the budget after which the rate falls linearly to zero."""
+    weight_decay: float = Field(0.05, ge=0)
+    """AdamW's decay of matrices."""
+    clip_norm: float = Field(1.0, gt=0)
+    """Limit of the gradient's global norm."""
+    label_smoothing: float = Field(0.0, ge=0, lt=1)
+    """Share of each target's weight that is spread over all outcomes."""
+    coverage_weight: float = Field(1.0, ge=0)
+    """Weight of the coverage loss."""
+    coverage_from: float = Field(0.0, ge=0, lt=1)
+    """Share of the budget after which a model with coverage starts to use it."""
+    validations: int = Field(8, ge=1)
+    """How often to validate and save a checkpoint."""
+
+
+class DecodeSettings(Settings):
+    """The search. These can change without training again."""
+
+    beam: int = Field(4, ge=1, le=64)
+    """Beam width, or the number of samples."""
+    length_penalty: float = Field(1.0, ge=0, le=5)
+    """A score is log-probability / length ** length_penalty, counting the end token."""
+    min_length: int = Field(1, ge=0)
+    """Fewest tokens."""
+    max_length: int | None = Field(None, ge=1, le=2048)
+    """Most tokens. By default, a quarter more than the longest training target."""
+    max_characters: int | None = Field(None, ge=1)
+    """Most characters. No word is cut."""
+    coverage_penalty: float = Field(0.0, ge=0)
+    """Weight of the penalty for source tokens that got little attention (Wu et al. 2016)."""
+    block_ngrams: int = Field(0, ge=0, le=16)
+    """No run of this many tokens appears twice; 0 is off."""
+    banned: tuple[str, ...] = ()
+    """Words and phrases that never appear, in any case."""
+    ban_unknown: bool = True
+    """Never write UNK."""
+    switch: Literal["joint", "hard"] = "joint"
+    """`hard` decides between generating and copying at 0.5 before it picks a word."""
+    top_k: int = Field(0, ge=0)
+    """Sample from the likeliest k candidates instead of searching; 0 is off."""
+    top_p: float = Field(1.0, gt=0, le=1)
+    """Sample from the likeliest candidates that hold this much probability; 1 is off."""
+    seed: int = Field(0, ge=0, lt=2**31)
+    """Seeds sampling. One seed and one source give one output."""
+
+    @model_validator(mode="after")
+    def _check_lengths(self) -> Self:
+        if self.max_length is not None and self.min_length > self.max_length:
+            raise ValueError(f"min_length={self.min_length} is above max_length={self.max_length}")
+        return self

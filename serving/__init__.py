@@ -1,0 +1,1 @@
+"""Exporting, serving and calling trained models."""
