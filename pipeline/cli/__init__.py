@@ -1,0 +1,82 @@
+"""The `keras-copy` command. Each command has a module here, and imports heavy things when run."""
+
+import errno
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module, metadata
+from typing import Annotated, NoReturn
+
+import typer
+
+from keras_copy.errors import InputError
+
+EXIT_FAILURE = 1
+EXIT_MISTAKE = 2
+EXIT_REFUSED = 3
+
+# "module:function", in the order of --help. The function's name is the command's.
+COMMANDS: tuple[str, ...] = (
+)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run one command, and turn what a user can put right into a message and an exit status."""
+    _quiet_libraries()
+    try:
+        build_app()(args=arguments, prog_name="keras-copy")
+    except InputError as error:
+        _fail(str(error), EXIT_MISTAKE)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            remedy = "Free some space, and run the same command again to go on."
+            _fail(f"{error.strerror}. {remedy}", EXIT_FAILURE)
+        if error.filename is None:
+            raise
+        _fail(f"{error.filename}: {error.strerror}. Check the path and its rights.", EXIT_MISTAKE)
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback()(_root)
+    for command in COMMANDS:
+        module, function = command.split(":")
+        app.command()(getattr(import_module(f"{__name__}.{module}"), function))
+    return app
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print("keras-copy", metadata.version("keras-copy"))
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Print it and end."),
+    ] = False,
+) -> None:
+    """Train, ship and serve small text-to-text models that copy from their input."""
+
+
+def _quiet_libraries() -> None:
+    """Through the environment, so that it holds for later imports and for child processes."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    if os.environ["TF_CPP_MIN_LOG_LEVEL"] != "0":
+        for name in ("absl", "apache_beam", "tensorflow"):
+            logging.getLogger(name).addFilter(lambda record: record.levelno >= logging.ERROR)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(status)

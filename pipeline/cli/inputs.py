@@ -1,0 +1,65 @@
+"""The texts that a command is asked about: its arguments, a file, or standard input."""
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Any
+
+import typer
+
+from keras_copy.errors import InputError
+
+Texts = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[TEXT]...", help="Without any, and without --input, standard input."),
+]
+Input = Annotated[
+    str | None,
+    typer.Option("--input", metavar="FILE", help="Plain lines, or any format that `run` reads."),
+]
+Source = Annotated[
+    list[str] | None,
+    typer.Option("--source", metavar="COL", help="A source column's name or number. Repeatable."),
+]
+AsJson = Annotated[
+    bool, typer.Option("--json", help="Print JSON lines with scores and each token's origin.")
+]
+
+
+def read_texts(
+    texts: Sequence[str] | None,
+    input: str | None,
+    source: Sequence[str] | None = None,
+    joining: Mapping[str, Any] | None = None,
+) -> Iterator[str]:
+    """Stream one text for each argument, row of the file `input`, or line of standard input.
+
+    `joining` is the model's record of how its training file was read (`about["read"]`), so that
+    several columns are joined as they were then. `source` names other columns.
+    """
+    if texts and input:
+        raise InputError("Both TEXT and --input were given. Give one of them.")
+    if source and input in (None, "-"):
+        raise InputError("--source chooses columns of a file. Name the file with --input.")
+    if texts:
+        return (_decode(text.encode(errors="surrogateescape")) for text in texts)
+    if input and input != "-":
+        return _file_texts(input, source, joining or {})
+    if sys.stdin.isatty():
+        print("Type one text a line, and Ctrl-D to end.", file=sys.stderr)
+    return (_decode(line).removeprefix("\ufeff").rstrip("\r\n") for line in sys.stdin.buffer)
+
+
+def _decode(text: bytes) -> str:
+    return text.decode(errors="replace")
+
+
+def _file_texts(
+    pattern: str, source: Sequence[str] | None, joining: Mapping[str, Any]
+) -> Iterator[str]:
+    from beam_jobs.readers import ReadSettings, read_sources
+
+    # The encoding and format of the training file say nothing about this one.
+    fields = {name: joining[name] for name in ("source", "joiner") if name in joining}
+    if source:
+        fields["source"] = tuple(source)
+    return (row.source for row in read_sources(pattern, ReadSettings(**fields)))

@@ -1,0 +1,61 @@
+"""Results on standard output: exactly one line for each input row."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+from serving.prediction import Prediction
+
+_COPIED = ("\x1b[1;36m", "\x1b[0m")
+# Everything that ends a line for some reader, or that a terminal would obey.
+_CONTROLS = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_SHORT_ESCAPES = {"\n": "\\n", "\r": "\\r"}
+
+
+def print_predictions(predictions: Iterable[Prediction], as_json: bool) -> None:
+    """Print a line for each prediction as it comes. A terminal shows copied words in colour."""
+    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    for prediction in predictions:
+        if as_json:
+            line = json_line(prediction.to_json())
+        else:
+            line = mark_copied(prediction, *_COPIED) if colour else one_line(prediction.text)
+        print(line, flush=True)
+
+
+def one_line(text: str) -> str:
+    """Escape line breaks and control characters."""
+    return _CONTROLS.sub(lambda m: _SHORT_ESCAPES.get(m[0], f"\\u{ord(m[0]):04x}"), text)
+
+
+def json_line(content: Any) -> str:
+    """JSON on one line, with other scripts left readable."""
+    return one_line(json.dumps(content, ensure_ascii=False))
+
+
+def mark_copied(prediction: Prediction, before: str, after: str) -> str:
+    """The text on one line, with each run of copied tokens between `before` and `after`."""
+    return "".join(
+        before + one_line(piece) + after if copied else one_line(piece)
+        for piece, copied in copied_runs(prediction)
+    )
+
+
+def copied_runs(prediction: Prediction) -> list[tuple[str, bool]]:
+    """Cut the text into pieces, each with whether it was copied. Joined, they are the text."""
+    text, position = prediction.text, 0
+    runs: list[tuple[str, bool]] = []
+    for token in prediction.tokens:
+        begin = text.find(token.text, position)
+        if begin < 0:
+            break
+        gap, copied = text[position:begin], token.span is not None
+        if runs and runs[-1][1] == copied:
+            runs[-1] = (runs[-1][0] + gap + token.text, copied)
+        else:
+            runs += [(gap, False), (token.text, copied)]
+        position = begin + len(token.text)
+    return [run for run in [*runs, (text[position:], False)] if run[0]]
