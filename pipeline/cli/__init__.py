@@ -17,8 +17,7 @@ EXIT_MISTAKE = 2
 EXIT_REFUSED = 3
 
 # "module:function", in the order of --help. The function's name is the command's.
-COMMANDS: tuple[str, ...] = (
-)
+COMMANDS: tuple[str, ...] = ("preview:preview",)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

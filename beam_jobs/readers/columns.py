@@ -1,0 +1,141 @@
+"""Which columns hold the source, the targets and the id."""
+
+import re
+from collections.abc import Sequence
+
+from keras_copy.errors import InputError
+
+_PAIRS = [
+    tuple(pair.split("/"))
+    for pair in """
+    source/target src/tgt src/trg source_text/target_text input/output input/target inputs/targets
+    input_text/target_text input_text/output_text article/highlights article/summary
+    article/abstract article/headline article/title document/summary dialogue/summary text/summary
+    text/title text/headline content/title content/summary body/title abstract/title mr/ref
+    question/answer prompt/completion prompt/response instruction/output instruction/response
+    原文/摘要 原文/译文 正文/标题 内容/标题 摘要/标题 输入/输出 问题/答案
+    """.split()  # noqa: SIM905
+]
+SOURCES = frozenset(source for source, _ in _PAIRS)
+TARGETS = frozenset(target for _, target in _PAIRS)
+KNOWN = SOURCES | TARGETS | {"id", "references", "prediction"}
+
+
+def fold(name: str) -> str:
+    """Names match whatever their case and spacing."""
+    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+
+
+class Columns:
+    """The columns of one file."""
+
+    def __init__(self, file: str, names: Sequence[str], listing: str) -> None:
+        self._file, self._names, self._listing = file, list(names), listing
+        # The leaf of a nested column goes by its own name too, unless that is taken.
+        self._folded = {fold(name.rpartition(".")[2]): name for name in reversed(names)}
+        self._folded |= {fold(name): name for name in reversed(names)}
+
+    def find(self, wanted: Sequence[str]) -> list[str] | None:
+        """The columns with these names or numbers, or None if one is missing."""
+        found = []
+        for entry in wanted:
+            for name in [entry] if self._lookup(entry) else entry.split(","):
+                if (column := self._lookup(name)) is None:
+                    return None
+                found.append(column)
+        return found
+
+    def require(self, wanted: Sequence[str], option: str) -> list[str]:
+        if (found := self.find(wanted)) is None:
+            missing = next(name for name in wanted if not self.find([name]))
+            raise InputError(
+                f"{self._file} has no column {missing!r}. Correct {option}. {self._listing}"
+            )
+        return found
+
+    def pair(self, source: Sequence[str], target: Sequence[str]) -> tuple[list[str], list[str]]:
+        """The source and target columns; those not asked for go by their usual names."""
+        sources, targets = self.require(source, "--source"), self.require(target, "--target")
+        if not sources and not targets and (usual := self._usual_pair()):
+            sources, targets = [usual[0]], [usual[1]]
+        sources = sources or self._only("source", SOURCES, taken=targets)
+        targets = targets or self._only("target", TARGETS, taken=sources)
+        if not sources or not targets:
+            raise self._unclear("the source and the target", "--source COL --target COL")
+        if not target or [fold(name) for name in target] == ["target"]:
+            targets = self._with_references(targets)
+        return sources, targets
+
+    def source(self, wanted: Sequence[str]) -> list[str]:
+        if wanted:
+            return self.require(wanted, "--source")
+        usual = self._usual_pair()
+        if found := [usual[0]] if usual else self._only("source", SOURCES):
+            return found
+        raise self._unclear("the source", "--source COL")
+
+    def outputs(self, wanted: Sequence[str]) -> list[str]:
+        """The column to score or to score against."""
+        if wanted:
+            return self.require(wanted, "the name after the colon")
+        if "prediction" in self._folded and "target" not in self._folded:
+            return [self._folded["prediction"]]
+        usual = self._usual_pair()
+        found = [usual[1]] if usual else self._only("target", TARGETS | {"text", "references"})
+        if not found or "prediction" in self._folded:
+            raise self._unclear("meant", "FILE:COL")
+        return self._with_references(found)
+
+    def id(self, wanted: str | None) -> str | None:
+        return self.require([wanted], "read.id")[0] if wanted else self._folded.get("id")
+
+    def _lookup(self, name: str) -> str | None:
+        if name in self._names:
+            return name
+        if fold(name) in self._folded:
+            return self._folded[fold(name)]
+        if re.fullmatch(r"\s*\d{1,9}\s*", name) and 1 <= int(name) <= len(self._names):
+            return self._names[int(name) - 1]
+        return None
+
+    def _family(self, name: str) -> list[str]:
+        """The column with this name, or else `summary1`, `summary2` and so on."""
+        if name in self._folded:
+            found = [column for column in self._names if _same(column, name)]
+            if len(found) > 1:
+                raise self._unclear(f"meant by {name!r}", "--source COL --target COL")
+            return found or [self._folded[name]]
+        return [column for column in self._names if re.fullmatch(rf"{name}_?\d+", fold(column))]
+
+    def _usual_pair(self) -> tuple[str, str] | None:
+        if self._names == ["1", "2"]:
+            return "1", "2"
+        pairs = [(s, t) for s, t in _PAIRS if s in self._folded and self._family(t)]
+        if len(pairs) == 1 or (pairs and pairs[0] == _PAIRS[0]):
+            return self._family(pairs[0][0])[0], self._family(pairs[0][1])[0]
+        return None
+
+    def _only(self, plain: str, usual: frozenset[str], taken: Sequence[str] = ()) -> list[str]:
+        """The one free column that can have a role, or nothing."""
+        free = [name for name in self._names if name not in taken and fold(name) != "id"]
+        for names in ([plain], usual):
+            found = {family[0] for name in names if (family := self._family(name))} - set(taken)
+            if len(found) == 1:
+                return list(found)
+        return free if len(free) == 1 else []
+
+    def _with_references(self, targets: list[str]) -> list[str]:
+        stem = re.sub(r"_?\d+$", "", fold(targets[0]))
+        siblings = self._family(stem) if stem in TARGETS else []
+        return list(dict.fromkeys([*targets, *siblings, *self._family("references")]))
+
+    def _unclear(self, role: str, remedy: str) -> InputError:
+        return InputError(
+            f"{self._file}: it is unclear which column is {role}. Choose with {remedy}, by name "
+            f"or number. {self._listing}"
+        )
+
+
+def _same(column: str, name: str) -> bool:
+    """Whether a column has this name, or had it before a repeat was numbered."""
+    return re.sub(r"_\(\d+\)$", "", fold(column)) == name

@@ -1,0 +1,228 @@
+"""A path, folder or glob as a stream of rows."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from typing import Any
+
+from beam_jobs.readers import files
+from beam_jobs.readers.columns import Columns
+from beam_jobs.readers.decoding import UNDECODED
+from beam_jobs.readers.formats import JSON_EXTENSIONS, TABLE_EXTENSIONS, open_table
+from beam_jobs.readers.rows import SAMPLE_ROWS, ReadSettings, Record, Reject, Row, Table, reject
+from keras_copy.errors import InputError
+
+_WITH_COLUMNS = (*TABLE_EXTENSIONS, *JSON_EXTENSIONS, "parquet", "xlsx", "story")
+
+
+def read_pairs(pattern: str, settings: ReadSettings | None = None) -> Iterator[Row | Reject]:
+    """Every row that is not blank, as a source with its targets or as a reject."""
+    settings = settings or ReadSettings()
+    for table, columns in _tables(pattern, settings, pairs=True):
+        yield from _pairs(table, columns, settings)
+
+
+def read_sources(
+    pattern: str, settings: ReadSettings | None = None, trained: ReadSettings | None = None
+) -> Iterator[Row]:
+    """One row, without targets, for each row of the files. A damaged row is an error.
+
+    `trained` is how a model's training data was read. Its columns are taken where the file has
+    them and `settings` names none, and they are joined alike.
+    """
+    settings = settings or ReadSettings()
+    joiner = (trained or settings).joiner
+    usual = trained.source if trained and not settings.source else ()
+    # The trained names, as targets, help to find the header without demanding a table.
+    hinted = settings.model_copy(
+        update={"target": trained.source + trained.target if trained else ()}
+    )
+    for table, columns in _tables(pattern, hinted, pairs=False):
+        # Numbers say nothing about a file with a header, or with fewer columns.
+        by_number = all(part.strip().isdigit() for name in usual for part in name.split(","))
+        applies = not by_number or table.columns[0] == "1"
+        sources = (applies and columns.find(usual)) or columns.source(settings.source)
+        key = columns.id(settings.id)
+        for line, cells in _undamaged(table, sources):
+            source = _join(cells, sources, joiner)
+            row = Row(source, (), _text(cells.get(key)) or None if key else None, table.file, line)
+            yield _decoded(row)
+
+
+def read_column(spec: str) -> Iterator[tuple[str, ...]]:
+    """For each row of `FILE[:COLUMN]`, its texts: several, if there are several references."""
+    pattern, _, column = spec.rpartition(":")
+    if not pattern or column.startswith("//") or files.find(spec):
+        pattern, column = spec, ""
+    settings = ReadSettings(source=(column,) if column else ())
+    for table, columns in _tables(pattern, settings, pairs=False):
+        names = columns.outputs(settings.source)
+        for _, cells in _undamaged(table, names):
+            yield _references(cells, names) or ("",)
+
+
+def describe(pattern: str, settings: ReadSettings | None = None) -> dict[str, str]:
+    """What is recognised in the first file: its format, encoding, columns and so on."""
+    settings = settings or ReadSettings()
+    with closing(_tables(pattern, settings, pairs=True)) as tables:  # type: ignore[type-var]
+        for table, columns in tables:
+            sources, targets = _choose(table, columns, settings)
+            chosen = {"columns": table.columns, "source": sources, "target": targets}
+            return table.facts | {key: ", ".join(names) for key, names in chosen.items()}
+    raise InputError(f"{pattern} has no rows.")
+
+
+def input_files(pattern: str) -> list[str]:
+    """Every file that `read_pairs` opens."""
+    return [path for group in _groups(pattern, pairs=True) for path in group]
+
+
+def check_rejects(read: int, rejected: int, first: Sequence[Reject], limit: float) -> None:
+    """Refuse a data set with more than the share `limit` of rejects, naming the `first` ones."""
+    if rejected > limit * read:
+        listed = "".join(f"\n  {entry}" for entry in first[:5])
+        raise InputError(
+            f"{rejected:,} of {read:,} rows were rejected ({rejected / read:.1%}), and the limit "
+            f"is {limit:.1%}. Mend them, or raise the limit with --set read.max_rejected=SHARE."
+            f"{listed}"
+        )
+
+
+def _groups(pattern: str, pairs: bool) -> list[tuple[str, ...]]:
+    """The files of a data set. Line-aligned ones make a group."""
+    pattern = str(pattern)
+    if paths := files.find(pattern):
+        partners = {
+            path: other
+            for path in paths
+            if pairs and files.extension(path) not in _WITH_COLUMNS
+            if (other := files.partner(path))
+        }
+        taken = set(partners.values())
+        return [(p, partners[p]) if p in partners else (p,) for p in paths if p not in taken]
+    parts = pattern.split(",")
+    sides = [files.find(part) for part in parts]
+    if not all(sides):
+        missing = parts[sides.index([])] if any(sides) else pattern
+        raise InputError(f"No file matches {missing}. Check the path.")
+    if all(files.extension(path) in _WITH_COLUMNS for side in sides for path in side):
+        return [(path,) for side in sides for path in side]
+    if len({len(side) for side in sides}) > 1:
+        raise InputError(f"The parts of {pattern} must match equally many line-aligned files.")
+    return list(zip(*sides, strict=True))
+
+
+def _tables(pattern: str, settings: ReadSettings, pairs: bool) -> Iterator[tuple[Table, Columns]]:
+    for group in _groups(pattern, pairs):
+        with open_table(group, settings, pairs) as table:
+            sample = list(itertools.islice(table.records, SAMPLE_ROWS))
+            table.records = itertools.chain(sample, table.records)
+            if sample and not table.columns:
+                cause = sample[0] if isinstance(sample[0], Reject) else f"{table.file}: empty rows"
+                raise InputError(f"{cause}. No row could be read: check the file's format.")
+            if sample:
+                yield table, Columns(table.file, table.columns, _listing(table, sample))
+
+
+def _listing(table: Table, sample: list[Record | Reject]) -> str:
+    """The columns with a sample of each, and any damage that may be why they look wrong."""
+    cells = next((row.cells for row in sample if isinstance(row, Record)), {})
+    lines = ["Its columns are:"]
+    for number, name in enumerate(table.columns[:40], 1):
+        label = "" if name == str(number) else f"{name[:60]!r}, such as "
+        lines.append(f"  {number}. {label}{_text(cells.get(name))[:40]!r}")
+    if damage := next((row for row in sample if isinstance(row, Reject)), None):
+        lines.append(f"The file is also damaged: {damage}.")
+    if table.facts.get("header", "none") != "none":
+        lines.append(f"If {table.facts['header']} is no header, add --set read.header=false.")
+    return "\n".join(lines)
+
+
+def _choose(table: Table, columns: Columns, settings: ReadSettings) -> tuple[list[str], list[str]]:
+    if table.columns == ["1"]:
+        damage = next((r for r in itertools.islice(table.records, 99) if isinstance(r, Reject)), "")
+        raise InputError(
+            f"{damage or table.file}: only one column was found, and pairs need two. For "
+            "line-aligned files give both, as SOURCES,TARGETS. For an unusual separator add "
+            "--set read.separator=CHARACTER."
+        )
+    return columns.pair(settings.source, settings.target)
+
+
+def _pairs(table: Table, columns: Columns, settings: ReadSettings) -> Iterator[Row | Reject]:
+    sources, targets = _choose(table, columns, settings)
+    key, file = columns.id(settings.id), table.file
+    for record in table.records:
+        if isinstance(record, Reject):
+            yield record
+            continue
+        line, cells = record
+        source, references = _join(cells, sources, settings.joiner), _references(cells, targets)
+        row = Row(source, references, _text(cells.get(key)) or None if key else None, file, line)
+        if not references or not source.strip():
+            side, names = ("target", targets) if source.strip() else ("source", sources)
+            if any(name in cells for name in names):
+                yield reject(file, line, f"empty {side}", _text(list(cells.values())))
+            else:
+                yield _missing(file, record, names[0])
+        elif _has_undecoded(text := "".join((source, *references, row.id or ""))):
+            yield reject(file, line, "invalid characters", text, "check read.encoding")
+        else:
+            yield row
+
+
+def _undamaged(table: Table, names: list[str]) -> Iterator[Record]:
+    """Skipping a row would shift every later output, so damage stops the reading."""
+    for record in table.records:
+        if isinstance(record, Record) and not any(name in record.cells for name in names):
+            record = _missing(table.file, record, names[0])
+        if isinstance(record, Reject):
+            raise InputError(
+                f"{record}. Mend or remove that row. If each line is one text, name the file *.txt."
+            )
+        yield record
+
+
+def _missing(file: str, record: Record, name: str) -> Reject:
+    return reject(file, record.line, "missing column", _text(list(record.cells.values())), name)
+
+
+def _has_undecoded(text: str) -> bool:
+    return not text.isascii() and UNDECODED.search(text) is not None
+
+
+def _decoded(row: Row) -> Row:
+    """An input with a few bad bytes still gets its output."""
+    source, key = UNDECODED.sub("\ufffd", row.source), row.id and UNDECODED.sub("\ufffd", row.id)
+    return row._replace(source=source, id=key)
+
+
+def _join(cells: Mapping[str, Any], names: list[str], joiner: str) -> str:
+    if len(names) == 1 and isinstance(cell := cells.get(names[0]), str):
+        return cell
+    return joiner.join(_items(cells, names))
+
+
+def _references(cells: Mapping[str, Any], names: list[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(_items(cells, names)))
+
+
+def _items(cells: Mapping[str, Any], names: list[str]) -> Iterator[str]:
+    for name in names:
+        cell = cells.get(name)
+        for item in cell if isinstance(cell, list) else (cell,):
+            if (text := _text(item)).strip():
+                yield text
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list | tuple | dict):
+        items = value.values() if isinstance(value, dict) else value
+        return " ".join(filter(None, map(_text, items)))
+    if isinstance(value, bytes):
+        return value.decode(errors="surrogateescape")
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "" if value is None or value != value else str(value)

@@ -1,0 +1,134 @@
+"""CSV and TSV: the separator, and quoting that may be absent or broken."""
+
+import csv
+import itertools
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+
+from beam_jobs.readers.decoding import Text
+from beam_jobs.readers.grids import Cells, count_names, grid_table
+from beam_jobs.readers.rows import (
+    MAX_ROW_CHARACTERS,
+    SAMPLE_ROWS,
+    ReadSettings,
+    Reject,
+    Table,
+    reject,
+)
+from keras_copy.errors import InputError
+
+_SEPARATORS = ("\t", "|||", ",", ";", "|")
+_DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
+_QUOTED = re.compile(r'"[^"]*(?:""[^"]*)*"')
+_SAMPLE_LINES = 1000
+
+csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
+
+
+def find_separator(text: Text, settings: ReadSettings, expected: bool) -> str | None:
+    """The separator, or None for one column.
+
+    Where no table is `expected`, commas are taken for punctuation unless a header says otherwise.
+    """
+    lines = text.head_lines[:_SAMPLE_LINES]
+    if settings.separator:
+        return settings.separator
+    if declared := _DECLARED.fullmatch(lines[0]):
+        return declared[1]
+    filled = [line.strip() for line in lines if line.strip()]
+    if sum("\t\t" in line and "\t" not in line.replace("\t\t", "") for line in filled) > (
+        0.9 * len(filled)
+    ):
+        return "\t\t"
+    if settings.format == "tsv":
+        return "\t"
+    names, evenness = {}, {}
+    for separator in _SEPARATORS:
+        rows = list(itertools.islice(_split(text.file, lines, separator), SAMPLE_ROWS))
+        split = [row[1] for row in rows if not isinstance(row, Reject) and any(row[1][1:])]
+        if split:
+            named = [count_names(cells, settings) for cells in split[:20]]
+            names[separator] = max(named) if max(named) > 1 else named[0] * expected
+            evenness[separator] = max(Counter(map(len, split)).values()) / len(rows)
+    if any(names.values()):
+        return max(names, key=lambda separator: (names[separator], evenness[separator]))
+    if evenness.get("\t", 0) >= (0.5 if expected else 0.9):
+        return "\t"
+    if not expected or (filled and count_names([filled[0].strip('"')], settings) and not evenness):
+        return None
+    best = max(evenness, key=evenness.__getitem__, default=None)
+    if best is None or evenness[best] < 0.7:
+        return None
+    if best == "," and evenness.get(";") == evenness[","]:
+        raise InputError(
+            f"{text.file}: both ',' and ';' split every line alike, and no header tells which is "
+            "the separator. Choose with --set read.separator=';'."
+        )
+    return best
+
+
+def delimited_table(text: Text, separator: str | None, settings: ReadSettings) -> Table:
+    lines = text.lines()
+    if _DECLARED.fullmatch(text.head_lines[0]):
+        lines = itertools.chain([""], itertools.islice(lines, 1, None))
+    facts = {"format": "tsv" if "\t" in (separator or "") else "csv"}
+    if separator:
+        facts["separator"] = repr(separator)
+    separator = separator or "\x1f"
+    quoting = separator == "," or not _has_bare_quotes(text.head_lines, separator)
+    return grid_table(text.file, _split(text.file, lines, separator, quoting), settings, facts)
+
+
+def _has_bare_quotes(lines: list[str], separator: str) -> bool:
+    """Whether the file was written by joining fields, so that its quotes are part of the text."""
+    rows = [line.split(separator) for line in lines if line.strip()]
+    if len({len(row) for row in rows}) > 1 or separator in (";", "\x1f"):
+        return False
+    return any('"' in cell and not _QUOTED.fullmatch(cell.strip()) for row in rows for cell in row)
+
+
+def _split(
+    file: str, lines: Iterable[str], separator: str, quoting: bool = True
+) -> Iterator[Cells | Reject]:
+    """The rows that are not empty. After broken quoting, reading goes on at the next line."""
+    numbered = enumerate(lines, 1)
+    ahead: deque[tuple[int, str]] = deque()
+    width = 0
+
+    def take() -> tuple[int, str] | None:
+        return ahead.popleft() if ahead else next(numbered, None)
+
+    def feed(taken: list[tuple[int, str]]) -> Iterator[str]:
+        yield taken[0][1].rstrip(" ") + "\n"
+        for entry in iter(take, None):
+            taken.append(entry)
+            yield entry[1] + "\n"
+
+    for number, line in iter(take, None):
+        cells = line.split(separator)
+        if quoting and len(separator) == 1 and '"' in line:
+            taken = [(number, line)]
+            reader = csv.reader(
+                feed(taken), delimiter=separator, strict=True, skipinitialspace=separator != " "
+            )
+            try:
+                parsed, cause = next(reader), ""
+            except csv.Error as error:
+                parsed, cause = [], str(error)
+            # Tabs seldom occur in text: lines that are whole rows as they stand are not joined.
+            bare = separator == "\t" and len(cells) == (width or len(cells)) > 1
+            joined = len(taken) > 1 and all(t.count("\t") == len(cells) - 1 for _, t in taken)
+            if cause or (bare and joined):
+                ahead.extendleft(reversed(taken[1:]))
+                if not bare:
+                    closed = "expected after" in cause and len(taken) == 1
+                    detail = "text follows a closing quote" if closed else "a quote is not closed"
+                    yield reject(file, number, "broken quoting", line, detail)
+                    continue
+            else:
+                cells = parsed
+        cells = [cell.strip() for cell in cells]
+        if any(cells):
+            width = max(width, len(cells)) if number < 20 or not width else width
+            yield number, cells

@@ -1,0 +1,106 @@
+"""Finding and opening files: globs, folders, compression and remote file systems."""
+
+import bz2
+import glob
+import gzip
+import io
+import lzma
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from keras_copy.errors import InputError
+
+_DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh91AY": bz2.open,
+    b"\xfd7zXZ\x00": lzma.open,
+}
+_PARTNERS = {"src": ("tgt", "trg"), "source": ("target",)}
+
+
+def is_remote(path: str) -> bool:
+    return re.match(r"[a-zA-Z][\w+.-]+://", path) is not None
+
+
+def extension(path: str) -> str:
+    """The lower-cased ending that names a format, compression aside."""
+    return os.path.splitext(re.sub(r"\.(gz|gzip|bz2|xz)$", "", path.lower()))[1].lstrip(".")
+
+
+def find(pattern: str) -> list[str]:
+    """The files that a path, a folder or a glob names, in a fixed order. There may be none."""
+    if is_remote(pattern):
+        return _find_remote(pattern)
+    pattern = os.path.expanduser(pattern)
+    if os.path.isdir(pattern):
+        return _data_files(glob.glob(os.path.join(glob.escape(pattern), "**"), recursive=True))
+    if os.path.exists(pattern):
+        return [pattern]
+    # Brackets are more often part of a name than a character class.
+    found = glob.glob(pattern.replace("[", "[[]"), recursive=True)
+    return sorted(filter(os.path.isfile, found or glob.glob(pattern, recursive=True)))
+
+
+def partner(path: str) -> str | None:
+    """The target file beside a line-aligned source file: train.src, src-train.txt and the like."""
+    name = os.path.basename(path)
+    for word in re.finditer(r"(?<![a-z])(src|source)(?![a-z])", name):
+        for other in _PARTNERS[word[0]]:
+            candidate = path.removesuffix(name) + name[: word.start()] + other + name[word.end() :]
+            if find(candidate) == [candidate]:
+                return candidate
+    return None
+
+
+@contextmanager
+def open_bytes(path: str) -> Iterator[io.BufferedReader]:
+    """Open a file, decompressing it if its content, not its name, says so."""
+    with ExitStack() as stack:
+        try:
+            stream = stack.enter_context(_open(path))
+        except OSError as error:
+            raise InputError(f"{path} cannot be opened: {error.strerror or error}.") from None
+        for magic, decompress in _DECOMPRESSORS.items():
+            if stream.peek(len(magic)).startswith(magic):
+                stream = stack.enter_context(decompress(stream))
+                break
+        yield stream
+
+
+def _data_files(paths: list[str]) -> list[str]:
+    """A folder's stories, or else all but its notes and the markers that tools leave."""
+    files = sorted(path for path in paths if not os.path.isdir(path))
+    stories = [path for path in files if extension(path) == "story"]
+    ignored = re.compile(r"[._]|~\$|readme|licen[cs]e", re.IGNORECASE)
+    return stories or [path for path in files if not ignored.match(os.path.basename(path))]
+
+
+def _find_remote(pattern: str) -> list[str]:
+    from apache_beam.io.filesystems import FileSystems
+
+    def match(glob: str) -> list[str]:
+        return sorted(file.path for file in FileSystems.match([glob])[0].metadata_list)
+
+    try:
+        return (
+            match(pattern.replace("[", "[[]"))
+            or match(pattern)
+            or _data_files(match(pattern.rstrip("/") + "/**"))
+        )
+    except (OSError, ValueError) as error:  # Beam's message names the extra to install
+        raise InputError(f"{pattern} cannot be listed: {error}") from None
+
+
+def _open(path: str) -> io.BufferedReader:
+    if not is_remote(path):
+        return open(path, "rb")
+
+    from apache_beam.io.filesystem import CompressionTypes
+    from apache_beam.io.filesystems import FileSystems
+
+    # Beam's own decompression takes a cut gzip file for a whole one.
+    stream = FileSystems.open(path, compression_type=CompressionTypes.UNCOMPRESSED)
+    return stream if hasattr(stream, "peek") else io.BufferedReader(stream)

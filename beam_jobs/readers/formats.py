@@ -1,0 +1,83 @@
+"""Recognising a file's format from its content, and opening it as a table."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from io import BufferedReader
+
+from beam_jobs.readers import files
+from beam_jobs.readers.binary import parquet_table, xlsx_table
+from beam_jobs.readers.decoding import DECOMPRESSION_ERRORS, Text, damaged
+from beam_jobs.readers.delimited import delimited_table, find_separator
+from beam_jobs.readers.json_rows import json_format, json_table
+from beam_jobs.readers.plain import HIGHLIGHT, lines_table, parallel_table, story_table
+from beam_jobs.readers.rows import ReadSettings, Table
+from keras_copy.errors import InputError
+
+TABLE_EXTENSIONS = ("csv", "tsv", "tab")
+JSON_EXTENSIONS = ("json", "jsonl", "ndjson")
+
+_UNREADABLE = {
+    b"\xd0\xcf\x11\xe0": "an old or encrypted Office file. Save it as xlsx or CSV",
+    b"\x28\xb5\x2f\xfd": "compressed with Zstandard. Unpack it, or use gzip",
+    b"%PDF-": "a PDF document. Give a table of sources and targets",
+    b"version https://git-lfs": "a Git LFS pointer. Fetch the data with `git lfs pull`",
+}
+
+
+@contextmanager
+def open_table(paths: Sequence[str], settings: ReadSettings, pairs: bool) -> Iterator[Table]:
+    """Open one file, or several line-aligned ones. Files of `pairs` must have columns."""
+    with ExitStack() as stack:
+        streams = [stack.enter_context(files.open_bytes(path)) for path in paths]
+        format = _binary_format(paths[0], streams[0]) or settings.format
+        if format == "parquet":
+            yield parquet_table(paths[0], streams[0])
+        elif format == "xlsx":
+            yield xlsx_table(paths[0], streams[0], settings)
+        else:
+            texts = [Text(p, s, settings.encoding) for p, s in zip(paths, streams, strict=True)]
+            table = parallel_table(texts) if texts[1:] else _text_table(texts[0], settings, pairs)
+            table.facts["encoding"] = texts[0].encoding or "utf-8"
+            yield table
+
+
+def _binary_format(file: str, stream: BufferedReader) -> str | None:
+    try:
+        start = stream.peek(512)
+    except DECOMPRESSION_ERRORS as error:
+        raise damaged(file, error) from None
+    for magic, what in _UNREADABLE.items():
+        if start.startswith(magic):
+            raise InputError(f"{file} is {what}.")
+    if start[257:263] in (b"ustar\0", b"ustar ") and b"\0" in start[:257]:
+        raise InputError(f"{file} is a tar archive. Unpack it, and give the files or the folder.")
+    if start.startswith((b"PAR1\x15", b"PAR1\x19", b"PAR1\x26")):
+        return "parquet"
+    return "xlsx" if start.startswith(b"PK\x03\x04") else None
+
+
+def _text_table(text: Text, settings: ReadSettings, pairs: bool) -> Table:
+    extension = files.extension(text.file)
+    format: str = settings.format
+    if format == "auto":
+        if extension == "story" or (
+            extension not in TABLE_EXTENSIONS and HIGHLIGHT.search(text.head)
+        ):
+            format = "story"
+        else:
+            format = json_format(text, extension in JSON_EXTENSIONS) or format
+    if format == "story":
+        return story_table(text)
+    if format in ("json", "jsonl"):
+        return json_table(text, format)
+    if format == "lines":
+        return lines_table(text)
+    named_table = format != "auto" or extension in TABLE_EXTENSIONS or bool(settings.header)
+    # Without pairs to find, commas in a TSV file or in plain lines are punctuation.
+    expected = pairs or bool(settings.source) or "csv" in (format, extension)
+    separator = find_separator(text, settings, expected)
+    if separator is None and extension in JSON_EXTENSIONS and format == "auto":
+        return json_table(text, "jsonl")  # so that each line's fault is named
+    if separator is None and not named_table:
+        return lines_table(text)
+    return delimited_table(text, separator, settings)

@@ -1,0 +1,60 @@
+"""Files without columns: plain lines, line-aligned files and CNN/Daily Mail stories."""
+
+import itertools
+import os
+import re
+from collections.abc import Iterator, Sequence
+
+from beam_jobs.readers.decoding import Text
+from beam_jobs.readers.rows import Record, Table, numbered
+from keras_copy.errors import InputError
+
+HIGHLIGHT = re.compile(r"^@highlight\s*$", re.MULTILINE)
+
+
+def lines_table(text: Text) -> Table:
+    """Every line is a row, even an empty one, so that outputs stay aligned with the file."""
+    lines = enumerate(text.lines(aligned=True), 1)
+    return Table(
+        text.file, ["1"], (Record(n, {"1": line}) for n, line in lines), {"format": "lines"}
+    )
+
+
+def parallel_table(texts: Sequence[Text]) -> Table:
+    """A file of sources, and one or more of references."""
+    names = ["source", *(f"target{number}" for number in numbered(len(texts) - 1))]
+
+    def records() -> Iterator[Record]:
+        rows = enumerate(itertools.zip_longest(*(text.lines(aligned=True) for text in texts)), 1)
+        for number, lines in rows:
+            if not any(line and line.strip() for line in lines):
+                continue
+            if None in lines:
+                counts = [number - (line is None) for line in lines]
+                for _, rest in rows:
+                    counts = [n + (line is not None) for n, line in zip(counts, rest, strict=True)]
+                raise _unequal(texts, counts, number)
+            yield Record(number, dict(zip(names, lines, strict=True)))
+
+    files = ", ".join(text.file for text in texts[1:])
+    return Table(texts[0].file, names, records(), {"format": f"lines, aligned with {files}"})
+
+
+def story_table(text: Text) -> Table:
+    """One row: the article, and its highlights as sentences."""
+    parts = (" ".join(part.split()) for part in HIGHLIGHT.split("\n".join(text.lines())))
+    article, *highlights = parts
+    cells = {
+        "id": os.path.basename(text.file).partition(".")[0],
+        "article": article,
+        "highlights": " ".join(h if h[-1] in ".!?。！？" else h + "." for h in highlights if h),
+    }
+    return Table(text.file, list(cells), iter([Record(1, cells)]), {"format": "story"})
+
+
+def _unequal(texts: Sequence[Text], counts: list[int], line: int) -> InputError:
+    lengths = " and ".join(f"{t.file} has {n:,}" for t, n in zip(texts, counts, strict=True))
+    return InputError(
+        f"Line-aligned files must have equally many lines, but {lengths}, so line {line} has no "
+        "partner. Look for a line that was lost or broken in two."
+    )

@@ -1,0 +1,125 @@
+"""How files are read, and what reading yields."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from pydantic import Field, field_validator
+
+from keras_copy.settings import Settings
+
+MAX_ROW_CHARACTERS = 16_000_000
+MAX_NESTING = 100
+SAMPLE_ROWS = 100
+"""Separators, headers and columns are recognised from this many rows."""
+
+Format = Literal["auto", "jsonl", "json", "csv", "tsv", "parquet", "xlsx", "lines", "story"]
+
+
+class Row(NamedTuple):
+    """A source with its references, the main one first."""
+
+    source: str
+    targets: tuple[str, ...]
+    id: str | None
+    file: str
+    line: int
+
+
+class Reject(NamedTuple):
+    """A row that cannot be used. Rejects are counted by `reason`."""
+
+    file: str
+    line: int
+    reason: str
+    text: str
+    detail: str = ""
+
+    def __str__(self) -> str:
+        detail = f" ({self.detail})" if self.detail else ""
+        return f"{self.file}, line {self.line}: {self.reason}{detail}"
+
+
+class Record(NamedTuple):
+    """A row of a file before columns are chosen."""
+
+    line: int
+    cells: Mapping[str, Any]
+
+
+@dataclass
+class Table:
+    """An open file. Columns without a header are named "1", "2" and so on."""
+
+    file: str
+    columns: list[str]
+    records: Iterator[Record | Reject]
+    facts: dict[str, str] = field(default_factory=dict)
+    """What was recognised: format, encoding, separator, header."""
+
+
+def numbered(count: int) -> list[str]:
+    return [str(number) for number in range(1, count + 1)]
+
+
+def reject(file: str, line: int, reason: str, text: str, detail: str = "") -> Reject:
+    """A reject with a printable excerpt of the row."""
+    return Reject(file, line, reason, text[:1000].encode(errors="replace").decode(), detail)
+
+
+class ReadSettings(Settings):
+    """How files are read. Whatever is left out is recognised from the file."""
+
+    source: tuple[str, ...] = ()
+    """Source columns, by name or by number from 1. Several are joined."""
+    target: tuple[str, ...] = ()
+    """Target columns. Each of several is a reference, and gives a training pair."""
+    id: str | None = None
+    """The column that names a row. By default `id`, if there is one."""
+    joiner: str = " | "
+    """Goes between source columns, and between the items of a list."""
+    format: Format = "auto"
+    """`json` is one document, `lines` has one text a line, and `story` is CNN/Daily Mail's."""
+    encoding: str | None = None
+    """A Python codec name, such as gb18030, big5 or cp1252."""
+    separator: str | None = Field(None, min_length=1)
+    """What stands between the fields of a CSV or TSV file."""
+    header: bool | None = None
+    """Whether a table has a row of column names."""
+    sheet: str | None = None
+    """The worksheet of an xlsx file."""
+    max_rejected: float = Field(0.05, ge=0, le=1)
+    """Preparing fails if more than this share of a data set's rows is rejected."""
+
+    @field_validator("source", "target", mode="before")
+    @classmethod
+    def _listed(cls, value: Any) -> Any:
+        if isinstance(value, str | int):
+            value = [value]
+        return [str(name) for name in value] if isinstance(value, list | tuple) else value or ()
+
+    @field_validator("id", "sheet", mode="before")
+    @classmethod
+    def _named(cls, value: Any) -> Any:
+        return str(value) if isinstance(value, int) else value
+
+    @field_validator("separator")
+    @classmethod
+    def _unescaped(cls, value: str | None) -> str | None:
+        if value and set(value) & set('"\r\n'):
+            raise ValueError("a separator cannot hold a quote or a line break")
+        return value and value.replace("\\t", "\t")
+
+    @field_validator("encoding")
+    @classmethod
+    def _known(cls, value: str | None) -> str | None:
+        try:
+            "text".encode(value or "utf-8")
+        except LookupError:
+            raise ValueError("unknown encoding: try utf-8, gb18030, big5 or cp1252") from None
+        return value
+
+    def pairs(self, row: Row) -> list[tuple[str, str]]:
+        """A row's training pairs: one, unless several target columns were asked for."""
+        several = len(self.target) > 1 or any("," in name for name in self.target)
+        return [(row.source, target) for target in row.targets[: None if several else 1]]
