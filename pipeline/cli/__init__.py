@@ -17,7 +17,11 @@ EXIT_MISTAKE = 2
 EXIT_REFUSED = 3
 
 # "module:function", in the order of --help. The function's name is the command's.
-COMMANDS: tuple[str, ...] = ("preview:preview",)
+COMMANDS: tuple[str, ...] = (
+    "preview:preview",
+    "score:score",
+    "generate:generate",
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

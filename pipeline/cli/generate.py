@@ -1,0 +1,54 @@
+"""`keras-copy generate`."""
+
+import gzip
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from keras_copy.artifacts import atomic_file
+from keras_copy.errors import InputError
+
+
+def generate(
+    task: Annotated[
+        str,
+        typer.Argument(help="messages, rules, rarest; or for points, hull, delaunay, tsp."),
+    ],
+    count: Annotated[int, typer.Option(min=1, help="How many rows.")],
+    out: Annotated[Path, typer.Option(dir_okay=False, help="A name ending in .gz is gzipped.")],
+    points: Annotated[
+        str | None,
+        typer.Option(help="Such as 20. By default 5-50 for hull, 5-10 for delaunay, 5-20 for tsp."),
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="Use another for each split.")] = 0,
+) -> None:
+    """Write a generated task: JSON Lines for text, the Pointer Networks format for points."""
+    from rich.console import Console
+    from rich.progress import track
+
+    from pipeline import tasks
+    from pipeline.points import labels
+    from pipeline.points.files import format_line
+
+    if task in labels.SOLVERS:
+        sizes = labels.PAPER_SIZES[task] if points is None else labels.parse_sizes(points)
+        lines = map(format_line, labels.generate(task, count, sizes, seed))
+    elif task not in tasks.TEXT_TASKS:
+        names = ", ".join([*tasks.TEXT_TASKS, *labels.SOLVERS])
+        raise InputError(f"There is no task {task!r}. Choose from {names}.")
+    elif points is not None:
+        raise InputError(f"{task} is a text task. Leave --points out.")
+    else:
+        lines = (json.dumps(row, ensure_ascii=False) for row in tasks.generate(task, count, seed))
+
+    quiet = not sys.stderr.isatty()
+    shown = track(lines, task, count, console=Console(stderr=True), transient=True, disable=quiet)
+    with atomic_file(out) as scratch, scratch.open("wb") as file:
+        # No name or time in the gzip header, so that one seed gives the same bytes.
+        stream = gzip.GzipFile("", "wb", 6, file, mtime=0) if out.suffix == ".gz" else file
+        with stream:
+            stream.writelines(f"{line}\n".encode() for line in shown)
+    print(f"Wrote {count:,} rows to {out}", file=sys.stderr)

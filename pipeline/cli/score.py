@@ -1,0 +1,68 @@
+"""`keras-copy score`."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from keras_copy.errors import InputError
+
+
+def score(
+    predictions: Annotated[str, typer.Option(metavar="F[:COL]", help="One prediction a row.")],
+    references: Annotated[
+        str, typer.Option(metavar="F[:COL]", help="The same rows' targets and other references.")
+    ],
+    stem: Annotated[
+        bool, typer.Option("--stem", help="Stem for ROUGE, as English papers do.")
+    ] = False,
+    task: Annotated[str, typer.Option(help="text, hull, delaunay or tsp.")] = "text",
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Score predictions: ROUGE, BLEU and exact match for text, the paper's scores for points."""
+    if task == "text":
+        scores = _score_text(predictions, references, stem)
+    else:
+        scores = _score_points(task, predictions, references)
+    if as_json:
+        print(json.dumps(scores))
+    else:
+        for name, value in scores.items():
+            print(f"{name:<12}{value:8.{4 if name == 'length' else 2}f}")
+
+
+def _score_text(predictions: str, references: str, stem: bool) -> dict[str, float]:
+    from beam_jobs.readers import read_column
+    from pipeline import metrics
+
+    # `predict` escapes line breaks, and summary-level ROUGE-L needs them.
+    def rows(spec: str) -> list[list[str]]:
+        return [[text.replace("\\n", "\n") for text in row] for row in read_column(spec)]
+
+    predicted, wanted = [row[0] for row in rows(predictions)], rows(references)
+    _check_counts(predictions, len(predicted), references, len(wanted))
+    return metrics.score(predicted, wanted, stem)
+
+
+def _score_points(task: str, predictions: str, references: str) -> dict[str, float]:
+    from beam_jobs.readers import read_column
+    from pipeline.points import files, labels, scores
+
+    if task not in labels.SOLVERS:
+        raise InputError(f"--task is {task!r}. Choose from text, {', '.join(labels.SOLVERS)}.")
+    lines, truths = list(read_column(predictions)), list(files.read_instances(references))
+    _check_counts(predictions, len(lines), references, len(truths))
+    predicted = []
+    for row, (line, truth) in enumerate(zip(lines, truths, strict=True), 1):
+        fields = line[0].rpartition("output")[2].split()
+        indices = files.parse_indices(fields, len(truth.points), f"{predictions}, row {row}")
+        predicted.append(indices or ())
+    return scores.score(task, predicted, truths)
+
+
+def _check_counts(predictions: str, predicted: int, references: str, wanted: int) -> None:
+    if predicted != wanted:
+        raise InputError(
+            f"{predictions} has {predicted:,} rows and {references} has {wanted:,}. "
+            "Give one prediction for each row, in the same order."
+        )

@@ -1,0 +1,1 @@
+"""Point sets in the pipeline: files, labels, scores, plots and stages."""
