@@ -18,6 +18,15 @@ EXIT_REFUSED = 3
 
 # "module:function", in the order of --help. The function's name is the command's.
 COMMANDS: tuple[str, ...] = (
+    "run:run",
+    "run:prepare",
+    "run:train",
+    "run:export",
+    "run:evaluate",
+    "run:push",
+    "compare:compare",
+    "predict:predict",
+    "tflite:tflite",
     "preview:preview",
     "score:score",
     "generate:generate",

@@ -30,11 +30,13 @@ def read_texts(
     input: str | None,
     source: Sequence[str] | None = None,
     joining: Mapping[str, Any] | None = None,
+    reading: Mapping[str, Any] | None = None,
 ) -> Iterator[str]:
     """Stream one text for each argument, row of the file `input`, or line of standard input.
 
     `joining` is the model's record of how its training file was read (`about["read"]`), so that
-    several columns are joined as they were then. `source` names other columns.
+    several columns are joined as they were then. `source` names other columns, and `reading`
+    holds valid `read` settings for this file.
     """
     if texts and input:
         raise InputError("Both TEXT and --input were given. Give one of them.")
@@ -43,7 +45,8 @@ def read_texts(
     if texts:
         return (_decode(text.encode(errors="surrogateescape")) for text in texts)
     if input and input != "-":
-        return _file_texts(input, source, joining or {})
+        columns = {"source": source} if source else {}
+        return _file_texts(input, {**(reading or {}), **columns}, joining)
     if sys.stdin.isatty():
         print("Type one text a line, and Ctrl-D to end.", file=sys.stderr)
     return (_decode(line).removeprefix("\ufeff").rstrip("\r\n") for line in sys.stdin.buffer)
@@ -54,12 +57,9 @@ def _decode(text: bytes) -> str:
 
 
 def _file_texts(
-    pattern: str, source: Sequence[str] | None, joining: Mapping[str, Any]
+    pattern: str, reading: Mapping[str, Any], joining: Mapping[str, Any] | None
 ) -> Iterator[str]:
     from beam_jobs.readers import ReadSettings, read_sources
 
-    # The encoding and format of the training file say nothing about this one.
-    fields = {name: joining[name] for name in ("source", "joiner") if name in joining}
-    if source:
-        fields["source"] = tuple(source)
-    return (row.source for row in read_sources(pattern, ReadSettings(**fields)))
+    trained = ReadSettings(**joining) if joining else None
+    return (row.source for row in read_sources(pattern, ReadSettings(**reading), trained))

@@ -4,9 +4,10 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+from pipeline.reports.marking import copied_runs
 from serving.prediction import Prediction
 
 _COPIED = ("\x1b[1;36m", "\x1b[0m")
@@ -44,18 +45,10 @@ def mark_copied(prediction: Prediction, before: str, after: str) -> str:
     )
 
 
-def copied_runs(prediction: Prediction) -> list[tuple[str, bool]]:
-    """Cut the text into pieces, each with whether it was copied. Joined, they are the text."""
-    text, position = prediction.text, 0
-    runs: list[tuple[str, bool]] = []
-    for token in prediction.tokens:
-        begin = text.find(token.text, position)
-        if begin < 0:
-            break
-        gap, copied = text[position:begin], token.span is not None
-        if runs and runs[-1][1] == copied:
-            runs[-1] = (runs[-1][0] + gap + token.text, copied)
-        else:
-            runs += [(gap, False), (token.text, copied)]
-        position = begin + len(token.text)
-    return [run for run in [*runs, (text[position:], False)] if run[0]]
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], labels: int = 1) -> None:
+    """Print aligned columns: the first `labels` to the left, and the figures to the right."""
+    lines = [[one_line(cell) for cell in line] for line in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        cells = (f"{c:{'<' if i < labels else '>'}{widths[i]}}" for i, c in enumerate(line))
+        print("  ".join(cells).rstrip())

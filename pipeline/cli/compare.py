@@ -1,0 +1,61 @@
+"""`keras-copy compare`: several configs and seeds on the same data."""
+
+from typing import Annotated
+
+import typer
+
+from pipeline.cli import config_options as option
+from pipeline.cli.inputs import Source
+from pipeline.cli.output import json_line, print_table
+
+
+def compare(
+    out: option.Out,
+    train: Annotated[str | None, typer.Option(metavar="FILE", help="Training pairs.")] = None,
+    dev: option.Dev = None,
+    test: option.Test = None,
+    source: Source = None,
+    target: option.Target = None,
+    variants: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--variant",
+            "--mechanism",
+            metavar="SPEC",
+            help="Mechanisms, presets, YAML files and KEY=VALUE, separated by spaces, or "
+            "`default`. Repeatable; the first is the baseline. By default, the five mechanisms.",
+        ),
+    ] = None,
+    seeds: Annotated[int, typer.Option(min=1, metavar="N", help="Runs of each variant.")] = 1,
+    presets: option.Presets = None,
+    minutes: option.Minutes = None,
+    steps: option.Steps = None,
+    files: option.ConfigFiles = None,
+    overrides: option.Overrides = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+    beam_options: option.BeamOptions = None,
+) -> None:
+    """Train several configs and seeds on shared records, and test their differences."""
+    from pipeline import comparison
+
+    beam = option.checked_beam_options(beam_options)
+    named = {
+        "data.train": train,
+        "data.dev": dev,
+        "data.test": test,
+        "read.source": source,
+        "read.target": target,
+        "train.minutes": minutes,
+        "train.steps": steps,
+    }
+    layers = option.config_layers(presets, files, named, overrides)
+    result = comparison.compare(out, comparison.variant_configs(layers, variants), seeds, beam)
+    if as_json:
+        print(json_line(result))
+        return
+    print_table(*comparison.table(result), labels=2)
+    print(
+        f"Means over {seeds} seed{'s, ± their standard deviation' if seeds > 1 else ''}. The "
+        f"difference is in {result['metric']}, from the first variant, with its 95% interval by a "
+        "paired bootstrap over rows."
+    )

@@ -1,0 +1,98 @@
+"""`keras-copy run`, and a command for each of its stages."""
+
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import typer
+
+from pipeline.cli import EXIT_REFUSED
+from pipeline.cli import config_options as option
+from pipeline.cli.inputs import Source
+from pipeline.cli.output import print_table
+
+if TYPE_CHECKING:
+    from pipeline.stages.run_folder import Run
+
+
+def _command(name: str, summary: str) -> Callable[..., None]:
+    """The commands take the same options, and differ in the stages that they run."""
+
+    def command(
+        out: option.Out,
+        train: option.Train = None,
+        dev: option.Dev = None,
+        test: option.Test = None,
+        source: Source = None,
+        target: option.Target = None,
+        mechanism: option.Mechanism = None,
+        presets: option.Presets = None,
+        minutes: option.Minutes = None,
+        steps: option.Steps = None,
+        init_from: option.InitFrom = None,
+        files: option.ConfigFiles = None,
+        overrides: option.Overrides = None,
+        beam_options: option.BeamOptions = None,
+    ) -> None:
+        from pipeline.config import load_config, read_config_file
+        from pipeline.stages.run_folder import CONFIG, Run
+
+        beam = option.checked_beam_options(beam_options)
+        named = {
+            "init_from": init_from,
+            "data.train": train,
+            "data.dev": dev,
+            "data.test": test,
+            "read.source": source,
+            "read.target": target,
+            "model.mechanism": mechanism,
+            "train.minutes": minutes,
+            "train.steps": steps,
+        }
+        layers = option.config_layers(presets, files, named, overrides)
+        names_data = any(
+            isinstance(d := layer.get("data"), dict) and "train" in d for layer in layers
+        )
+        if (name not in ("run", "prepare") or not names_data) and (out / CONFIG).is_file():
+            layers.insert(0, read_config_file(out / CONFIG))
+        _execute(name, Run(out, load_config(*layers), beam))
+
+    command.__name__, command.__doc__ = name, summary
+    return command
+
+
+def _execute(name: str, run: "Run") -> None:
+    from pipeline.stages.push import Refused
+    from pipeline.stages.runner import STAGES, run_stages
+
+    names = list(STAGES) if name == "run" else [name]
+    refusal = None
+    try:
+        run_stages(run, names)
+    except Refused as error:
+        refusal = error
+    if "evaluate" in names:
+        _print_scores(run)
+    if refusal:
+        print(refusal, file=sys.stderr)
+        raise typer.Exit(EXIT_REFUSED)
+
+
+def _print_scores(run: "Run") -> None:
+    from pipeline.reports.score_table import score_table
+    from pipeline.stages.evaluate import read_metrics
+    from pipeline.stages.run_folder import REPORT
+
+    metrics = read_metrics(run)
+    print_table(*score_table(metrics), labels=2)
+    for check in metrics["checks"]:
+        print(f"{'Passed' if check['passed'] else 'Failed'}: {check['text']}.")
+    print(f"Report: {run.folder / REPORT}", flush=True)
+
+
+run = _command("run", "Go from files to a served model, and skip the stages that are up to date.")
+prepare = _command("prepare", "Read the files, and write the vocabulary and the records.")
+train = _command("train", "Train on the records, and write model.keras.")
+export = _command("export", "Export model.keras as a SavedModel and a TFLite file.")
+evaluate = _command("evaluate", "Score the export, bless it or not, and write the report.")
+push = _command("push", "Publish a blessed export as the next served version.")

@@ -1,0 +1,59 @@
+"""`keras-copy tflite`: convert a served model for phones, and measure the result."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from keras_copy.errors import InputError
+from pipeline.cli.inputs import Source
+from pipeline.cli.output import json_line
+
+
+class Quantize(StrEnum):
+    none = "none"
+    int8 = "int8"
+
+
+def tflite(
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="A run folder, a repository or a SavedModel.")
+    ],
+    quantize: Annotated[Quantize, typer.Option(help="How weights are stored.")] = Quantize.none,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="By default DIR/model.tflite or DIR/model-int8.tflite."),
+    ] = None,
+    input: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Inputs to measure on; by default the run's dev rows."),
+    ] = None,
+    source: Source = None,
+    rows: Annotated[int, typer.Option(min=1, metavar="N", help="Most rows to measure on.")] = 200,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+) -> None:
+    """Convert the served model, and print its size, latency and agreement with the SavedModel."""
+    from pipeline.conversion import convert_and_measure
+    from pipeline.stages.run_folder import STAMPS, TFLITE
+
+    if out is None:
+        if not (folder / STAMPS).is_dir():
+            raise InputError(f"{folder} is not a run folder. Name the file to write with --out.")
+        out = folder / (TFLITE if quantize is Quantize.none else f"model-{quantize}.tflite")
+    if out.suffix != ".tflite":
+        raise InputError(f"--out {out}: give a file name that ends in .tflite.")
+    reading = {"source": source} if source else {}
+    figures = convert_and_measure(folder, out, quantize.value, input, reading, rows)
+    if as_json:
+        print(json_line({"file": str(out), **figures.to_json()}))
+        return
+    print(f"file       {out}")
+    print(f"size       {figures.bytes / 2**20:.2f} MiB")
+    if figures.rows:
+        print(f"latency    {figures.median_ms:.1f} ms a row; 95% within {figures.p95_ms:.1f} ms")
+        print(f"agreement  {figures.agreement:.1f}% of {figures.rows} rows give the same text")
+    else:
+        print("Latency and agreement were not measured: there are no dev rows. Give --input FILE.")
+    for name, (saved_model, device) in figures.scores.items():
+        print(f"{name:10} {device:.2f}, against the SavedModel's {saved_model:.2f}")

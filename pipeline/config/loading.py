@@ -1,0 +1,93 @@
+"""Putting a config together from layers: presets, files and options."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from keras_copy.artifacts import check_version
+from keras_copy.errors import InputError
+from pipeline.config.overrides import Layer, merge
+from pipeline.config.schema import RunConfig
+from pipeline.config.validation import validate
+from pipeline.exports import Export
+from pipeline.own_heads import locate_head
+
+FORMAT_VERSION = 1
+PRESETS = Path(__file__).parent.parent / "presets"
+_PATHS = (
+    ("init_from",),
+    ("release", "repository"),
+    *(("data", name) for name in ("train", "dev", "test", "dictionary")),
+)
+
+
+def load_config(*layers: Mapping[str, Any]) -> RunConfig:
+    """Validate the layers, of which later ones win, over what `init_from` hands down."""
+    content: Layer = {}
+    for layer in layers:
+        budget = layer.get("train")
+        if isinstance(budget, Mapping) and "minutes" in budget and "steps" not in budget:
+            layer = merge(layer, {"train": {"steps": None}})  # Or an earlier layer's steps win.
+        content = merge(content, _anchor(layer, Path.cwd()))
+    if isinstance(start := content.get("init_from"), str):
+        content = merge(Export.find(start).architecture, content)
+    data = content.get("data") or {}
+    if isinstance(data, Mapping) and not data.get("train"):
+        raise InputError("No training data. Give --train FILE, or data.train in a --config file.")
+    config = validate(RunConfig, content)
+    locate_head(config.model.mechanism)
+    return config
+
+
+def dump_config(config: RunConfig) -> str:
+    """Every setting, as YAML that `read_config_file` takes."""
+    content = {"format_version": FORMAT_VERSION, **config.model_dump(mode="json")}
+    return yaml.safe_dump(content, allow_unicode=True, sort_keys=False, width=1000)
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in PRESETS.glob("*.yaml"))
+
+
+def read_preset(name: str) -> Layer:
+    if name not in preset_names():
+        raise InputError(f"--preset {name} is unknown. Choose from {', '.join(preset_names())}.")
+    return read_config_file(PRESETS / f"{name}.yaml")
+
+
+def read_config_file(path: Path) -> Layer:
+    """A YAML file's settings, with its relative paths taken from its own folder."""
+    try:
+        content = yaml.safe_load(path.read_bytes()) or {}
+    except OSError as error:
+        raise InputError(f"Cannot read the config file {path}: {error.strerror}.") from None
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else "?"
+        raise InputError(f"{path}, line {line}: {error.problem}. Mend the YAML there.") from None
+    except yaml.YAMLError:
+        raise InputError(f"{path} is not text in UTF-8. Save it so.") from None
+    if not isinstance(content, dict):
+        raise InputError(f"{path} must hold settings by section, such as `train: {{minutes: 5}}`.")
+    check_version(content.pop("format_version", FORMAT_VERSION), FORMAT_VERSION, str(path))
+    # A heading with nothing under it says nothing.
+    content = {key: value for key, value in content.items() if value not in (None, {})}
+    return _anchor(content, path.absolute().parent)
+
+
+def _anchor(layer: Mapping[str, Any], folder: Path) -> Layer:
+    """Make the layer's paths absolute, so that the config means the same from anywhere."""
+    anchored = dict(layer)
+    for *sections, name in _PATHS:
+        holder = anchored.get(sections[0]) if sections else anchored
+        path = holder.get(name) if isinstance(holder, Mapping) else None
+        if isinstance(path, str) and path and "://" not in path:
+            # A comma separates line-aligned files, unless it is part of a name.
+            whole = sections != ["data"] or os.path.exists(folder / path)
+            parts = [path] if whole else path.split(",")
+            absolute = (os.path.abspath(folder / os.path.expanduser(part)) for part in parts)
+            change = {name: ",".join(absolute)}
+            anchored = merge(anchored, {sections[0]: change} if sections else change)
+    return anchored

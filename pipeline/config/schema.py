@@ -1,0 +1,94 @@
+"""Everything that decides a run. Imports no TensorFlow."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from beam_jobs.readers import ReadSettings
+from keras_copy.settings import (
+    DecodeSettings,
+    ModelSettings,
+    Settings,
+    TextSettings,
+    TrainSettings,
+    VocabularySettings,
+)
+
+TaskName = Literal["text", "hull", "delaunay", "tsp"]
+
+
+class DataSettings(Settings):
+    """The files. Relative paths in a config file start from that file's folder."""
+
+    train: str
+    """Training pairs: a file, folder, glob or URL."""
+    dev: str | None = None
+    """Pairs that choose the best weights and bless the model. By default, split off `train`."""
+    test: str | None = None
+    """Pairs that are scored and reported, and decide nothing."""
+    dictionary: str | None = None
+    """A bilingual dictionary, through which pointed words are translated."""
+    seed: int = Field(0, ge=0, lt=2**31)
+    """Seeds the shuffling of records."""
+
+
+class ExportSettings(Settings):
+    """What an export holds."""
+
+    tflite: bool = True
+    """Also convert it to a float TFLite file."""
+
+
+class EvaluateSettings(Settings):
+    """How the export is scored."""
+
+    dev_rows: int | None = Field(2000, ge=1)
+    """Most dev rows to decode, spread evenly over the file; null takes all."""
+    test_rows: int | None = Field(None, ge=1)
+    """Likewise for the test rows."""
+    examples: int = Field(10, ge=0)
+    """How many of the best and of the worst dev rows the report shows."""
+
+
+class ReleaseSettings(Settings):
+    """Which models are served, and where."""
+
+    metric: str | None = None
+    """The dev score that is compared with the served version's. By default `rougeL` for text."""
+    require: Literal["no-worse", "better"] = "no-worse"
+    """A candidate may fall short of the served version by the margin, or must lead by it."""
+    margin: float | None = Field(None, ge=0)
+    """In points of the metric. By default the noise: half the width of the difference's 90%
+    interval, by a paired bootstrap."""
+    thresholds: dict[str, float] = Field(default_factory=dict)
+    """Dev scores that a candidate must reach, such as `{rougeL: 40}`."""
+    repository: str | None = None
+    """A shared repository that also gets blessed models, and whose version is the one to beat."""
+    keep: int | None = Field(None, ge=1)
+    """How many versions, and earlier trained models, to keep; null keeps all."""
+
+
+class RunConfig(Settings):
+    """A whole run."""
+
+    task: TaskName = "text"
+    """Text to text, or one of the Pointer Network's problems on points."""
+    init_from: str | None = None
+    """A run folder or SavedModel whose weights, vocabulary and architecture to start from."""
+    data: DataSettings
+    read: ReadSettings = ReadSettings()
+    text: TextSettings = TextSettings()
+    vocabulary: VocabularySettings = VocabularySettings()
+    model: ModelSettings = ModelSettings()
+    train: TrainSettings = TrainSettings()
+    decode: DecodeSettings = DecodeSettings()
+    export: ExportSettings = ExportSettings()
+    evaluate: EvaluateSettings = EvaluateSettings()
+    release: ReleaseSettings = ReleaseSettings()
+
+
+class PredictConfig(Settings):
+    """What can still be set for a trained model."""
+
+    read: ReadSettings = ReadSettings()
+    decode: DecodeSettings = DecodeSettings()

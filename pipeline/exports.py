@@ -1,0 +1,50 @@
+"""What a SavedModel folder says about itself, read without TensorFlow."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from keras_copy.artifacts import PathLike, read_json
+from pipeline.own_heads import locate_head
+from serving.repository import resolve
+
+ABOUT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Export:
+    """A SavedModel, whether a run's candidate or a served version."""
+
+    folder: Path
+
+    @classmethod
+    def find(cls, path: PathLike) -> Self:
+        """The served version of a run folder or repository, or the SavedModel at `path`."""
+        return cls(resolve(path))
+
+    @cached_property
+    def about(self) -> dict[str, Any]:
+        return read_json(self.folder / "assets.extra" / "keras-copy.json", ABOUT_VERSION)
+
+    @property
+    def keras_file(self) -> Path:
+        return self.folder / "assets.extra" / "model.keras"
+
+    @property
+    def tflite_file(self) -> Path:
+        return self.folder / "assets.extra" / "model.tflite"
+
+    @property
+    def id(self) -> str:
+        """The same for every export of the same weights with the same settings."""
+        return self.about.get("id") or str(self.folder.resolve())
+
+    @property
+    def architecture(self) -> dict[str, Any]:
+        """The config sections that a run must share to start from these weights."""
+        return self.about.get("architecture", {})
+
+    def find_own_head(self) -> None:
+        """Before `keras_file` is loaded: let a user's head be imported from the current folder."""
+        locate_head(self.architecture.get("model", {}).get("mechanism", ""))

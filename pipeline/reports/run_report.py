@@ -1,0 +1,53 @@
+"""report.html: a run's scores, data checks, learning curves and examples."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pipeline.config import RunConfig, dump_config
+from pipeline.reports.curves import learning_curves
+from pipeline.reports.marking import copied_runs
+from pipeline.reports.pages import write_page
+from pipeline.reports.score_table import THIS_MODEL, score_table
+from pipeline.stages.task import DataChecks
+from serving.prediction import Prediction
+
+
+@dataclass(frozen=True)
+class Example:
+    """A dev row with the model's output."""
+
+    source: str
+    target: str
+    prediction: Prediction
+    score: float
+
+
+def write_report(
+    path: Path,
+    config: RunConfig,
+    checks: DataChecks,
+    training: Mapping[str, Any],
+    metrics: Mapping[str, Any],
+    metric: str,
+    examples: Sequence[Example],
+) -> None:
+    """`examples` are in order of `metric`, the best first."""
+    count = config.evaluate.examples
+    header, rows = score_table(metrics)
+    write_page(
+        path,
+        "run_report.html",
+        name=path.resolve().parent.name,
+        config=config,
+        config_text=dump_config(config),
+        checks=checks,
+        training=training,
+        charts=learning_curves(training["history"]),
+        metrics=metrics,
+        metric=metric,
+        runs=copied_runs,
+        table={"header": header, "rows": rows, "own": THIS_MODEL},
+        groups={"Best": examples[:count], "Worst": examples[count:][::-1][:count]},
+    )

@@ -1,0 +1,1 @@
+"""The stages of a run: prepare, train, export, evaluate and push."""

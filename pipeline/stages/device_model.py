@@ -1,0 +1,22 @@
+"""Keeping a run folder's model.tflite equal to its served version's. Imports no TensorFlow."""
+
+import filecmp
+import shutil
+from pathlib import Path
+
+from keras_copy.artifacts import PathLike, atomic_file
+from pipeline.exports import Export
+from serving.repository import Repository
+
+
+def sync_device_model(run_folder: PathLike) -> None:
+    """Copy the served version's TFLite file, or remove the old copy if that version has none."""
+    current = Repository(Path(run_folder, "serving")).current()
+    if current is None:
+        return
+    source, target = Export(current).tflite_file, Path(run_folder, "model.tflite")
+    if not source.exists():
+        target.unlink(missing_ok=True)
+    elif not (target.exists() and filecmp.cmp(source, target, shallow=False)):
+        with atomic_file(target) as scratch:
+            shutil.copyfile(source, scratch)

@@ -1,0 +1,166 @@
+"""Evaluate: score the exported candidate, bless it or not, and write the report."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from rich.console import Console
+from rich.progress import track
+
+import serving
+from keras_copy.artifacts import atomic_directory, read_json, write_json
+from keras_copy.errors import InputError
+from pipeline.exports import Export
+from pipeline.reports.run_report import Example, write_report
+from pipeline.stages import blessing
+from pipeline.stages.fingerprints import digest_value
+from pipeline.stages.run_folder import METRICS, PREDICTIONS, REPORT, Run, Stamp
+from pipeline.stages.stage import Stage
+from pipeline.stages.task import Split
+from serving.prediction import Prediction
+
+if TYPE_CHECKING:
+    from beam_jobs.readers import Row
+
+FORMAT_VERSION = 1
+_SERVED = "the served version"
+T = TypeVar("T")
+
+
+class Evaluate(Stage):
+    name = "evaluate"
+    outputs = (METRICS, REPORT, PREDICTIONS)
+
+    def inputs(self) -> dict[str, Any]:
+        run = self.run
+        settings = run.settings("evaluate", "release")
+        del settings["release.keep"]
+        served = run.served()
+        return settings | {
+            "the export": run.finished("export").result["id"],
+            "the records": digest_value(run.finished("prepare").outputs),
+            _SERVED: served and served.id,
+        }
+
+    def own_effects(self, stamp: Stamp) -> set[str]:
+        # Once pushed, the candidate is judged no more: not against itself, nor after a rollback.
+        served, pushed = self.run.served(), self.run.stamp("push")
+        released = (served and served.id, pushed and pushed.inputs["the export"])
+        return {_SERVED} if stamp.inputs["the export"] in released else set()
+
+    def execute(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        run, task = self.run, self.run.task
+        splits = scored_rows(run)
+        predictor = serving.load(run.candidate.folder)
+        predictions = {
+            split: self._predict(predictor, rows, split) for split, rows in splits.items()
+        }
+        outputs = {split: [p.text for p in predictions[split]] for split in splits}
+        trained = run.finished("train").result
+        metrics: dict[str, Any] = {
+            "task": run.config.task,
+            "parameters": trained["parameters"],
+            "steps": trained["steps"],
+            "rows": {split: len(rows) for split, rows in splits.items()},
+            **{s: task.scores(outputs[s], rows, run.records) for s, rows in splits.items()},
+            "baselines": {
+                split: {
+                    name: task.scores(texts, rows, run.records)
+                    for name, texts in task.baselines(rows).items()
+                }
+                for split, rows in splits.items()
+            },
+        }
+        metric = blessing.release_metric(run.config.release, task)
+        by_row = task.row_scores(outputs["dev"], splits["dev"])[metric]
+        metrics |= self._judge(metrics["dev"], metric, by_row, splits["dev"])
+
+        with atomic_directory(run.folder / PREDICTIONS) as scratch:
+            for split, rows in splits.items():
+                _write_predictions(scratch / f"{split}.jsonl", rows, predictions[split])
+        examples = [
+            Example(row.source, row.targets[0], prediction, float(score))
+            for row, prediction, score in zip(
+                splits["dev"], predictions["dev"], by_row, strict=True
+            )
+        ]
+        examples.sort(key=lambda e: e.score, reverse=metric not in task.lower_is_better)
+        checks = task.checks(run.config, run.records)
+        write_report(run.folder / REPORT, run.config, checks, trained, metrics, metric, examples)
+        write_json(run.folder / METRICS, metrics, FORMAT_VERSION)
+        return {}
+
+    def _judge(
+        self, scores: dict[str, float], metric: str, by_row: Any, rows: "list[Row]"
+    ) -> dict[str, Any]:
+        run, task, release = self.run, self.run.task, self.run.config.release
+        checks = blessing.check_thresholds(scores, release.thresholds, task.lower_is_better)
+        verdict: dict[str, Any] = {"served": None}
+        served = run.served()
+        if served and served.id != run.candidate.id:
+            outputs = self._served_outputs(served, rows)
+            rival = task.row_scores(outputs, rows)[metric]
+            lower = metric in task.lower_is_better
+            checks.append(blessing.check_against_served(by_row, rival, metric, release, lower))
+            verdict["served"] = {
+                "version": int(served.folder.name),
+                "dev": task.scores(outputs, rows, run.records),
+            }
+        blessed = all(check.passed for check in checks)
+        return verdict | {"blessed": blessed, "checks": [asdict(check) for check in checks]}
+
+    def _served_outputs(self, served: Export, rows: "list[Row]") -> list[str]:
+        if served.about["task"] != self.run.config.task:
+            raise InputError(
+                f"{served.folder} is a model for the task {served.about['task']}, which one for "
+                f"{self.run.config.task} cannot replace. Give another --out or release.repository."
+            )
+        return [p.text for p in self._predict(serving.load(served.folder), rows, "served version")]
+
+    def _predict(self, predictor: Any, rows: "list[Row]", label: str) -> list[Prediction]:
+        console = Console(stderr=True)
+        predictions = self.run.task.predict(predictor, (row.source for row in rows))
+        quiet = not console.is_terminal
+        return list(
+            track(predictions, label, len(rows), console=console, transient=True, disable=quiet)
+        )
+
+
+def scored_rows(run: Run) -> "dict[Split, list[Row]]":
+    """The rows that evaluate scores, for the splits that have any."""
+    settings = run.config.evaluate
+    limits: dict[Split, int | None] = {"dev": settings.dev_rows, "test": settings.test_rows}
+    splits = {s: spread(run.task.read_split(run.records, s), most) for s, most in limits.items()}
+    if not splits["dev"]:
+        raise InputError("There are no dev rows to score. Give --dev, or more training rows.")
+    return {split: rows for split, rows in splits.items() if rows}
+
+
+def spread(rows: Sequence[T], most: int | None) -> list[T]:
+    """At most `most` rows, evenly spaced, since files are often sorted by something."""
+    count = min(len(rows), most or len(rows))
+    return [rows[i * len(rows) // count] for i in range(count)]
+
+
+def read_metrics(run: Run) -> dict[str, Any]:
+    return read_json(run.folder / METRICS, FORMAT_VERSION)
+
+
+def read_outputs(run: Run, split: Split) -> list[str]:
+    """The candidate's output for each of `scored_rows`."""
+    with (run.folder / PREDICTIONS / f"{split}.jsonl").open(encoding="utf-8", newline="\n") as file:
+        return [json.loads(line)["prediction"] for line in file]
+
+
+def _write_predictions(path: Path, rows: "list[Row]", predictions: list[Prediction]) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        for row, prediction in zip(rows, predictions, strict=True):
+            line = {
+                "source": row.source,
+                "target": row.targets[0],
+                "prediction": prediction.text,
+                "score": prediction.score,
+            }
+            file.write(json.dumps(line, ensure_ascii=False) + "\n")

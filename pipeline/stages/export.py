@@ -1,0 +1,45 @@
+"""Export: from model.keras to the candidate, a SavedModel that carries its TFLite twin."""
+
+from typing import Any
+
+from keras_copy.artifacts import atomic_directory
+from keras_copy.errors import InputError
+from pipeline.exports import Export as SavedModel
+from pipeline.stages.fingerprints import digest_value
+from pipeline.stages.run_folder import EXPORT, MODEL
+from pipeline.stages.stage import Stage, say
+
+
+class Export(Stage):
+    name = "export"
+    outputs = (EXPORT,)
+
+    def inputs(self) -> dict[str, Any]:
+        run = self.run
+        weights = run.finished("train").outputs[MODEL]
+        return run.settings("decode", "export", "read") | {MODEL: weights}
+
+    def execute(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        import keras_copy
+
+        run = self.run
+        config = run.config.model_dump(mode="json")
+        inherited = ("task", *run.task.model_sections, "vocabulary")
+        about = {
+            "id": digest_value(inputs),
+            "weights": inputs[MODEL],
+            "architecture": {name: config[name] for name in inherited},
+            "read": config["read"],
+        }
+        model = keras_copy.load_model(run.folder / MODEL)
+        with atomic_directory(run.candidate.folder) as scratch:
+            run.task.export(model, scratch, run.config, about)
+            if run.config.export.tflite:
+                export = SavedModel(scratch)
+                try:
+                    run.task.convert(model, export.tflite_file, export.about, "none")
+                except InputError as error:
+                    raise InputError(f"{error} Or --set export.tflite=false.") from None
+            else:
+                say("export: no TFLite file, as export.tflite is false")
+        return {"id": about["id"]}

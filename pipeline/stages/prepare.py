@@ -1,0 +1,47 @@
+"""Prepare: from the user's files to records."""
+
+from typing import Any
+
+from keras_copy.errors import InputError
+from pipeline.stages.fingerprints import digest_data
+from pipeline.stages.run_folder import RECORDS, Stamp
+from pipeline.stages.stage import Stage
+
+_FILES = ("train", "dev", "test", "dictionary")
+
+
+class Prepare(Stage):
+    name = "prepare"
+    outputs = (RECORDS,)
+
+    def inputs(self) -> dict[str, Any]:
+        return self._settings() | {
+            name: pattern and digest_data(pattern) for name, pattern in self._patterns().items()
+        }
+
+    def execute(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        run = self.run
+        start = run.start.keras_file if run.start else None
+        run.task.prepare(run.config, run.records, start, run.beam_options)
+        return {"files": self._patterns()}
+
+    def own_effects(self, stamp: Stamp) -> set[str]:
+        return self.start_effect(stamp)
+
+    def why_unusable(self) -> str | None:
+        try:
+            return super().why_unusable()
+        except InputError:
+            # The records can be trained on where the files that they came from are not.
+            stamp = self.run.stamp(self.name)
+            if stamp is None or stamp.result["files"] != self._patterns():
+                raise
+            return self.why_stale(stamp.inputs | self._settings())
+
+    def _settings(self) -> dict[str, Any]:
+        run = self.run
+        own = {"task": run.config.task, "data.seed": run.config.data.seed}
+        return own | run.settings(*run.task.data_sections) | self.start_input()
+
+    def _patterns(self) -> dict[str, str | None]:
+        return {f"data.{name}": getattr(self.run.config.data, name) for name in _FILES}

@@ -1,0 +1,135 @@
+"""A run: its config, the layout of its folder, and the lock on it."""
+
+import fcntl
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from keras_copy.artifacts import atomic_file, read_json, recover, write_json
+from keras_copy.errors import InputError
+from pipeline.config import RunConfig, dump_config
+from pipeline.exports import Export
+from pipeline.stages.task import Task, get_task
+from serving.repository import Repository
+
+FORMAT_VERSION = 1
+CONFIG = "config.yaml"
+EXPORT = "export"
+METRICS = "metrics.json"
+MODEL = "model.keras"
+PREDICTIONS = "predictions"
+PREVIOUS = "previous"
+RECORDS = "records"
+REPORT = "report.html"
+SERVING = "serving"
+STAMPS = "stages"
+TFLITE = "model.tflite"
+TRAINING = "training"
+_OURS = (CONFIG, EXPORT, METRICS, MODEL, PREDICTIONS, PREVIOUS, RECORDS, REPORT, SERVING, TFLITE)
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """What a finished stage read and wrote. It is written last, so it proves the stage whole."""
+
+    inputs: dict[str, Any]
+    """Settings by name, and digests of what was read."""
+    outputs: dict[str, str]
+    """The digest of each file, by its path in the run folder."""
+    result: dict[str, Any]
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Run:
+    """A config at work in a folder."""
+
+    folder: Path
+    config: RunConfig
+    beam_options: Sequence[str] = ()
+
+    @cached_property
+    def task(self) -> Task:
+        return get_task(self.config.task)
+
+    @cached_property
+    def start(self) -> Export | None:
+        """The model that training starts from."""
+        return Export.find(self.config.init_from) if self.config.init_from else None
+
+    @property
+    def records(self) -> Path:
+        return self.folder / RECORDS
+
+    @property
+    def candidate(self) -> Export:
+        return Export(self.folder / EXPORT)
+
+    @property
+    def repository(self) -> Repository:
+        return Repository(self.folder / SERVING)
+
+    @property
+    def shared_repository(self) -> Repository | None:
+        path = self.config.release.repository
+        return Repository(path) if path else None
+
+    def served(self) -> Export | None:
+        """The version that a candidate must match: the shared repository's, or else the run's."""
+        shared = self.shared_repository
+        folder = (shared and shared.current()) or self.repository.current()
+        return Export(folder) if folder else None
+
+    def settings(self, *sections: str) -> dict[str, Any]:
+        """The settings of `sections`, by the names that `--set` takes."""
+        content = self.config.model_dump(mode="json")
+        return {f"{name}.{key}": value for name in sections for key, value in content[name].items()}
+
+    def stamp(self, stage: str) -> Stamp | None:
+        path = self.folder / STAMPS / f"{stage}.json"
+        return Stamp(**read_json(path, FORMAT_VERSION)) if path.exists() else None
+
+    def finished(self, stage: str) -> Stamp:
+        """The stamp of a stage that must have run."""
+        if stamp := self.stamp(stage):
+            return stamp
+        raise InputError(f"Run `keras-copy {stage}` in {self.folder} first, or `keras-copy run`.")
+
+    def write_stamp(self, stage: str, stamp: Stamp) -> None:
+        write_json(self.folder / STAMPS / f"{stage}.json", asdict(stamp), FORMAT_VERSION)
+
+    def write_config(self) -> None:
+        with atomic_file(self.folder / CONFIG) as scratch:
+            scratch.write_text(dump_config(self.config), encoding="utf-8")
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Be the only writer in a run folder, and clear away what killed writers left there."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"--out {folder} is a file. Give a folder.")
+    if not (folder / STAMPS / "lock").exists():
+        for name in (*_OURS, STAMPS, TRAINING):
+            if _has_content(folder / name):
+                raise InputError(
+                    f"{folder} is not a run folder, and a run would overwrite {name} in it. "
+                    "Give --out a new or empty folder."
+                )
+    (folder / STAMPS).mkdir(parents=True, exist_ok=True)
+    with (folder / STAMPS / "lock").open("a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)  # Freed when its holder dies.
+        except BlockingIOError:
+            raise InputError(
+                f"Another run is at work in {folder}. Wait for it, or give another --out."
+            ) from None
+        for place in (folder, folder / STAMPS, folder / PREVIOUS):
+            recover(place)
+        yield
+
+
+def _has_content(path: Path) -> bool:
+    return any(path.iterdir()) if path.is_dir() else path.exists()

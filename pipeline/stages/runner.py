@@ -1,0 +1,69 @@
+"""Running stages in order, in one process."""
+
+import errno
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+
+from keras_copy.errors import InputError
+from pipeline.stages.blessing import release_metric
+from pipeline.stages.device_model import sync_device_model
+from pipeline.stages.evaluate import Evaluate
+from pipeline.stages.export import Export
+from pipeline.stages.prepare import Prepare
+from pipeline.stages.push import Push
+from pipeline.stages.run_folder import Run, locked
+from pipeline.stages.stage import Stage, say
+from pipeline.stages.train import Train
+
+STAGES: dict[str, type[Stage]] = {
+    stage.name: stage for stage in (Prepare, Train, Export, Evaluate, Push)
+}
+
+
+def run_stages(run: Run, names: Sequence[str] = tuple(STAGES), show_checks: bool = True) -> None:
+    """Bring the consecutive stages `names` up to date. Those before them must be so already."""
+    # These mistakes show before anything is written, and before any training time is spent.
+    release_metric(run.config.release, run.task)
+    run.served()
+    # Libraries print their progress, and standard output is for results.
+    with locked(run.folder), _disk_errors(), redirect_stdout(sys.stderr):
+        for name in list(STAGES)[: list(STAGES).index(names[0])]:
+            if reason := STAGES[name](run).why_unusable():
+                raise InputError(
+                    f"{names[0]} needs {name} to be up to date in {run.folder}, but {reason}. "
+                    f"Run `keras-copy {name}` with these options first, or `keras-copy run`."
+                )
+        stages = [STAGES[name](run) for name in names]
+        if names[0] == "prepare":  # First, so that unreadable files leave the saved config alone.
+            stages.pop(0).bring_up_to_date()
+        run.write_config()
+        if show_checks and names[0] in ("prepare", "train"):
+            _show_checks(run)
+        try:
+            for stage in stages:
+                stage.bring_up_to_date()
+        finally:
+            sync_device_model(run.folder)
+
+
+def _show_checks(run: Run) -> None:
+    checks = run.task.checks(run.config, run.records)
+    width = max((len(label) for label, _ in checks.facts), default=0)
+    for label, value in checks.facts:
+        say(f"  {label:{width}}  {value}")
+    for advice in checks.advice:
+        say(f"  Advice: {advice}")
+
+
+@contextmanager
+def _disk_errors() -> Iterator[None]:
+    """TensorFlow, HDF5 and Beam each report a full disk in an exception of their own."""
+    try:
+        yield
+    except Exception as error:
+        for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            if os.strerror(code) in str(error):
+                raise OSError(code, os.strerror(code)) from error
+        raise

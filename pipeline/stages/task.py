@@ -1,0 +1,113 @@
+"""What differs between text and point sets. Sources and outputs are strings in every task."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+from keras_copy.errors import InputError
+
+if TYPE_CHECKING:
+    import keras
+    import numpy as np
+
+    from beam_jobs.readers import Row
+    from keras_copy.training import TrainingSummary
+    from pipeline.config import RunConfig
+    from serving.prediction import Prediction
+
+Split = Literal["dev", "test"]
+Scores = dict[str, float]
+
+# Each is called with the task's name.
+_IMPLEMENTATIONS = {
+    "text": "pipeline.stages.text_task:TextTask",
+    "hull": "pipeline.points.task:PointTask",
+    "delaunay": "pipeline.points.task:PointTask",
+    "tsp": "pipeline.points.task:PointTask",
+}
+
+
+@dataclass(frozen=True)
+class DataChecks:
+    """What prepare found, for the terminal and the report."""
+
+    facts: Sequence[tuple[str, str]]
+    """Labels and formatted values."""
+    advice: Sequence[str]
+
+
+class Task(Protocol):
+    """One kind of problem. Its module imports TensorFlow only inside the methods that need it."""
+
+    metrics: tuple[str, ...]
+    """The names that `scores` may give."""
+    row_metrics: tuple[str, ...]
+    """Those that `row_scores` gives. The first blesses models by default."""
+    lower_is_better: frozenset[str]
+    data_sections: tuple[str, ...]
+    """The config sections, besides `data`, that decide the records."""
+    model_sections: tuple[str, ...]
+    """The config sections that decide the architecture."""
+
+    def prepare(
+        self, config: "RunConfig", out: Path, start: Path | None, beam_options: Sequence[str]
+    ) -> None:
+        """Write the folder `out`, whole or not at all. `start` is `init_from`'s model.keras."""
+
+    def training_files(self, records: Path) -> list[Path]:
+        """The files in `records` whose content decides the weights."""
+
+    def checks(self, config: "RunConfig", records: Path) -> DataChecks: ...
+
+    def read_split(self, records: Path, split: Split) -> "list[Row]":
+        """The raw rows to score; none if there is no such split."""
+
+    def train(
+        self,
+        config: "RunConfig",
+        records: Path,
+        directory: Path,
+        start: Path | None,
+        started: float,
+    ) -> "tuple[keras.Model, TrainingSummary]":
+        """Build and fit a model, going on from the checkpoints in `directory`."""
+
+    def export(
+        self, model: "keras.Model", path: Path, config: "RunConfig", about: Mapping[str, Any]
+    ) -> None:
+        """Write a SavedModel that holds `about` and its own model.keras."""
+
+    def convert(
+        self, model: "keras.Model", path: Path, about: Mapping[str, Any], quantize: str
+    ) -> None:
+        """Write the TFLite twin of the SavedModel that `about` describes."""
+
+    def read_inputs(
+        self,
+        texts: Sequence[str] | None,
+        input: str | None,
+        reading: Mapping[str, Any],
+        about: Mapping[str, Any],
+    ) -> Iterator[str]:
+        """The sources that a command was given. `reading` holds the `read` settings for `input`."""
+
+    def predict(self, predictor: Any, sources: Iterable[str]) -> "Iterator[Prediction]":
+        """Run what `serving.load` returned."""
+
+    def scores(self, outputs: Sequence[str], rows: "Sequence[Row]", records: Path) -> Scores: ...
+
+    def row_scores(self, outputs: Sequence[str], rows: "Sequence[Row]") -> "dict[str, np.ndarray]":
+        """A value for each row, whose mean is the score of that name."""
+
+    def baselines(self, rows: "Sequence[Row]") -> dict[str, list[str]]:
+        """The outputs of methods that need no training, by name."""
+
+
+def get_task(name: str) -> Task:
+    if name not in _IMPLEMENTATIONS:
+        raise InputError(f"This release knows no task {name!r}. Upgrade keras-copy.")
+    module, kind = _IMPLEMENTATIONS[name].split(":")
+    make: Callable[[str], Task] = getattr(import_module(module), kind)
+    return make(name)

@@ -1,0 +1,140 @@
+"""The stages' work for text to text."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import keras_copy
+import serving
+from pipeline.cli.inputs import read_texts
+from pipeline.stages.task import DataChecks, Scores, Split
+from serving.prediction import Prediction
+
+if TYPE_CHECKING:
+    import keras
+    import numpy as np
+
+    from beam_jobs.readers import Row
+    from keras_copy.text.vocabulary import Vocabulary
+    from keras_copy.training import TrainingSummary
+    from pipeline.config import RunConfig
+
+
+class TextTask:
+    """See `Task`. Imports are late, so that predicting with a TFLite file stays light."""
+
+    metrics: tuple[str, ...] = ("rouge1", "rouge2", "rougeL", "bleu", "exact_match", "copy_recall")
+    row_metrics: tuple[str, ...] = ("rougeL", "rouge1", "rouge2", "exact_match")
+    lower_is_better: frozenset[str] = frozenset()
+    data_sections: tuple[str, ...] = ("read", "text", "vocabulary")
+    model_sections: tuple[str, ...] = ("text", "model")
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def prepare(
+        self, config: "RunConfig", out: Path, start: Path | None, beam_options: Sequence[str]
+    ) -> None:
+        from beam_jobs.prepare import prepare
+
+        prepare(
+            train=config.data.train,
+            dev=config.data.dev,
+            test=config.data.test,
+            out=out,
+            read=config.read,
+            text=config.text,
+            vocabulary=config.vocabulary,
+            dictionary=config.data.dictionary,
+            seed=config.data.seed,
+            mechanism=config.model.mechanism,
+            beam_options=beam_options,
+            fixed_vocabulary=keras_copy.load_model(start).vocabulary if start else None,
+        )
+
+    def training_files(self, records: Path) -> list[Path]:
+        return [*_shards(records, "train"), *_shards(records, "dev"), records / "vocabulary.json"]
+
+    def checks(self, config: "RunConfig", records: Path) -> DataChecks:
+        from beam_jobs.report import PrepareReport
+
+        report = PrepareReport.load(records)
+        return DataChecks(report.rows(), report.advice(config.model.mechanism))
+
+    def read_split(self, records: Path, split: Split) -> "list[Row]":
+        from beam_jobs.report import read_split
+
+        return read_split(records, split)
+
+    def train(
+        self,
+        config: "RunConfig",
+        records: Path,
+        directory: Path,
+        start: Path | None,
+        started: float,
+    ) -> "tuple[keras.Model, TrainingSummary]":
+        from keras_copy.records import read_records
+        from keras_copy.training import train
+
+        vocabulary = _vocabulary(records)
+        model = keras_copy.build_model(vocabulary, config.text, config.model, config.train.seed)
+        if start:
+            keras_copy.transfer_weights(keras_copy.load_model(start), model)
+        examples, dev = (read_records(_shards(records, split)) for split in ("train", "dev"))
+        return model, train(model, examples, dev, config.train, directory, started)
+
+    def export(
+        self, model: "keras.Model", path: Path, config: "RunConfig", about: Mapping[str, Any]
+    ) -> None:
+        serving.export_saved_model(model, path, config.decode, about)
+
+    def convert(
+        self, model: "keras.Model", path: Path, about: Mapping[str, Any], quantize: str
+    ) -> None:
+        from keras_copy.settings import DecodeSettings
+
+        serving.convert_to_tflite(model, path, DecodeSettings(**about["decode"]), quantize, about)
+
+    def read_inputs(
+        self,
+        texts: Sequence[str] | None,
+        input: str | None,
+        reading: Mapping[str, Any],
+        about: Mapping[str, Any],
+    ) -> Iterator[str]:
+        return read_texts(texts, input, reading.get("source"), about.get("read"), reading)
+
+    def predict(self, predictor: Any, sources: Iterable[str]) -> Iterator[Prediction]:
+        return predictor.predict(sources)
+
+    def scores(self, outputs: Sequence[str], rows: "Sequence[Row]", records: Path) -> Scores:
+        from pipeline import metrics
+
+        scores = metrics.score(outputs, [row.targets for row in rows])
+        # The widest set that any mechanism generates, so that all are scored on the same words.
+        vocabulary = _vocabulary(records)
+        generable = set(vocabulary.words[: vocabulary.generable])
+        targets, sources = [row.targets[0] for row in rows], [row.source for row in rows]
+        recall = metrics.copy_recall(outputs, targets, sources, generable)
+        return scores if recall is None else scores | {"copy_recall": recall}
+
+    def row_scores(self, outputs: Sequence[str], rows: "Sequence[Row]") -> "dict[str, np.ndarray]":
+        from pipeline import metrics
+
+        return metrics.row_scores(outputs, [row.targets for row in rows])
+
+    def baselines(self, rows: "Sequence[Row]") -> dict[str, list[str]]:
+        from pipeline import metrics
+
+        return metrics.baselines([row.source for row in rows], [row.targets for row in rows])
+
+
+def _shards(records: Path, split: str) -> list[Path]:
+    return sorted(records.glob(f"{split}-*.tfrecord*"))
+
+
+def _vocabulary(records: Path) -> "Vocabulary":
+    from keras_copy.text.vocabulary import Vocabulary
+
+    return Vocabulary.load(records / "vocabulary.json")
