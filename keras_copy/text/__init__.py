@@ -1,0 +1,1 @@
+"""Tokens, the vocabulary, extended ids and restoring text."""

@@ -1,0 +1,178 @@
+"""Counting the words of training pairs, and choosing the vocabulary from the counts."""
+
+import hashlib
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from keras_copy.settings import TextSettings, VocabularySettings
+from keras_copy.text.characters import fold
+from keras_copy.text.tokenizer import Window
+from keras_copy.text.vocabulary import SPECIAL_WORDS, Vocabulary
+from keras_copy.text.words import (
+    Dictionary,
+    FoldedDictionary,
+    Pair,
+    Words,
+    in_batches,
+    split_words,
+)
+
+_MIN_NEEDED_ROWS = 2
+
+
+@dataclass
+class WordCounts:
+    """Counts by folded word. Merging them in any order gives the same vocabulary."""
+
+    min_rows: int
+    longest_target: int = 0
+    rows: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    """Hashes of up to `min_rows` distinct rows that hold the word."""
+    source: Counter[str] = field(default_factory=Counter)
+    target: Counter[str] = field(default_factory=Counter)
+    needed: Counter[str] = field(default_factory=Counter)
+    """Rows whose target has the word and whose source does not."""
+    spellings: Counter[tuple[str, str]] = field(default_factory=Counter)
+    translations: Counter[tuple[str, str]] = field(default_factory=Counter)
+
+    def merge(self, other: "WordCounts") -> "WordCounts":
+        """Add `other` to these counts, and return them."""
+        self.longest_target = max(self.longest_target, other.longest_target)
+        for word, rows in other.rows.items():
+            self._saw(word, rows)
+        for mine, theirs in zip(self._counters(), other._counters(), strict=True):
+            mine.update(theirs)
+        return self
+
+    def split(self, parts: int) -> list["WordCounts"]:
+        """Divide the counts by a stable hash of the word."""
+        shares = [WordCounts(self.min_rows, self.longest_target) for _ in range(parts)]
+        owner = {word: zlib.crc32(word.encode(errors="replace")) % parts for word in self.rows}
+        for word, rows in self.rows.items():
+            shares[owner[word]].rows[word] = rows
+        for index, counter in enumerate(self._counters()):
+            theirs = [share._counters()[index] for share in shares]
+            for key, count in counter.items():
+                theirs[owner[_word_of(key)]][key] = count
+        return shares
+
+    def prune(self) -> "WordCounts":
+        """Forget words in too few rows. Right only once all counts of those words are merged."""
+        self.rows = {word: rows for word, rows in self.rows.items() if len(rows) >= self.min_rows}
+        for counter in self._counters():
+            for key in [key for key in counter if _word_of(key) not in self.rows]:
+                del counter[key]
+        return self
+
+    def add(self, source: Words, target: Words, dictionary: Dictionary) -> None:
+        """Count one pair."""
+        if not source.begin or not target.begin:
+            return
+        source_words, target_words = source.folded(), target.folded()
+        in_source = set(_public(source_words, source))
+        spelled = _public(list(zip(target_words, target.spelled(), strict=True)), target)
+        in_target = {word for word, _ in spelled}
+        identity = "\n".join([" ".join(source_words), " ".join(target_words)])
+        digest = hashlib.blake2b(identity.encode(errors="replace"), digest_size=7).digest()
+        row = (int.from_bytes(digest),)
+        for word in in_source | in_target:
+            self._saw(word, row)
+        self.longest_target = max(self.longest_target, len(target_words))
+        self.source.update(in_source)
+        self.target.update(in_target)
+        self.needed.update(in_target.difference(source_words))
+        self.spellings.update(spelled)
+        for word in in_source & dictionary.keys():
+            options = {word, *dictionary[word]}
+            self.translations.update((word, o) for o in options if fold(o) in in_target)
+
+    def _saw(self, word: str, rows: tuple[int, ...]) -> None:
+        known = self.rows.get(word)
+        if known is None:
+            self.rows[word] = rows
+        elif len(known) < self.min_rows:
+            self.rows[word] = tuple({*known, *rows})[: self.min_rows]
+
+    def _counters(self) -> tuple[Counter, ...]:
+        return self.source, self.target, self.needed, self.spellings, self.translations
+
+
+def count_words(
+    pairs: Sequence[Pair],
+    text: TextSettings,
+    vocabulary: VocabularySettings,
+    dictionary: Dictionary | None = None,
+) -> WordCounts:
+    """Count the words of (source, target) pairs after truncation.
+
+    Pass a `FoldedDictionary` when calling this many times, so that it is folded only once.
+    """
+    windows = Window.for_source(text), Window.for_target(text)
+    folded = FoldedDictionary.of(dictionary, windows[0])
+    counts = WordCounts(vocabulary.min_rows)
+    for batch in in_batches(pairs):
+        sides = map(split_words, zip(*batch, strict=True), windows)
+        for source, target in zip(*sides, strict=True):
+            counts.add(source, target, folded)
+    return counts
+
+
+def build_vocabulary(
+    counts: WordCounts, settings: VocabularySettings, dictionary: Dictionary | None = None
+) -> Vocabulary:
+    """Choose the words in the most rows. Ties go to the first in code point order."""
+    counts.prune()
+    room = settings.size - len(SPECIAL_WORDS)
+    if settings.shared:
+        known = _commonest(counts.source + counts.target, room)
+        in_targets = Counter({word: counts.target[word] for word in known})
+        targets = _commonest(+in_targets, settings.target_size)
+        first = [word for word in targets if counts.needed[word] >= _MIN_NEEDED_ROWS]
+    else:
+        known = _commonest(counts.source, room)
+        targets = _commonest(counts.target, min(settings.target_size, room))
+        first = _without(targets, known)
+    words = first + _without(targets, first) + _without(known, targets)
+    usual = _usual(counts.spellings)
+    boundary, generable = len(SPECIAL_WORDS) + len(first), len(SPECIAL_WORDS) + len(targets)
+    return Vocabulary(
+        spellings=SPECIAL_WORDS + tuple(usual.get(word, word) for word in words),
+        needed=boundary if settings.shared else generable,
+        generable=generable,
+        source_start=len(SPECIAL_WORDS) if settings.shared else boundary,
+        shared=settings.shared,
+        longest_target=counts.longest_target,
+        translations=_translations(counts, dictionary),
+    )
+
+
+def _translations(counts: WordCounts, dictionary: Dictionary | None) -> dict[str, str]:
+    """Each word's translation that training pairs used most, or else its first."""
+    folded = FoldedDictionary.of(dictionary, Window.for_source(TextSettings()))
+    chosen = {word: options[0] for word, options in folded.items()} | _usual(counts.translations)
+    return {word: option for word, option in sorted(chosen.items()) if fold(option) != word}
+
+
+def _usual(counts: Counter[tuple[str, str]]) -> dict[str, str]:
+    ranked = sorted(counts, key=lambda key: (counts[key], key))
+    return dict(ranked)  # the last, and so the commonest, form of each word
+
+
+def _commonest(counts: Counter[str], limit: int) -> list[str]:
+    return sorted(counts, key=lambda word: (-counts[word], word))[:limit]
+
+
+def _without(words: list[str], others: Iterable[str]) -> list[str]:
+    excluded = set(others)
+    return [word for word in words if word not in excluded]
+
+
+def _public(items: list, words: Words) -> list:
+    private = words.private()
+    return [item for index, item in enumerate(items) if index not in private] if private else items
+
+
+def _word_of(key: str | tuple[str, str]) -> str:
+    return key if isinstance(key, str) else key[0]

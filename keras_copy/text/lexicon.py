@@ -1,0 +1,140 @@
+"""The vocabulary as graph constants: from tokens to ids, and from ids to spellings."""
+
+import math
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from keras_copy.settings import LONGEST_TOKEN
+from keras_copy.text.characters import fold
+from keras_copy.text.tokenizer import Tokens, describe, hash_codes, token_codes, word_keys
+from keras_copy.text.vocabulary import PAD, UNK, Vocabulary
+
+_SPELLING_MODULUS = 16_381  # spellings are compared only within one word, so two bytes do
+
+
+class Case(IntEnum):
+    """Ways to write a word."""
+
+    SOURCE = 0
+    USUAL = 1
+    LOWER = 2
+    CAPITALISED = 3
+    UPPER = 4
+
+
+class SourceIds(NamedTuple):
+    """int32 [batch, tokens], but for `keys`."""
+
+    ids: tf.Tensor  # the token's id, UNK if it has none
+    words: tf.Tensor  # extended id of what copying the token writes
+    keys: tf.Tensor  # int64 key of that word
+    translations: tf.Tensor  # the entry that spells it, or -1 if it is the token itself
+
+
+class KeyTable:
+    """Finds int64 keys with builtin TFLite ops: sorted keys in a square, searched row then column."""
+
+    def __init__(self, keys: np.ndarray) -> None:
+        order = np.argsort(keys, kind="stable")
+        side = math.isqrt(len(keys)) + 1
+        padding = (0, side * side - len(keys))
+        self._keys = np.pad(keys[order], padding, constant_values=2**63 - 1).reshape(side, side)
+        self._values = np.pad(order + 1, padding).astype(np.int32).reshape(side, side)
+
+    def find(self, keys: tf.Tensor) -> tf.Tensor:
+        """The index of each key, or -1."""
+        row = tf.reduce_sum(tf.cast(keys[..., None] > self._keys[:, -1], tf.int32), -1)
+        hit = tf.cast(tf.equal(tf.gather(self._keys, row), keys[..., None]), tf.int32)
+        return tf.reduce_max(hit * tf.gather(self._values, row), -1) - 1
+
+
+class Lexicon:
+    """Numbers tokens. An entry is a generable word's id, or after those a translation."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self.vocabulary = vocabulary
+        translations = list(vocabulary.translations.values())
+        self._ids = KeyTable(word_keys(vocabulary.words))
+        self._translations = KeyTable(word_keys(list(vocabulary.translations)))
+        self._translated_keys = word_keys([fold(word) for word in translations])
+        self._usual_spellings = word_keys(vocabulary.spellings)
+        entries = [*vocabulary.spellings[: vocabulary.generable], *translations]
+        self._codes = np.array([[ord(c) for entry in entries for c in entry]], np.int32)
+        self._offsets = np.cumsum([0, *map(len, entries)], dtype=np.int32)
+
+    def number_source(self, tokens: Tokens) -> SourceIds:
+        """Give each row's distinct unknown words the ids after the vocabulary's, in order."""
+        keys, ids = tokens.keys, self._find(tokens.keys)
+        written, translations = ids, tf.fill(tf.shape(ids), -1)
+        if self.vocabulary.translations:
+            found = self._translations.find(keys)
+            keys = tf.where(found < 0, keys, tf.gather(self._translated_keys, tf.maximum(found, 0)))
+            translations = tf.where(found < 0, -1, found + self.vocabulary.generable)
+            written = self._find(keys)
+        unknown = tf.equal(written, UNK)
+        first = _first_match(keys, keys)
+        is_new = unknown & tf.equal(first, tf.range(tf.shape(keys)[1]))
+        rank = tf.gather(tf.cumsum(tf.cast(is_new, tf.int32), 1), first, batch_dims=1)
+        words = tf.where(unknown, len(self.vocabulary) + rank - 1, written)
+        return SourceIds(ids, words, keys, translations)
+
+    def number_target(self, keys: tf.Tensor, source: SourceIds) -> tf.Tensor:
+        """Extended ids of words; UNK for those in neither the vocabulary nor the source."""
+        first = _first_match(keys, source.keys)
+        in_source = tf.equal(tf.gather(source.keys, first, batch_dims=1), keys)
+        return tf.where(in_source, tf.gather(source.words, first, batch_dims=1), self._find(keys))
+
+    def source_features(self, tokens: Tokens, source: SourceIds) -> dict[str, tf.Tensor]:
+        """A model's inputs."""
+        return {
+            "source_ids": source.ids,
+            "source_words": source.words,
+            "source_shapes": tokens.shapes,
+            "source_gaps": tokens.gaps,
+            "source_spellings": _short(tokens.spellings),
+        }
+
+    def target_features(self, tokens: Tokens, source: SourceIds) -> dict[str, tf.Tensor]:
+        """A model's labels, without END. Bit `c` of a case is set if Case `c` writes the token."""
+        width = tf.maximum(tf.reduce_max(tokens.end - tokens.begin), 1)
+        codes = token_codes(tokens.text.codes, tokens.begin, tokens.end, width)
+        forms = {case: hash_codes(form) for case, form in recase(codes).items()}
+        forms[Case.USUAL] = tf.gather(self._usual_spellings, self._find(tokens.keys))
+        right = [tf.cast(tf.equal(f, tokens.spellings), tf.int32) * 2**c for c, f in forms.items()]
+        return {
+            "target_words": self.number_target(tokens.keys, source),
+            "target_cases": tf.add_n(right),
+            "target_gaps": tokens.gaps,
+            "target_spellings": _short(tokens.spellings),
+        }
+
+    def spell(self, entries: tf.Tensor) -> tf.Tensor:
+        """Zero-padded code points [batch, steps, LONGEST_TOKEN] of entries [batch, steps]."""
+        flat = tf.reshape(entries, [1, -1])
+        begin, end = tf.gather(self._offsets, flat), tf.gather(self._offsets, flat + 1)
+        codes = token_codes(tf.constant(self._codes), begin, end, LONGEST_TOKEN)
+        return tf.reshape(codes, [tf.shape(entries)[0], tf.shape(entries)[1], LONGEST_TOKEN])
+
+    def _find(self, keys: tf.Tensor) -> tf.Tensor:
+        found = self._ids.find(keys)
+        return tf.where(found >= 0, found, tf.where(keys > 0, UNK, PAD))
+
+
+def recase(codes: tf.Tensor) -> dict[Case, tf.Tensor]:
+    """The lower-case, capitalised and upper-case forms of tokens [..., width]."""
+    _, lower, upper = describe(codes)
+    capitalised = tf.where(tf.range(tf.shape(codes)[-1]) < 1, upper, lower)
+    return {Case.LOWER: lower, Case.CAPITALISED: capitalised, Case.UPPER: upper}
+
+
+def _first_match(keys: tf.Tensor, among: tf.Tensor) -> tf.Tensor:
+    """For each key, the first column of its row of `among` that equals it, or 0."""
+    same = tf.equal(keys[:, :, None], among[:, None, :])
+    return tf.argmax(tf.cast(same, tf.int32), -1, output_type=tf.int32)
+
+
+def _short(spellings: tf.Tensor) -> tf.Tensor:
+    return tf.cast(spellings % _SPELLING_MODULUS, tf.int32)

@@ -1,0 +1,116 @@
+"""From chosen words, positions, cases and gaps back to text, as code points."""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from keras_copy.settings import LONGEST_TOKEN
+from keras_copy.text.characters import Class
+from keras_copy.text.lexicon import Case, Lexicon, SourceIds, recase
+from keras_copy.text.tokenizer import Gap, Tokens, describe, in_run, token_codes
+from keras_copy.text.vocabulary import UNK
+
+_GAP_CODES = {Gap.NONE: 0, Gap.SPACE: ord(" "), Gap.NEWLINE: ord("\n")}
+
+
+class Choices(NamedTuple):
+    """What a model decided to write. int32 [batch, steps], but for `count`."""
+
+    words: tf.Tensor
+    positions: tf.Tensor  # where the word is in the source, or -1
+    cases: tf.Tensor
+    gaps: tf.Tensor | None  # None leaves spacing to `restore`
+    count: tf.Tensor  # [batch]
+
+
+class Restored(NamedTuple):
+    """Output text. Dropping the zeros from a row of `codes` gives its code points."""
+
+    codes: tf.Tensor  # [batch, steps, 1 + LONGEST_TOKEN]: the gap, then the token
+    count: tf.Tensor  # [batch]
+
+
+def restore(
+    choices: Choices,
+    tokens: Tokens,
+    source: SourceIds,
+    lexicon: Lexicon,
+    token_length: int,
+    max_characters: int | None = None,
+) -> Restored:
+    """Spell and space each chosen word. The text splits into the same tokens again."""
+    steps = tf.range(tf.shape(choices.words)[1])
+    codes = _spell(choices, tokens, source, lexicon)
+    lengths = tf.reduce_sum(tf.cast(codes > 0, tf.int32), -1)
+    classes, _, _ = describe(codes[..., 0])
+    previous = tf.maximum(steps - 1, 0)
+    previous_classes = tf.gather(classes, previous, axis=1)
+    beside_han = tf.equal(classes, Class.HAN.value) | tf.equal(previous_classes, Class.HAN.value)
+    gaps = choices.gaps
+    if gaps is None:
+        gaps = _plain_gaps(choices.positions, tokens, previous, classes, beside_han)
+    would_merge = (
+        in_run(classes)
+        & in_run(previous_classes)
+        & (tf.gather(lengths, previous, axis=1) < token_length)
+    )
+    gaps = tf.where(steps > 0, tf.maximum(gaps, tf.cast(would_merge, tf.int32)), 0)
+    count = choices.count
+    if max_characters is not None:
+        # Keep whole words: cut only at a gap or beside Han, never inside O'Neil or 3.14.
+        used = tf.cumsum(lengths + tf.minimum(gaps, 1), 1, exclusive=True)
+        boundary = (gaps > 0) | beside_han | tf.equal(steps, count[:, None])
+        fits = boundary & (used <= max_characters) & (steps <= count[:, None])
+        count = tf.reduce_max(tf.where(fits, steps, 0), 1)
+    gap_codes = tf.gather([_GAP_CODES[gap] for gap in Gap], gaps)
+    written = tf.cast(steps < count[:, None], tf.int32)
+    return Restored(tf.concat([gap_codes[..., None], codes], -1) * written[..., None], count)
+
+
+def to_strings(codes: tf.Tensor) -> tf.Tensor:
+    """UTF-8 strings from code points on the last axis, leaving out zeros."""
+    rows = tf.reshape(codes, [tf.reduce_prod(tf.shape(codes)[:-1]), tf.shape(codes)[-1]])
+    kept = tf.RaggedTensor.from_row_lengths(
+        tf.boolean_mask(rows, rows > 0), tf.math.count_nonzero(rows, 1), validate=False
+    )
+    return tf.reshape(tf.strings.unicode_encode(kept, "UTF-8"), tf.shape(codes)[:-1])
+
+
+def to_text(restored: Restored) -> tf.Tensor:
+    """string[batch]."""
+    shape = tf.shape(restored.codes)
+    return to_strings(tf.reshape(restored.codes, [shape[0], shape[1] * shape[2]]))
+
+
+def _spell(choices: Choices, tokens: Tokens, source: SourceIds, lexicon: Lexicon) -> tf.Tensor:
+    at, in_source = tf.maximum(choices.positions, 0), choices.positions >= 0
+    begin, end, translation = (
+        tf.gather(x, at, batch_dims=1) for x in (tokens.begin, tokens.end, source.translations)
+    )
+    translated = in_source & (translation >= 0)
+    generable = choices.words < lexicon.vocabulary.generable
+    entries = tf.where(generable, choices.words, tf.where(translated, translation, UNK))
+    listed = ~in_source | translated | (generable & tf.equal(choices.cases, Case.USUAL.value))
+    codes = tf.where(
+        listed[..., None],
+        lexicon.spell(entries),
+        token_codes(tokens.text.codes, begin, end, LONGEST_TOKEN),
+    )
+    for case, form in recase(codes).items():
+        chosen = tf.equal(choices.cases, case.value) & tf.not_equal(choices.words, UNK)
+        codes = tf.where(chosen[..., None], form, codes)
+    return codes
+
+
+def _plain_gaps(
+    positions: tf.Tensor,
+    tokens: Tokens,
+    previous: tf.Tensor,
+    classes: tf.Tensor,
+    beside_han: tf.Tensor,
+) -> tf.Tensor:
+    """As in the source within a copied run; else a space, unless before a symbol or beside Han."""
+    continues = (positions > 0) & tf.equal(positions, tf.gather(positions, previous, axis=1) + 1)
+    spaced = ~beside_han & tf.not_equal(classes, Class.SYMBOL.value)
+    copied = tf.gather(tokens.gaps, tf.maximum(positions, 0), batch_dims=1)
+    return tf.where(continues, copied, tf.cast(spaced, tf.int32))

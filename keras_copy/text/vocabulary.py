@@ -1,0 +1,58 @@
+"""The words that a model knows. Imports no TensorFlow."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from keras_copy.artifacts import PathLike, read_json, write_json
+from keras_copy.text.characters import fold
+
+FORMAT_VERSION = 1
+PAD, UNK, START, END = range(4)
+SPECIAL_WORDS = ("<pad>", "<unk>", "<s>", "</s>")
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """Words in an order that makes each group a range of ids.
+
+        [0, 4)              PAD, UNK, START, END
+        [4, needed)         words that training targets had and their sources did not
+        [4, generable)      every target word
+        [source_start, len) source words; all words, if the two sides share a vocabulary
+
+    Ids from `len` upward are extended ids: each example numbers its own unknown source words.
+    """
+
+    spellings: tuple[str, ...]
+    """Each word as targets usually write it. Its folded form is its identity."""
+    needed: int
+    generable: int
+    source_start: int = len(SPECIAL_WORDS)
+    shared: bool = True
+    longest_target: int = 0
+    """Tokens in the longest training target."""
+    translations: Mapping[str, str] = field(default_factory=dict)
+    """What pointing at a folded source word writes, where that is not the word itself."""
+
+    def __len__(self) -> int:
+        return len(self.spellings)
+
+    @property
+    def words(self) -> list[str]:
+        """The folded words, by id."""
+        return [fold(spelling) for spelling in self.spellings]
+
+    def to_config(self) -> dict[str, Any]:
+        return asdict(self) | {"spellings": list(self.spellings)}
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any]) -> "Vocabulary":
+        return cls(**{**config, "spellings": tuple(config["spellings"])})
+
+    def save(self, path: PathLike) -> None:
+        write_json(path, self.to_config(), FORMAT_VERSION)
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Vocabulary":
+        return cls.from_config(read_json(path, FORMAT_VERSION))

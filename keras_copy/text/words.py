@@ -1,0 +1,99 @@
+"""The graph's tokens as Python strings, for counting words and labelling pairs."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from keras_copy.text.characters import fold
+from keras_copy.text.tokenizer import Window, decode_text, tokenize
+
+Dictionary = Mapping[str, Sequence[str]]
+Pair = tuple[str, str]
+
+_EMAIL = re.compile(r"[\w.%+'-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})+", re.ASCII)
+_LONG_NUMBER = re.compile(r"\d{5,}|\d{2,4}\)?(?:[ .-]\(?\d{3,4}\)?){2,3}(?!\d)|\d{3}-\d{4}")
+_BATCH_CHARACTERS = 200_000
+
+
+class Words(NamedTuple):
+    """The tokens of one text, after truncation."""
+
+    text: str
+    begin: list[int]
+    end: list[int]
+
+    def spelled(self) -> list[str]:
+        return [self.text[b:e] for b, e in zip(self.begin, self.end, strict=True)]
+
+    def folded(self) -> list[str]:
+        return self._replace(text=fold(self.text)).spelled()
+
+    def private(self) -> set[int]:
+        """Indices of the words in e-mail addresses and long numbers, which are only ever copied."""
+        text = fold(self.text[: self.end[-1]]) if self.end else ""
+        found = [*_LONG_NUMBER.finditer(text), *(_EMAIL.finditer(text) if "@" in text else ())]
+        inside = {at for match in found for at in range(*match.span())}
+        if not inside:
+            return set()
+        return {
+            i
+            for i, (begin, end) in enumerate(zip(self.begin, self.end, strict=True))
+            if text[begin].isalnum() and not inside.isdisjoint(range(begin, end))
+        }
+
+
+def split_words(texts: Sequence[str], window: Window) -> list[Words]:
+    """Tokenize texts in one batch."""
+    if not texts:
+        return []
+    begin, end, count = (x.numpy().tolist() for x in _spans(window)(to_strings(texts)))
+    return [Words(t, b[:n], e[:n]) for t, b, e, n in zip(texts, begin, end, count, strict=True)]
+
+
+def to_strings(texts: Sequence[str]) -> tf.Tensor:
+    """string[batch]. A lone surrogate becomes one question mark, so that spans stay right."""
+    return tf.constant([text.encode(errors="replace") for text in texts], tf.string)
+
+
+def in_batches(pairs: Sequence[Pair]) -> Iterator[Sequence[Pair]]:
+    """Cut pairs into batches whose padded size is bounded."""
+    start = longest = 0
+    for index, (source, target) in enumerate(pairs):
+        length = len(source) + len(target)
+        longest = max(longest, length)
+        if index > start and longest * (index + 1 - start) > _BATCH_CHARACTERS:
+            yield pairs[start:index]
+            start, longest = index, length
+    if start < len(pairs):
+        yield pairs[start:]
+
+
+class FoldedDictionary(dict[str, list[str]]):
+    """A dictionary's entries from one token to one token, by folded source word."""
+
+    @classmethod
+    def of(cls, dictionary: Dictionary | None, window: Window) -> "FoldedDictionary":
+        if isinstance(dictionary, cls):
+            return dictionary
+        folded = cls()
+        entries = [(word, t) for word, options in (dictionary or {}).items() for t in options]
+        for batch in in_batches(entries):
+            sides = (split_words(side, window) for side in zip(*batch, strict=True))
+            for word, translation in zip(*sides, strict=True):
+                if len(word.begin) == len(translation.begin) == 1:
+                    folded.setdefault(word.folded()[0], []).extend(translation.spelled())
+        return folded
+
+
+@cache
+def _spans(window: Window) -> Callable[[tf.Tensor], tuple[tf.Tensor, ...]]:
+    @tf.function(input_signature=[tf.TensorSpec([None], tf.string)], autograph=False)
+    def spans(strings: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        tokens = tokenize(decode_text(strings, window), window)
+        offset = tokens.text.offset[:, None]
+        return tokens.begin + offset, tokens.end + offset, tf.math.count_nonzero(tokens.end, 1)
+
+    return spans
