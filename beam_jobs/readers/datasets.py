@@ -1,8 +1,7 @@
 """A path, folder or glob as a stream of rows."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from beam_jobs.readers import files
@@ -12,13 +11,21 @@ from beam_jobs.readers.formats import JSON_EXTENSIONS, TABLE_EXTENSIONS, open_ta
 from beam_jobs.readers.rows import SAMPLE_ROWS, ReadSettings, Record, Reject, Row, Table, reject
 from keras_copy.errors import InputError
 
+Group = tuple[str, ...]
+"""One file, or several that are aligned line by line."""
+
 _WITH_COLUMNS = (*TABLE_EXTENSIONS, *JSON_EXTENSIONS, "parquet", "xlsx", "story")
 
 
 def read_pairs(pattern: str, settings: ReadSettings | None = None) -> Iterator[Row | Reject]:
     """Every row that is not blank, as a source with its targets or as a reject."""
     settings = settings or ReadSettings()
-    for table, columns in _tables(pattern, settings, pairs=True):
+    for group in file_groups(pattern, pairs=True):
+        yield from read_group(group, settings)
+
+
+def read_group(group: Group, settings: ReadSettings) -> Iterator[Row | Reject]:
+    for table, columns in _tables([group], settings, pairs=True):
         yield from _pairs(table, columns, settings)
 
 
@@ -30,6 +37,13 @@ def read_sources(
     `trained` is how a model's training data was read. Its columns are taken where the file has
     them and `settings` names none, and they are joined alike.
     """
+    for group in file_groups(pattern, pairs=False):
+        yield from read_group_sources(group, settings, trained)
+
+
+def read_group_sources(
+    group: Group, settings: ReadSettings | None, trained: ReadSettings | None
+) -> Iterator[Row]:
     settings = settings or ReadSettings()
     joiner = (trained or settings).joiner
     usual = trained.source if trained and not settings.source else ()
@@ -37,7 +51,7 @@ def read_sources(
     hinted = settings.model_copy(
         update={"target": trained.source + trained.target if trained else ()}
     )
-    for table, columns in _tables(pattern, hinted, pairs=False):
+    for table, columns in _tables([group], hinted, pairs=False):
         # Numbers say nothing about a file with a header, or with fewer columns.
         by_number = all(part.strip().isdigit() for name in usual for part in name.split(","))
         applies = not by_number or table.columns[0] == "1"
@@ -55,7 +69,7 @@ def read_column(spec: str) -> Iterator[tuple[str, ...]]:
     if not pattern or column.startswith("//") or files.find(spec):
         pattern, column = spec, ""
     settings = ReadSettings(source=(column,) if column else ())
-    for table, columns in _tables(pattern, settings, pairs=False):
+    for table, columns in _tables(file_groups(pattern, pairs=False), settings, pairs=False):
         names = columns.outputs(settings.source)
         for _, cells in _undamaged(table, names):
             yield _references(cells, names) or ("",)
@@ -64,17 +78,16 @@ def read_column(spec: str) -> Iterator[tuple[str, ...]]:
 def describe(pattern: str, settings: ReadSettings | None = None) -> dict[str, str]:
     """What is recognised in the first file: its format, encoding, columns and so on."""
     settings = settings or ReadSettings()
-    with closing(_tables(pattern, settings, pairs=True)) as tables:  # type: ignore[type-var]
-        for table, columns in tables:
-            sources, targets = _choose(table, columns, settings)
-            chosen = {"columns": table.columns, "source": sources, "target": targets}
-            return table.facts | {key: ", ".join(names) for key, names in chosen.items()}
+    for table, columns in _tables(file_groups(pattern, pairs=True), settings, pairs=True):
+        sources, targets = _choose(table, columns, settings)
+        chosen = {"columns": table.columns, "source": sources, "target": targets}
+        return table.facts | {key: ", ".join(names) for key, names in chosen.items()}
     raise InputError(f"{pattern} has no rows.")
 
 
 def input_files(pattern: str) -> list[str]:
     """Every file that `read_pairs` opens."""
-    return [path for group in _groups(pattern, pairs=True) for path in group]
+    return [path for group in file_groups(pattern, pairs=True) for path in group]
 
 
 def check_rejects(read: int, rejected: int, first: Sequence[Reject], limit: float) -> None:
@@ -88,7 +101,7 @@ def check_rejects(read: int, rejected: int, first: Sequence[Reject], limit: floa
         )
 
 
-def _groups(pattern: str, pairs: bool) -> list[tuple[str, ...]]:
+def file_groups(pattern: str, pairs: bool) -> list[Group]:
     """The files of a data set. Line-aligned ones make a group."""
     pattern = str(pattern)
     if paths := files.find(pattern):
@@ -112,8 +125,10 @@ def _groups(pattern: str, pairs: bool) -> list[tuple[str, ...]]:
     return list(zip(*sides, strict=True))
 
 
-def _tables(pattern: str, settings: ReadSettings, pairs: bool) -> Iterator[tuple[Table, Columns]]:
-    for group in _groups(pattern, pairs):
+def _tables(
+    groups: Iterable[Group], settings: ReadSettings, pairs: bool
+) -> Iterator[tuple[Table, Columns]]:
+    for group in groups:
         with open_table(group, settings, pairs) as table:
             sample = list(itertools.islice(table.records, SAMPLE_ROWS))
             table.records = itertools.chain(sample, table.records)

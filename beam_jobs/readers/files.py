@@ -60,7 +60,7 @@ def open_bytes(path: str) -> Iterator[io.BufferedReader]:
     """Open a file, decompressing it if its content, not its name, says so."""
     with ExitStack() as stack:
         try:
-            stream = stack.enter_context(_open(path))
+            stream = stack.enter_context(open_raw(path))
         except OSError as error:
             raise InputError(f"{path} cannot be opened: {error.strerror or error}.") from None
         for magic, decompress in _DECOMPRESSORS.items():
@@ -94,7 +94,7 @@ def _find_remote(pattern: str) -> list[str]:
         raise InputError(f"{pattern} cannot be listed: {error}") from None
 
 
-def _open(path: str) -> io.BufferedReader:
+def open_raw(path: str) -> io.BufferedReader:
     if not is_remote(path):
         return open(path, "rb")
 

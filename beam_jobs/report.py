@@ -1,0 +1,204 @@
+"""What prepare found, the advice that follows, and the rows kept for evaluation."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel
+
+from beam_jobs.readers import Row
+from keras_copy.artifacts import PathLike, read_json, write_json
+
+FORMAT_VERSION = 1
+"""Of the whole folder: the report speaks for the rejects and the raw rows too."""
+
+
+class SplitCounts(BaseModel):
+    """Rows of one split. `read` is always `written + rejected`."""
+
+    read: int = 0
+    written: int = 0
+    rejected: int = 0
+
+
+class Lengths(BaseModel):
+    """Tokens in one side of the training pairs, after truncation."""
+
+    median: int
+    p95: int
+    longest: int
+    truncated: float
+
+    @classmethod
+    def of(cls, histogram: Counter[int], truncated: int) -> Self:
+        def quantile(share: float) -> int:
+            below = 0
+            for length in sorted(histogram):
+                below += histogram[length]
+                if below >= share * histogram.total():
+                    break
+            return length
+
+        share = truncated / histogram.total()
+        return cls(
+            median=quantile(0.5), p95=quantile(0.95), longest=max(histogram), truncated=share
+        )
+
+    def __str__(self) -> str:
+        return (
+            f"median {self.median}, 95% within {self.p95}, longest {self.longest}; "
+            f"{self.truncated:.1%} truncated"
+        )
+
+
+class PrepareReport(BaseModel):
+    """Shares are from 0 to 1, and of the training pairs unless they say otherwise."""
+
+    mechanism: str
+    splits: dict[str, SplitCounts]
+    dev_split_off: bool
+    """Whether the dev rows were taken from the training files."""
+    rejects: dict[str, int]
+    """Rows by reason."""
+    pairs: int
+    shards: int
+    vocabulary_size: int
+    source: Lengths
+    target: Lengths
+    source_oov: float
+    target_oov: float
+    """Target tokens that cannot be generated."""
+    copyable: float
+    """Target tokens that the source has."""
+    reachable: dict[str, float]
+    """Whole targets that can be made by `copy`, by `generate`, and by `both`."""
+    duplicates: float
+    """Pairs that repeat another."""
+    unchanged: float
+    """Pairs whose target is their source."""
+    overlap: dict[str, float]
+    """Rows of dev and of test whose source is in the training data too."""
+
+    @property
+    def total(self) -> SplitCounts:
+        counts = [split.model_dump() for split in self.splits.values()]
+        return SplitCounts(**{key: sum(c[key] for c in counts) for key in SplitCounts.model_fields})
+
+    def save(self, folder: PathLike) -> None:
+        write_json(Path(folder, "report.json"), self.model_dump(), FORMAT_VERSION)
+
+    @classmethod
+    def load(cls, folder: PathLike) -> Self:
+        return cls(**read_json(Path(folder, "report.json"), FORMAT_VERSION))
+
+    def reachable_by(self, mechanism: str) -> float:
+        """The share of training targets that a mechanism can produce at all."""
+        return self.reachable[{"pointer": "copy", "none": "generate"}.get(mechanism, "both")]
+
+    def rows(self, mechanism: str | None = None) -> list[tuple[str, str]]:
+        """Labels and formatted values."""
+        mechanism, total = mechanism or self.mechanism, self.total
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in self.rejects.items())
+        written = ", ".join(f"{split.written:,} {name}" for name, split in self.splits.items())
+        return [
+            ("Rows read", f"{total.read:,}"),
+            ("Rows written", written + (" (dev split off train)" if self.dev_split_off else "")),
+            ("Rows rejected", f"{total.rejected:,}" + (f" ({reasons})" if reasons else "")),
+            ("Training pairs", f"{self.pairs:,}, of which {self.duplicates:.1%} are duplicates"),
+            ("Source tokens", str(self.source)),
+            ("Target tokens", str(self.target)),
+            ("Vocabulary", f"{self.vocabulary_size:,} words"),
+            ("OOV tokens", f"{self.source_oov:.1%} of sources, {self.target_oov:.1%} of targets"),
+            ("Copyable", f"{self.copyable:.1%} of target tokens"),
+            ("Reachable", f"{self.reachable_by(mechanism):.1%} of targets, by {mechanism}"),
+            ("Also in train", ", ".join(f"{x:.1%} of {n}" for n, x in self.overlap.items())),
+        ]
+
+    def advice(self, mechanism: str | None = None) -> list[str]:
+        """A sentence or two for each figure that is extreme."""
+        mechanism = mechanism or self.mechanism
+        reachable = self.reachable_by(mechanism)
+        reach_remedy = {
+            "pointer": "It only copies: choose --mechanism pointer-generator.",
+            "none": "It cannot copy: choose --mechanism pointer-generator.",
+        }.get(mechanism, "Add data, raise vocabulary.target_size or lower vocabulary.min_rows.")
+        checks = [
+            (
+                self.total.rejected > 0,
+                f"{self.total.rejected:,} of {self.total.read:,} rows were rejected. "
+                "records/rejects.jsonl has each with its reason.",
+            ),
+            (
+                self.pairs < 500,
+                f"There are only {self.pairs:,} training pairs. A model can learn a simple copying "
+                "pattern from them, but little wording: a few thousand are a better start.",
+            ),
+            (
+                self.splits["dev"].written < 50,
+                f"The dev set has {self.splits['dev'].written} rows, so its scores are rough.",
+            ),
+            (
+                self.source.truncated > 0.1,
+                f"{self.source.truncated:.0%} of sources are truncated. Raise "
+                "text.max_source_tokens, or set text.keep to the side that matters.",
+            ),
+            (
+                self.target.truncated > 0.05,
+                f"{self.target.truncated:.0%} of targets are truncated, so the model will not "
+                "learn to finish them. Raise text.max_target_tokens.",
+            ),
+            (
+                self.target.median > 3 * self.source.median,
+                f"Targets are far longer than sources (median {self.target.median} tokens against "
+                f"{self.source.median}). Check that --source and --target are not swapped.",
+            ),
+            (
+                self.duplicates > 0.1,
+                f"{self.duplicates:.0%} of training pairs are duplicates. They are kept and weigh "
+                "more: remove them unless that is meant.",
+            ),
+            (
+                self.unchanged > 0.9,
+                f"{self.unchanged:.0%} of targets equal their source. Check --source and --target.",
+            ),
+            *(
+                (
+                    share > 0.05,
+                    f"{share:.0%} of {name} sources are also in the training data, so {name} "
+                    "scores will flatter the model. Remove them from one side.",
+                )
+                for name, share in self.overlap.items()
+            ),
+            (
+                self.source_oov > 0.3,
+                f"{self.source_oov:.0%} of source tokens are unknown words. The model can copy "
+                "them but not tell them apart: add data, or raise vocabulary.size.",
+            ),
+            (
+                self.copyable < 0.05 and mechanism != "none",
+                f"Only {self.copyable:.0%} of target tokens are in their source, so copying will "
+                "help little. Check that the rows are aligned; for translation, add a dictionary.",
+            ),
+            (
+                reachable < (0.8 if mechanism == "pointer" else 0.5),
+                f"The mechanism {mechanism} can produce only {reachable:.0%} of the training "
+                f"targets in full. {reach_remedy}",
+            ),
+        ]
+        return [text for applies, text in checks if applies]
+
+
+def write_split(folder: Path, split: str, rows: Iterable[Row]) -> None:
+    with (folder / f"{split}.jsonl").open("w", encoding="utf-8", errors="backslashreplace") as file:
+        file.writelines(json.dumps(row._asdict(), ensure_ascii=False) + "\n" for row in rows)
+
+
+def read_split(folder: PathLike, split: Literal["dev", "test"]) -> list[Row]:
+    """The raw rows of a split; none if there is no such split."""
+    if split not in PrepareReport.load(folder).splits:
+        return []
+    with Path(folder, f"{split}.jsonl").open("rb") as file:
+        rows = (Row(**json.loads(line)) for line in file)
+        return [row._replace(targets=tuple(row.targets)) for row in rows]
