@@ -1,9 +1,18 @@
-"""Toy SavedModels with the signatures of real exports, whose answers are easy to foresee."""
+"""Toy SavedModels with the signatures of real exports, and servers for them."""
 
 import json
 import shutil
+import socket
+import subprocess
+import time
+from contextlib import contextmanager
+from types import SimpleNamespace
 
 import pytest
+
+from serving import stock
+
+SERVERS = ["embedded", *(["stock"] if shutil.which(stock.BINARY) else [])]
 
 
 def _save_toy_text_model(folder, mark):
@@ -88,3 +97,87 @@ def publish():
         shutil.copytree(export, repository / "incoming").rename(repository / str(number))
 
     return publish
+
+
+@pytest.fixture(scope="session")
+def eventually():
+    """Waits for a condition that another thread or process will bring about."""
+
+    def eventually(condition):
+        deadline = time.monotonic() + 120
+        while not (value := condition()):
+            assert time.monotonic() < deadline, "the condition never held"
+            time.sleep(0.02)
+        return value
+
+    return eventually
+
+
+@pytest.fixture(scope="session")
+def embedded():
+    """Starts the embedded server in this process, on free ports. Use it in a `with`."""
+    from serving.server.app import Server
+    from serving.server.settings import ServerSettings
+
+    def start(path, choice=None, **settings):
+        settings = {"port": 0, "rest_port": 0, "poll_seconds": 0.05} | settings
+        return Server(path, ServerSettings(**settings), choice)
+
+    return start
+
+
+@pytest.fixture(scope="session")
+def free_port():
+    def free_port():
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            return probe.getsockname()[1]
+
+    return free_port
+
+
+@pytest.fixture(scope="session", params=SERVERS)
+def start_server(request, embedded, free_port):
+    """Starts each kind of server that this machine has, for tests of what both must do."""
+    from serving.client import Client
+    from serving.server.settings import ModelChoice, ServerSettings
+
+    @contextmanager
+    def start_stock(repository, choice=None):
+        choice = choice or ModelChoice()
+        settings = ServerSettings(port=free_port(), rest_port=free_port())
+        addresses = SimpleNamespace(
+            grpc_address=settings.address(settings.port),
+            rest_address=settings.address(settings.rest_port),
+        )
+        stock.write_configs(repository / "config", repository, choice, settings)
+        # Without retries, a corrupt version reaches END at once, and not after five minutes.
+        command = [*stock.command(repository / "config", settings), "--max_num_load_retries=0"]
+        with subprocess.Popen(command) as process:
+            try:
+                with Client(addresses.grpc_address, choice.name) as client:
+                    client.wait(120)
+                yield addresses
+            finally:
+                process.terminate()
+
+    return embedded if request.param == "embedded" else start_stock
+
+
+@pytest.fixture(scope="session")
+def server(start_server, toy_export, other_toy_export, publish, tmp_path_factory):
+    """Serves the toy as version 2, and the other toy as version 1 with the label `old`."""
+    from serving.server.settings import ModelChoice
+
+    repository = tmp_path_factory.mktemp("repository")
+    publish(other_toy_export, repository, 1)
+    publish(toy_export, repository, 2)
+    with start_server(repository, ModelChoice(versions=(1, 2), labels={"old": 1})) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def points_server(start_server, toy_points_export, publish, tmp_path_factory):
+    repository = tmp_path_factory.mktemp("points-repository")
+    publish(toy_points_export, repository, 1)
+    with start_server(repository) as server:
+        yield server

@@ -1,0 +1,228 @@
+"""Runs concurrent requests together, in batches bounded by their padded token count.
+
+Short and long rows have lanes of their own, each with a thread, so neither waits for the other. A
+lane never waits for company: a batch is whatever arrived while the one before it ran.
+"""
+
+import re
+import threading
+import time
+from bisect import bisect_left
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+from grpc import StatusCode
+
+from serving.server.refusal import Refusal
+
+Tensors = Mapping[str, np.ndarray]
+
+LANE_TOKENS = (128,)
+"""The longest row of each lane but the last."""
+
+# Only an estimate of the work, for any model: CJK characters, words and punctuation marks.
+_TOKEN = re.compile(r"[^\W\u2e80-\u9fff]+|\S")
+_COUNTED_BYTES = 8192
+
+
+class Model(Protocol):
+    def run(self, signature: str, inputs: Tensors) -> dict[str, np.ndarray]: ...
+
+
+@dataclass(frozen=True)
+class Caller:
+    """How long a request's sender goes on waiting."""
+
+    deadline: float | None = None
+    """On the clock of `time.monotonic`."""
+    connected: Callable[[], bool] = lambda: True
+
+    def seconds_left(self) -> float | None:
+        if self.deadline is None:
+            return None
+        return min(self.deadline - time.monotonic(), threading.TIMEOUT_MAX)
+
+    def waiting(self) -> bool:
+        return (self.deadline is None or time.monotonic() < self.deadline) and self.connected()
+
+
+@dataclass(eq=False)
+class _Piece:
+    """Rows of one request that fit one batch."""
+
+    model: Model
+    signature: str
+    inputs: Tensors
+    rows: int
+    tokens: int
+    """Of its longest row."""
+    caller: Caller
+    result: "Future[Tensors]" = field(default_factory=Future)
+
+    def kind(self) -> Hashable:
+        """Equal for pieces that can share a batch."""
+        shapes = sorted((key, value.shape[1:]) for key, value in self.inputs.items())
+        return self.model, self.signature, tuple(shapes)
+
+
+class Batcher:
+    def __init__(self, batch_rows: int, batch_tokens: int) -> None:
+        self._batch_rows, self._batch_tokens = batch_rows, batch_tokens
+        self._lanes = [_Lane(self._fits) for _ in range(len(LANE_TOKENS) + 1)]
+
+    def run(self, model: Model, signature: str, inputs: Tensors, caller: Caller) -> Tensors:
+        """What `model.run` would give. All inputs have the same number of rows."""
+        tokens = _count_tokens(inputs)
+        pieces = list(self._split(tokens))
+        results = []
+        # One piece at a time, so that a large request takes turns with the others.
+        for rows in pieces:
+            longest = max((tokens[row] for row in rows), default=0)
+            part = {key: value[rows] for key, value in inputs.items()}
+            piece = _Piece(model, signature, part, len(rows), longest, caller)
+            results.append(self._lanes[_lane_of(longest)].run(piece))
+        if len(results) == 1:
+            return results[0]
+        order = np.argsort(np.concatenate(pieces))
+        return {key: _join([result[key] for result in results])[order] for key in results[0]}
+
+    def waiting(self) -> int:
+        """How many pieces are queued."""
+        return sum(len(lane) for lane in self._lanes)
+
+    def close(self) -> None:
+        for lane in self._lanes:
+            lane.close()
+
+    def _fits(self, rows: int, longest: int) -> bool:
+        return rows <= self._batch_rows and rows * longest <= self._batch_tokens
+
+    def _split(self, tokens: Sequence[int]) -> Iterator[list[int]]:
+        """Group row numbers by length, each group in the request's order."""
+        rows: list[int] = []
+        for row in sorted(range(len(tokens)), key=tokens.__getitem__):
+            same_lane = not rows or _lane_of(tokens[rows[0]]) == _lane_of(tokens[row])
+            if rows and not (same_lane and self._fits(len(rows) + 1, tokens[row])):
+                yield sorted(rows)
+                rows = []
+            rows.append(row)
+        yield sorted(rows)
+
+
+class _Lane:
+    def __init__(self, fits: Callable[[int, int], bool]) -> None:
+        self._fits = fits
+        self._queue: list[_Piece] = []
+        self._changed = threading.Condition()
+        self._closed = False
+        threading.Thread(target=self._work, name="batch-lane", daemon=True).start()
+
+    def __len__(self) -> int:
+        return len(self._queue)
+
+    def run(self, piece: _Piece) -> Tensors:
+        with self._changed:
+            if self._closed:
+                raise Refusal(StatusCode.UNAVAILABLE, "The server is shutting down.")
+            self._queue.append(piece)
+            self._changed.notify()
+        try:
+            return piece.result.result(piece.caller.seconds_left())
+        except TimeoutError:
+            with self._changed:
+                if piece in self._queue:
+                    self._queue.remove(piece)
+            raise _too_late() from None
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify()
+
+    def _work(self) -> None:
+        while batch := self._take():
+            _run(_still_wanted(batch))
+            del batch  # An idle lane must not keep a retired model alive.
+
+    def _take(self) -> list[_Piece]:
+        """The oldest piece and all that can join it. Empty once closed and drained."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._queue or self._closed)
+            if not self._queue:
+                return []
+            first, *others = self._queue
+            batch, self._queue = [first], []
+            kind, rows, longest = first.kind(), first.rows, first.tokens
+            for piece in others:
+                grown = rows + piece.rows, max(longest, piece.tokens)
+                if self._fits(*grown) and piece.kind() == kind:
+                    batch.append(piece)
+                    rows, longest = grown
+                else:
+                    self._queue.append(piece)
+            return batch
+
+
+def _still_wanted(batch: Sequence[_Piece]) -> list[_Piece]:
+    for piece in batch:
+        if not piece.caller.waiting():
+            piece.result.set_exception(_too_late())
+    return [piece for piece in batch if not piece.result.done()]
+
+
+def _run(batch: Sequence[_Piece]) -> None:
+    if not batch:
+        return
+    first = batch[0]
+    ends = np.cumsum([piece.rows for piece in batch])
+    try:
+        inputs = {key: np.concatenate([p.inputs[key] for p in batch]) for key in first.inputs}
+        outputs = first.model.run(first.signature, inputs)
+        for key, value in outputs.items():
+            if np.shape(value)[:1] != (ends[-1],):
+                message = f"The output {key} has not one row for each input."
+                raise Refusal(StatusCode.FAILED_PRECONDITION, message)
+    except Exception as error:
+        if len(batch) == 1:
+            first.result.set_exception(Refusal.of(error))
+        else:  # Halve until the culprit is alone, so that it fails no one else.
+            _run(batch[: len(batch) // 2])
+            _run(batch[len(batch) // 2 :])
+        return
+    for piece, end in zip(batch, ends, strict=True):
+        piece.result.set_result({key: v[end - piece.rows : end] for key, v in outputs.items()})
+
+
+def _too_late() -> Refusal:
+    return Refusal(StatusCode.DEADLINE_EXCEEDED, "The deadline passed before the answer was ready.")
+
+
+def _lane_of(tokens: int) -> int:
+    return bisect_left(LANE_TOKENS, tokens)
+
+
+def _count_tokens(inputs: Tensors) -> list[int]:
+    """For each row, the tokens of its text, or the length of its second axis."""
+    counts = np.ones(len(next(iter(inputs.values()))), np.int64)
+    for value in inputs.values():
+        if value.ndim > 1:
+            counts = np.maximum(counts, value.shape[1])
+        elif value.dtype.hasobject:
+            texts = (text[:_COUNTED_BYTES].decode(errors="replace") for text in value)
+            counts = np.maximum(counts, np.fromiter((len(_TOKEN.findall(t)) for t in texts), int))
+    return counts.tolist()
+
+
+def _join(parts: Sequence[np.ndarray]) -> np.ndarray:
+    """Concatenate the outputs of several batches, which may be padded to different widths."""
+    widths = [max(sizes) for sizes in zip(*(part.shape[1:] for part in parts), strict=True)]
+    dtype = parts[0].dtype
+    joined = np.full([sum(map(len, parts)), *widths], b"" if dtype.hasobject else 0, dtype)
+    start = 0
+    for part in parts:
+        joined[slice(start, start + len(part)), *map(slice, part.shape[1:])] = part
+        start += len(part)
+    return joined

@@ -1,0 +1,96 @@
+"""Tensors in the REST API's two JSON layouts: rows (`instances`) and columns (`inputs`)."""
+
+import base64
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef
+
+from serving.protocol import numpy_dtype
+from serving.server.batcher import Tensors
+from serving.server.refusal import Refusal
+from serving.server.service import check_input_names
+
+_JSON_TYPES = {"f": (int, float), "i": (int,), "u": (int,), "b": (bool,)}
+
+
+def read_inputs(body: Mapping[str, Any], signature: SignatureDef) -> Tensors:
+    """The tensors of a request. A model's only input may go without its name."""
+    if ("instances" in body) == ("inputs" in body):
+        raise Refusal.invalid('The request needs either "instances" or "inputs".')
+    if "inputs" in body:
+        columns = _named(body["inputs"], signature)
+    else:
+        if not isinstance(body["instances"], list) or not body["instances"]:
+            raise Refusal.invalid('"instances" must be a list of at least one row.')
+        rows = [_named(row, signature) for row in body["instances"]]
+        columns = {key: [row[key] for row in rows] for key in signature.inputs}
+    return {
+        key: _to_array(key, values, numpy_dtype(signature.inputs[key].dtype))
+        for key, values in columns.items()
+    }
+
+
+def write_outputs(outputs: Tensors, by_row: bool) -> dict[str, Any]:
+    """The reply in the request's layout. A model's only output goes without its name."""
+    columns = {key: _to_lists(key, value) for key, value in outputs.items()}
+    if len(columns) == 1:
+        [content] = columns.values()
+    elif by_row:
+        rows = zip(*columns.values(), strict=True)
+        content = [dict(zip(columns, row, strict=True)) for row in rows]
+    else:
+        content = columns
+    return {"predictions" if by_row else "outputs": content}
+
+
+def _named(value: Any, signature: SignatureDef) -> Mapping[str, Any]:
+    if isinstance(value, dict) and not _is_binary(value):
+        check_input_names(signature, list(value))
+        return value
+    if len(signature.inputs) != 1:
+        raise Refusal.invalid(f"Name each of the inputs {sorted(signature.inputs)}.")
+    return dict.fromkeys(signature.inputs, value)
+
+
+def _is_binary(value: Any) -> bool:
+    return isinstance(value, dict) and list(value) == ["b64"] and isinstance(value["b64"], str)
+
+
+def _to_array(key: str, values: Any, dtype: np.dtype) -> np.ndarray:
+    try:
+        nested = np.array(values, object)  # Uneven lists stay lists, and fail as values.
+        flat = [_to_value(value, dtype) for value in nested.ravel().tolist()]
+        return np.array(flat, dtype).reshape(nested.shape)
+    except (ValueError, OverflowError) as error:
+        raise Refusal.invalid(f"The input {key} cannot be read: {error}.") from None
+
+
+def _to_value(value: Any, dtype: np.dtype) -> Any:
+    if isinstance(value, list):
+        raise ValueError("its lists differ in length")
+    if dtype.hasobject and isinstance(value, str):
+        return value.encode(errors="replace")
+    if dtype.hasobject and _is_binary(value):
+        return base64.b64decode(value["b64"], validate=True)
+    if type(value) not in _JSON_TYPES.get(dtype.kind, ()):
+        raise ValueError(f"{value!r:.40} is no {'string' if dtype.hasobject else dtype.name}")
+    return value
+
+
+def _to_lists(key: str, value: np.ndarray) -> list[Any]:
+    if value.dtype.hasobject:
+        convert = _to_binary if key.endswith("_bytes") else _to_text
+        return np.frompyfunc(convert, 1, 1)(value).tolist()
+    if value.dtype == np.float32:  # Through its shortest spelling: 0.1, not 0.10000000149.
+        return value.astype(str).astype(float).tolist()
+    return value.tolist()
+
+
+def _to_binary(value: bytes) -> dict[str, str]:
+    return {"b64": base64.b64encode(value).decode()}
+
+
+def _to_text(value: bytes) -> str:
+    return value.decode(errors="replace")

@@ -1,0 +1,28 @@
+"""The failure of a request, with the status that the stock server gives for it."""
+
+from typing import Self
+
+from grpc import StatusCode
+
+_CODES = {code.value[0]: code for code in StatusCode}
+_LONGEST_MESSAGE = 1024
+
+
+class Refusal(Exception):
+    def __init__(self, code: StatusCode, message: str) -> None:
+        # gRPC carries the message in a header, whose size clients limit.
+        cut = message.encode(errors="replace")[:_LONGEST_MESSAGE]
+        super().__init__(cut.decode(errors="ignore"))
+        self.code = code
+
+    @classmethod
+    def invalid(cls, message: str) -> Self:
+        return cls(StatusCode.INVALID_ARGUMENT, message)
+
+    @classmethod
+    def of(cls, error: Exception) -> "Refusal":
+        """TensorFlow's errors keep their code, which is gRPC's. Others are INTERNAL."""
+        if isinstance(error, Refusal):
+            return error
+        code = _CODES.get(getattr(error, "error_code", None), StatusCode.INTERNAL)
+        return cls(code, getattr(error, "message", None) or f"{type(error).__name__}: {error}")

@@ -1,0 +1,75 @@
+"""TensorFlow Serving's REST routes for predict, status and metadata."""
+
+import json
+import re
+import time
+from typing import Any
+from urllib.parse import unquote
+
+from google.protobuf.json_format import MessageToDict
+from google.protobuf.message import Message
+from grpc import StatusCode
+from tensorflow_serving.apis.get_model_metadata_pb2 import SignatureDefMap
+from tensorflow_serving.apis.model_pb2 import ModelSpec
+
+from serving.server.batcher import Caller
+from serving.server.json_tensors import read_inputs, write_outputs
+from serving.server.refusal import Refusal
+from serving.server.service import Service
+
+_ROUTE = re.compile(
+    r"/v1/models/(?P<name>[^/:]+)"
+    r"(?:/versions/(?P<version>[0-9]{1,18})|/labels/(?P<label>[^/:]+))?"
+    r"(?P<verb>:predict|/metadata|)",
+    re.IGNORECASE,
+)
+
+
+def answer(service: Service, method: str, path: str, body: bytes) -> dict[str, Any]:
+    """The JSON reply to one HTTP request."""
+    if route := _ROUTE.fullmatch(path.partition("?")[0]):
+        spec = ModelSpec(name=unquote(route["name"]))
+        if route["version"]:
+            spec.version.value = int(route["version"])
+        elif route["label"]:
+            spec.version_label = unquote(route["label"])
+        match method, route["verb"].lower():
+            case "POST", ":predict":
+                return _predict(service, spec, body)
+            case "GET", "/metadata":
+                return _metadata(service, spec)
+            case "GET", "":
+                return _to_json(service.status(spec))
+    raise Refusal.invalid(
+        f"No route {method} {path}. Use POST /v1/models/NAME:predict, GET /v1/models/NAME or "
+        "GET /v1/models/NAME/metadata."
+    )
+
+
+def _predict(service: Service, spec: ModelSpec, body: bytes) -> dict[str, Any]:
+    caller = Caller(time.monotonic() + service.settings.rest_timeout)
+    try:
+        request = json.loads(body)
+        if not isinstance(request, dict):
+            raise ValueError("it is no object")
+        spec.signature_name = request.get("signature_name", "")
+    except (ValueError, TypeError, RecursionError) as error:
+        raise Refusal.invalid(f"The body is not a JSON request: {error}.") from None
+    with service.admit(spec, StatusCode.INVALID_ARGUMENT) as target:
+        outputs = service.predict(target, read_inputs(request, target.signature), caller)
+    return write_outputs(outputs, by_row="instances" in request)
+
+
+def _metadata(service: Service, spec: ModelSpec) -> dict[str, Any]:
+    response = service.metadata(spec, ["signature_def"])
+    signatures = SignatureDefMap.FromString(response.metadata["signature_def"].value)
+    return {
+        "model_spec": _to_json(response.model_spec),
+        "metadata": {"signature_def": _to_json(signatures)},
+    }
+
+
+def _to_json(message: Message) -> dict[str, Any]:
+    return MessageToDict(
+        message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
+    )

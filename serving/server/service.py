@@ -1,0 +1,140 @@
+"""The three calls that gRPC and REST share, with the stock server's checks and status codes."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+from grpc import StatusCode
+from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef, TensorInfo
+from tensorflow_serving.apis.get_model_metadata_pb2 import GetModelMetadataResponse, SignatureDefMap
+from tensorflow_serving.apis.get_model_status_pb2 import GetModelStatusResponse
+from tensorflow_serving.apis.model_pb2 import ModelSpec
+
+from serving.protocol import DEFAULT_SIGNATURE, numpy_dtype
+from serving.server.batcher import Batcher, Caller, Tensors
+from serving.server.refusal import Refusal
+from serving.server.settings import ModelChoice, ServerSettings
+from serving.server.versions import Versions
+from serving.session import SessionModel
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a request's model spec came to. Holding it keeps that version alive."""
+
+    spec: ModelSpec
+    model: SessionModel
+
+    @property
+    def signature(self) -> SignatureDef:
+        return self.model.signatures[self.spec.signature_name]
+
+
+class Service:
+    def __init__(self, versions: Versions, choice: ModelChoice, settings: ServerSettings) -> None:
+        self.settings = settings
+        self._versions, self._choice = versions, choice
+        self._batcher = Batcher(settings.batch_rows, settings.batch_tokens)
+        self._places = threading.Semaphore(settings.max_pending)
+
+    @contextmanager
+    def admit(self, spec: ModelSpec, unknown_signature: StatusCode) -> Iterator[Target]:
+        """Give a prediction one of the queue's places, and the version that will answer it."""
+        version, model = self._find(spec)
+        signature = spec.signature_name or DEFAULT_SIGNATURE
+        if signature not in model.signatures:
+            known = ", ".join(sorted(model.signatures))
+            raise Refusal(unknown_signature, f"No signature {signature!r}. There are: {known}.")
+        if not self._places.acquire(blocking=False):
+            raise Refusal(StatusCode.UNAVAILABLE, "The queue is full. Try again shortly.")
+        try:
+            used = ModelSpec(name=spec.name, version={"value": version}, signature_name=signature)
+            yield Target(used, model)
+        finally:
+            self._places.release()
+
+    def predict(
+        self, target: Target, inputs: Tensors, caller: Caller, output_filter: Sequence[str] = ()
+    ) -> Tensors:
+        signature = target.signature
+        check_input_names(signature, list(inputs))
+        for key, value in inputs.items():
+            _check_tensor(key, value, signature.inputs[key])
+        rows = {len(value) for value in inputs.values()}
+        if len(rows) != 1:
+            raise Refusal.invalid("All inputs must have the same number of rows.")
+        if max(rows) > (most := self.settings.max_request_rows):
+            raise Refusal.invalid(f"The request has {max(rows)} rows. Send at most {most} at once.")
+        if len(set(output_filter) & set(signature.outputs)) != len(output_filter):
+            known = ", ".join(sorted(signature.outputs))
+            raise Refusal.invalid(f"output_filter may name each of these once: {known}.")
+        outputs = self._batcher.run(target.model, target.spec.signature_name, inputs, caller)
+        return {key: outputs[key] for key in output_filter or outputs}
+
+    def metadata(self, spec: ModelSpec, fields: Sequence[str]) -> GetModelMetadataResponse:
+        if set(fields) != {"signature_def"}:
+            raise Refusal.invalid('metadata_field must be ["signature_def"].')
+        version, model = self._find(spec)
+        used = ModelSpec(name=spec.name, version={"value": version})
+        response = GetModelMetadataResponse(model_spec=used)
+        signatures = SignatureDefMap(signature_def=model.metadata.signature_def)
+        response.metadata["signature_def"].Pack(signatures)
+        return response
+
+    def status(self, spec: ModelSpec) -> GetModelStatusResponse:
+        wanted, statuses = self._version_of(spec), self._versions.statuses
+        if wanted is not None and wanted not in statuses:
+            raise Refusal(StatusCode.NOT_FOUND, f"{spec.name} has no version {wanted}.")
+        response = GetModelStatusResponse()
+        for version in sorted(statuses, reverse=True) if wanted is None else [wanted]:
+            status = statuses[version]
+            error = {"error_code": status.code.value[0], "error_message": status.message}
+            response.model_version_status.add(version=version, state=status.state, status=error)
+        return response
+
+    def close(self) -> None:
+        self._batcher.close()
+
+    def _find(self, spec: ModelSpec) -> tuple[int, SessionModel]:
+        wanted, loaded = self._version_of(spec), self._versions.loaded
+        version = max(loaded) if wanted is None else wanted
+        if version not in loaded:
+            known = ", ".join(map(str, sorted(loaded)))
+            raise Refusal(StatusCode.NOT_FOUND, f"Version {version} is not loaded, only {known}.")
+        return version, loaded[version]
+
+    def _version_of(self, spec: ModelSpec) -> int | None:
+        if not spec.name:
+            raise Refusal.invalid("The request names no model in its model_spec.")
+        if spec.name != self._choice.name:
+            message = f"No model {spec.name!r}. This server has {self._choice.name!r}."
+            raise Refusal(StatusCode.NOT_FOUND, message)
+        if spec.HasField("version_label"):
+            if spec.version_label not in self._choice.labels:
+                raise Refusal.invalid(f"No version has the label {spec.version_label!r}.")
+            return self._choice.labels[spec.version_label]
+        return spec.version.value if spec.HasField("version") else None
+
+
+def check_input_names(signature: SignatureDef, names: Sequence[str]) -> None:
+    if set(names) != set(signature.inputs):
+        raise Refusal.invalid(
+            f"The inputs must be {sorted(signature.inputs)}, not {sorted(names)}."
+        )
+
+
+def _check_tensor(key: str, value: np.ndarray, info: TensorInfo) -> None:
+    if value.dtype != (dtype := numpy_dtype(info.dtype)):
+        names = ["string" if d.hasobject else d.name for d in (dtype, value.dtype)]
+        raise Refusal.invalid(f"The input {key} must be {names[0]}, not {names[1]}.")
+    shape = [dim.size for dim in info.tensor_shape.dim]
+    fits = info.tensor_shape.unknown_rank or (
+        len(shape) == value.ndim
+        and all(size in (-1, found) for size, found in zip(shape, value.shape, strict=True))
+    )
+    if not fits or value.ndim == 0:
+        raise Refusal.invalid(
+            f"The input {key} has the shape {list(value.shape)}. It must be {shape}, rows first."
+        )
