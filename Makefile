@@ -1,0 +1,54 @@
+# make demo    install, train on a generated task, serve it and query it
+# make test    install, then lint, types and tests (ARGS=... goes to pytest)
+
+VENV ?= .venv
+BIN := $(VENV)/bin
+UV_VERSION := 0.13.15
+OLD_RUNTIME := .venv-tf220
+
+# The first interpreter of a supported version; else python3, for the check to refuse.
+SUPPORTED := import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13))
+PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do \
+	$$p -c '$(SUPPORTED)' 2>/dev/null && echo $$p && exit; done; echo python3)
+
+# uv is many times faster, and pip knows the machine's index and proxy settings.
+install_into = $(BIN)/uv pip install -q --python $(1)/bin/python $(2) \
+	|| $(BIN)/python -m pip --python $(1)/bin/python install $(2)
+
+.PHONY: demo test lint install pins
+
+demo: install
+	@$(BIN)/python examples/demo.py
+
+test: lint $(if $(filter Linux-x86_64,$(shell uname -s)-$(shell uname -m)),$(OLD_RUNTIME)/.installed)
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+install: $(VENV)/.installed
+
+$(VENV)/.installed: requirements.txt pyproject.toml
+	@command -v $(PYTHON) >/dev/null \
+		|| { echo "$(PYTHON) was not found. Install Python 3.11, 3.12 or 3.13." >&2; exit 1; }
+	@$(PYTHON) scripts/check_system.py
+	@echo "Installing into $(VENV) (about 3 GB)"
+	@test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	@$(BIN)/python -m pip install -q --disable-pip-version-check uv==$(UV_VERSION)
+	@$(call install_into,$(VENV),-r requirements.txt)
+	@$(call install_into,$(VENV),--no-deps --no-build-isolation -e .)
+	@touch $@
+
+# The runtime of the newest TensorFlow Serving, on which the tests run an export.
+$(OLD_RUNTIME)/.installed: | install
+	test -x $(OLD_RUNTIME)/bin/python || $(BIN)/python -m venv --without-pip $(OLD_RUNTIME)
+	$(call install_into,$(OLD_RUNTIME),tensorflow-cpu==2.20.0)
+	$(call install_into,$(OLD_RUNTIME),--no-deps tensorflow-text==2.20.1)
+	@touch $@
+
+# Writes requirements.txt again after a change to pyproject.toml, and keeps the pins that still fit.
+pins:
+	$(BIN)/uv pip compile -q pyproject.toml --extra dask --group dev --universal \
+		--python-version 3.11 --no-annotate --custom-compile-command "make pins" -o requirements.txt

@@ -1,0 +1,117 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from keras_copy.errors import InputError
+from pipeline.config import (
+    RunConfig,
+    dump_config,
+    load_config,
+    parse_overrides,
+    preset_names,
+    read_config_file,
+    read_preset,
+    reference,
+)
+
+DATA = {"data": {"train": "/data/pairs.csv"}}
+
+
+def with_settings(*assignments):
+    return load_config(DATA, parse_overrides(assignments, RunConfig))
+
+
+def test_values_take_their_fields_types():
+    config = with_settings(
+        "train.learning_rate=1e-3",
+        "model.coverage=true",
+        "model.mechanism=none",
+        "decode.banned=[no, 007, 'a, b']",
+        "read.source=2",
+        "read.joiner= [SEP] ",
+        "evaluate.dev_rows=null",
+        "release.thresholds.rougeL=40",
+        "release.thresholds={bleu: 20}",
+    )
+    assert (config.train.learning_rate, config.model.coverage) == (0.001, True)
+    assert config.model.mechanism == "none"
+    assert config.decode.banned == ("no", "007", "a, b")
+    assert (config.read.source, config.read.joiner) == (("2",), " [SEP] ")
+    assert config.evaluate.dev_rows is None
+    assert config.release.thresholds == {"rougeL": 40, "bleu": 20}
+
+
+@pytest.mark.parametrize(
+    ("assignment", "message"),
+    [
+        ("decode.beem=3", "decode.beem is not a setting. Did you mean decode.beam?"),
+        ("beam=3", "Did you mean decode.beam?"),
+        ("training.minutes=3", "Did you mean train.minutes?"),
+        ("decode.zzz=3", "Choose from decode.beam, "),
+        ("decode=3", "decode='3': this is a section"),
+        ("decode.beam=0", "decode.beam='0': it must be greater than or equal to 1"),
+        ("decode.beam", "write key=value"),
+        ("decode.banned=[a", "write a list as [a, b]"),
+        ("train.minutes=nan", "train.minutes='nan': it must be a finite number"),
+        ("model.encoder=cnn", "model.encoder='cnn': it must be 'gru'"),
+        ("model.mechanism=pointy", "model.mechanism='pointy': choose one of pointer, "),
+        ("model.mechanism=absent.heads:Head", "there is no module absent.heads"),
+        ("model.decoder_layers=2", "set decoder_layers to 1"),
+        ("init_from=/no/such/run", "/no/such/run does not exist"),
+        ("data.train=", "Give --train FILE"),
+    ],
+)
+def test_a_mistake_names_the_field_and_the_remedy(assignment, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        with_settings(assignment)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"train:\n  minutes: 1\n\tseed: 2", "line 3"),
+        (b"- a\n- b", "must hold settings by section"),
+        (b"a: \xff\xfe\xfd", "UTF-8"),
+        (b"format_version: 99", "Upgrade keras-copy"),
+        (b"a: !!python/name:os.getcwd", "line 1"),
+    ],
+)
+def test_a_bad_file_is_named(tmp_path, content, message):
+    (tmp_path / "bad.yaml").write_bytes(content)
+    with pytest.raises(InputError, match=f"bad.yaml.*{message}"):
+        read_config_file(tmp_path / "bad.yaml")
+
+
+def test_later_layers_win_key_by_key_and_the_later_budget_holds():
+    first = {"train": {"steps": 5, "seed": 7}, "decode": {"beam": 2}}
+    train = load_config(DATA, first, {"train": {"minutes": 2}}).train
+    assert (train.steps, train.minutes, train.seed) == (None, 2, 7)
+
+
+def test_paths_start_from_the_file_that_names_them(tmp_path, monkeypatch):
+    (tmp_path / "sub").mkdir()
+    (tmp_path / "sub/c.yaml").write_text("data: {train: 'a.src,a.tgt', dev: 's3://b/c'}\nmodel:\n")
+    monkeypatch.chdir(tmp_path)
+    data = load_config(read_config_file(Path("sub/c.yaml")), {"data": {"test": "t.csv"}}).data
+    assert data.train == f"{tmp_path}/sub/a.src,{tmp_path}/sub/a.tgt"
+    assert (data.dev, data.test) == ("s3://b/c", f"{tmp_path}/t.csv")
+
+
+def test_the_saved_config_loads_as_the_same_config(tmp_path):
+    config = with_settings("train.steps=9", "decode.banned=[no, 不]", "read.joiner=\n")
+    (tmp_path / "config.yaml").write_text(dump_config(config), encoding="utf-8")
+    assert load_config(read_config_file(tmp_path / "config.yaml")) == config
+
+
+def test_every_preset_loads_and_changes_something():
+    assert preset_names()
+    for name in preset_names():
+        assert load_config(read_preset(name), DATA) != load_config(DATA), name
+    with pytest.raises(InputError, match="Choose from"):
+        read_preset("../config")
+
+
+def test_the_reference_page_is_current():
+    page = (Path(__file__).parents[2] / "docs/config.md").read_text(encoding="utf-8")
+    assert page == reference.refreshed(page), reference.MARKER
