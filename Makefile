@@ -15,6 +15,9 @@ PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do \
 install_into = $(BIN)/uv pip install -q --python $(1)/bin/python $(2) \
 	|| $(BIN)/python -m pip --python $(1)/bin/python install $(2)
 
+# Without cached bytecode, every import of TensorFlow and Beam takes several times as long.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint install pins
 
 demo: install

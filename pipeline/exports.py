@@ -5,11 +5,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from keras_copy.artifacts import PathLike, read_json
+from keras_copy.artifacts import PathLike
 from pipeline.own_heads import locate_head
+from serving.about import EXTRA, KERAS_FILE, read_about
 from serving.repository import resolve
-
-ABOUT_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -25,15 +24,15 @@ class Export:
 
     @cached_property
     def about(self) -> dict[str, Any]:
-        return read_json(self.folder / "assets.extra" / "keras-copy.json", ABOUT_VERSION)
+        return read_about(self.folder)
 
     @property
     def keras_file(self) -> Path:
-        return self.folder / "assets.extra" / "model.keras"
+        return self.folder / KERAS_FILE
 
     @property
     def tflite_file(self) -> Path:
-        return self.folder / "assets.extra" / "model.tflite"
+        return self.folder / EXTRA / "model.tflite"
 
     @property
     def id(self) -> str:

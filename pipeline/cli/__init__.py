@@ -26,6 +26,7 @@ COMMANDS: tuple[str, ...] = (
     "run:push",
     "compare:compare",
     "predict:predict",
+    "bulk:bulk",
     "tflite:tflite",
     "serve:serve",
     "query:query",

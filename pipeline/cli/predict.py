@@ -29,26 +29,19 @@ def predict(
     import serving
     from pipeline.exports import Export
     from pipeline.stages.task import get_task
+    from serving.about import read_about
+    from serving.repository import resolve
 
     decode, reading = _parse_settings(overrides or [])
     if source:
         reading["source"] = source
-    if model.is_file():
-        if decode:
-            raise InputError(
-                f"The search of {model} is fixed. For --set decode, give a run folder."
-            )
-        predictor = serving.load(model)
-        about = predictor.about
-    else:
-        export = Export.find(model)
-        predictor, about = None, export.about
+    path = model if model.is_file() or model.suffix == ".tflite" else resolve(model)
+    about = read_about(path)
     task = get_task(about["task"])
     sources = task.read_inputs(texts, input, reading, about)
-    if predictor is None:  # Last, as it takes seconds, which a mistake should not cost.
-        if decode:
-            export.find_own_head()
-        predictor = serving.load(export.folder, decode or None)
+    if decode and path.is_dir():
+        Export(path).find_own_head()
+    predictor = serving.load(path, decode or None)  # Last: a mistake should not cost its seconds.
     print_predictions(task.predict(predictor, sources), as_json)
 
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-_AXES = ("step", "seconds")
-_DEV = "val_"
+_NOT_MEASURES = ("step", "seconds", "coverage")
+_DEV = "dev_"
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ def learning_curves(history: Sequence[Mapping[str, Any]]) -> list[Chart]:
     series: dict[str, dict[str, list[tuple[int, float]]]] = {}
     for entry in history:
         for key, value in entry.items():
-            if key not in _AXES and isinstance(value, int | float) and math.isfinite(value):
+            if key not in _NOT_MEASURES and isinstance(value, int | float) and math.isfinite(value):
                 lines = series.setdefault(key.removeprefix(_DEV), {})
                 split = "dev" if key.startswith(_DEV) else "train"
                 lines.setdefault(split, []).append((entry["step"], value))

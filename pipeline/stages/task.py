@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from beam_jobs.readers import Row
-    from keras_copy.training import TrainingSummary
+    from keras_copy.training.checkpoint import TrainingSummary
     from pipeline.config import RunConfig
     from serving.prediction import Prediction
 

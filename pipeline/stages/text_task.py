@@ -16,8 +16,11 @@ if TYPE_CHECKING:
 
     from beam_jobs.readers import Row
     from keras_copy.text.vocabulary import Vocabulary
-    from keras_copy.training import TrainingSummary
+    from keras_copy.training.checkpoint import TrainingSummary
     from pipeline.config import RunConfig
+
+_SAMPLES = 2
+"""Dev rows whose outputs are shown at each validation."""
 
 
 class TextTask:
@@ -58,8 +61,8 @@ class TextTask:
     def checks(self, config: "RunConfig", records: Path) -> DataChecks:
         from beam_jobs.report import PrepareReport
 
-        report = PrepareReport.load(records)
-        return DataChecks(report.rows(), report.advice(config.model.mechanism))
+        report, mechanism = PrepareReport.load(records), config.model.mechanism
+        return DataChecks(report.rows(mechanism), report.advice(mechanism))
 
     def read_split(self, records: Path, split: Split) -> "list[Row]":
         from beam_jobs.report import read_split
@@ -74,15 +77,16 @@ class TextTask:
         start: Path | None,
         started: float,
     ) -> "tuple[keras.Model, TrainingSummary]":
-        from keras_copy.records import read_records
-        from keras_copy.training import train
-
         vocabulary = _vocabulary(records)
         model = keras_copy.build_model(vocabulary, config.text, config.model, config.train.seed)
         if start:
             keras_copy.transfer_weights(keras_copy.load_model(start), model)
-        examples, dev = (read_records(_shards(records, split)) for split in ("train", "dev"))
-        return model, train(model, examples, dev, config.train, directory, started)
+        train, dev = (keras_copy.read_records(_shards(records, s)) for s in ("train", "dev"))
+        samples = [row.source for row in self.read_split(records, "dev")[:_SAMPLES]]
+        summary = keras_copy.train(
+            model, train, dev, config.train, directory, started, samples=samples
+        )
+        return model, summary
 
     def export(
         self, model: "keras.Model", path: Path, config: "RunConfig", about: Mapping[str, Any]

@@ -41,7 +41,7 @@ class Summary:
     steps: int
     seconds: float = 1.0
     best_step: int = 1
-    history: list = field(default_factory=lambda: [{"step": 1, "loss": 2.0, "val_loss": 3.0}])
+    history: list = field(default_factory=lambda: [{"step": 1, "loss": 2.0, "dev_loss": 3.0}])
 
 
 class ScriptedTask(TextTask):
