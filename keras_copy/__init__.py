@@ -1,1 +1,49 @@
-"""Small text-to-text models that copy from their input."""
+"""Small text-to-text models that copy from their input. See docs/library.md."""
+
+from keras_copy.lazy import lazy_names
+
+_MODULES = {
+    "fit": "shortcut",
+    "build_model": "text_model",
+    "TextModel": "text_model",
+    "CopyModel": "model",
+    "Writer": "writer",
+    "save_model": "saving",
+    "load_model": "saving",
+    "transfer_weights": "saving",
+    "train": "training.loop",
+    "InputError": "errors",
+    "TextSettings": "settings",
+    "VocabularySettings": "settings",
+    "ModelSettings": "settings",
+    "TrainSettings": "settings",
+    "DecodeSettings": "settings",
+    "Vocabulary": "text.vocabulary",
+    "count_words": "text.counting",
+    "build_vocabulary": "text.counting",
+    "PairEncoder": "records",
+    "read_records": "records",
+    "CopyHead": "heads.base",
+    "Scores": "heads.base",
+    "Pointer": "heads.pointer",
+    "PointerSoftmax": "heads.pointer_softmax",
+    "CopyNet": "heads.copynet",
+    "PointerGenerator": "heads.pointer_generator",
+    "Generator": "heads.generator",
+    "Source": "layers.base",
+    "Readout": "layers.base",
+    "Scorer": "layers.attention",
+    "selective_read": "layers.attention",
+    "coverage_loss": "layers.attention",
+    "TextEmbedder": "layers.embedders",
+    "RecurrentEncoder": "layers.encoders",
+    "TransformerEncoder": "layers.encoders",
+    "RecurrentDecoder": "layers.decoders",
+    "TransformerDecoder": "layers.decoders",
+    "BeamSearch": "search.beam",
+    "Candidates": "search.candidates",
+    "Constraint": "search.constraints",
+    "check_contract": "contract",
+}
+__all__ = list(_MODULES)
+__getattr__ = lazy_names(__name__, _MODULES)

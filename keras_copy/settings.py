@@ -94,8 +94,9 @@ class ModelSettings(Settings):
     """Tell the encoder each token's case, spacing and whether it is repeated."""
     coverage: bool = False
     """Attention sees, and is penalised for repeating, where it has already looked."""
-    copy_scores: Literal["own", "attention"] = "own"
-    """Whether the head scores positions itself or reuses attention. CopyNet has its own."""
+    copy_scores: Literal["own", "tanh", "attention"] = "own"
+    """The head scores positions with a second scorer like attention's, with CopyNet's, or by
+    reusing attention."""
     head_size: int = Field(256, ge=0)
     """Width of the head's hidden layer; 0 scores from the decoder's output alone."""
     head_activation: Literal["linear", "tanh", "gelu"] = "tanh"
@@ -136,6 +137,8 @@ class ModelSettings(Settings):
             raise ValueError("a recurrent decoder has one layer: set decoder_layers to 1")
         if self.selective_read == "scores" and self.mechanism != "copynet":
             raise ValueError("selective_read=scores is CopyNet's: set it to match or none")
+        if self.copy_scores == "attention" and self.mechanism in ("pointer", "copynet"):
+            raise ValueError(f"{self.mechanism} cannot reuse attention: set copy_scores to own")
         if self.bridge != "mean" and self.encoder == "transformer":
             raise ValueError("a Transformer encoder has no final state: set bridge to mean")
         if self.bridge == "identity" and (self.encoder, self.encoder_size) != (
@@ -173,6 +176,8 @@ class TrainSettings(Settings):
     """Limit of the gradient's global norm."""
     label_smoothing: float = Field(0.0, ge=0, lt=1)
     """Share of each target's weight that is spread over all outcomes."""
+    average: Literal["token", "example"] = "token"
+    """Whether every target token weighs the same in a batch's loss, or every example."""
     coverage_weight: float = Field(1.0, ge=0)
     """Weight of the coverage loss."""
     coverage_from: float = Field(0.0, ge=0, lt=1)

@@ -1,1 +1,16 @@
-"""Exporting, serving and calling trained models."""
+"""Exporting, serving and calling trained models. See docs/library.md."""
+
+from keras_copy.lazy import lazy_names
+
+_MODULES = {
+    "export_saved_model": "export",
+    "convert_to_tflite": "tflite",
+    "load": "predictor",
+    "Predictor": "predictor",
+    "Prediction": "prediction",
+    "Token": "prediction",
+    "Client": "client",
+    "Repository": "repository",
+}
+__all__ = list(_MODULES)
+__getattr__ = lazy_names(__name__, _MODULES)

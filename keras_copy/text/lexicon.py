@@ -75,7 +75,7 @@ class Lexicon:
             translations = tf.where(found < 0, -1, found + self.vocabulary.generable)
             written = self._find(keys)
         unknown = tf.equal(written, UNK)
-        first = _first_match(keys, keys)
+        first = first_match(keys, keys)
         is_new = unknown & tf.equal(first, tf.range(tf.shape(keys)[1]))
         rank = tf.gather(tf.cumsum(tf.cast(is_new, tf.int32), 1), first, batch_dims=1)
         words = tf.where(unknown, len(self.vocabulary) + rank - 1, written)
@@ -83,7 +83,7 @@ class Lexicon:
 
     def number_target(self, keys: tf.Tensor, source: SourceIds) -> tf.Tensor:
         """Extended ids of words; UNK for those in neither the vocabulary nor the source."""
-        first = _first_match(keys, source.keys)
+        first = first_match(keys, source.keys)
         in_source = tf.equal(tf.gather(source.keys, first, batch_dims=1), keys)
         return tf.where(in_source, tf.gather(source.words, first, batch_dims=1), self._find(keys))
 
@@ -130,7 +130,7 @@ def recase(codes: tf.Tensor) -> dict[Case, tf.Tensor]:
     return {Case.LOWER: lower, Case.CAPITALISED: capitalised, Case.UPPER: upper}
 
 
-def _first_match(keys: tf.Tensor, among: tf.Tensor) -> tf.Tensor:
+def first_match(keys: tf.Tensor, among: tf.Tensor) -> tf.Tensor:
     """For each key, the first column of its row of `among` that equals it, or 0."""
     same = tf.equal(keys[:, :, None], among[:, None, :])
     return tf.argmax(tf.cast(same, tf.int32), -1, output_type=tf.int32)

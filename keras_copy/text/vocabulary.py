@@ -1,5 +1,6 @@
 """The words that a model knows. Imports no TensorFlow."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -49,6 +50,13 @@ class Vocabulary:
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> "Vocabulary":
         return cls(**{**config, "spellings": tuple(config["spellings"])})
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_config())
+
+    @classmethod
+    def from_json(cls, text: str) -> "Vocabulary":
+        return cls.from_config(json.loads(text))
 
     def save(self, path: PathLike) -> None:
         write_json(path, self.to_config(), FORMAT_VERSION)

@@ -1,0 +1,1 @@
+"""The copy mechanisms: one file each, on the interface in `base`."""

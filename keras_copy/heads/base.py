@@ -1,0 +1,198 @@
+"""The interface of a copy head.
+
+A mechanism only has to say how probability is shared between words and source positions: its
+`call` returns `Scores`. The log-probability of a target and the candidates of a search follow from
+those, and neither builds a distribution over the extended vocabulary.
+"""
+
+from typing import Any, NamedTuple
+
+import keras
+from keras import ops
+
+from keras_copy.layers.attention import Scorer, ScorerKind
+from keras_copy.layers.base import (
+    IMPOSSIBLE,
+    Block,
+    Linear,
+    Readout,
+    Source,
+    Tensor,
+    mask_logits,
+    matches,
+)
+from keras_copy.layers.tensorflow_ops import pick, split_at
+from keras_copy.search.candidates import Candidates
+from keras_copy.text.vocabulary import UNK
+
+_SMALLEST = 1e-37
+
+
+class Scores(NamedTuple):
+    """Log-probabilities of a step's outcomes. The two together sum to one."""
+
+    generate: Tensor  # [batch, steps, vocabulary_size]
+    copy: Tensor  # [batch, steps, positions]
+
+
+class Links(NamedTuple):
+    """Which outcomes write the same word. It depends on the source alone."""
+
+    same: Tensor  # float [batch, positions, positions]
+    generable: Tensor  # bool [batch, positions]
+    duplicates: Tensor  # float [batch, 1, candidates]: IMPOSSIBLE for all but one of each word
+
+
+class CopyHead(Block):
+    """Base of the mechanisms. `head(readout, source)` gives `Scores`.
+
+    Args:
+        vocabulary_size: Ids below it can be generated. Any other id can only be copied.
+        hidden_size: Width of a layer over the decoder's output and context. With 0, words and
+            positions are scored from the output alone.
+        activation: That layer's activation.
+        scorer: How the head scores positions; None reuses `readout.attention`.
+        scorer_size: Width of that scorer.
+        dropout: Dropout on the hidden layer.
+        unknown_id: The word that stands for a target that the head cannot write.
+
+    Positions outside `source.mask` get no probability.
+    """
+
+    copies = True
+    """False if the head never gives a position any probability."""
+    sums_positions = True
+    """Whether a word's probability is the sum of its outcomes, or they compete."""
+
+    def __init__(
+        self,
+        vocabulary_size: int,
+        hidden_size: int = 256,
+        activation: str = "tanh",
+        scorer: ScorerKind | None = "dot",
+        scorer_size: int = 128,
+        dropout: float = 0.0,
+        unknown_id: int = UNK,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.vocabulary_size, self.unknown_id = vocabulary_size, unknown_id
+        self.hidden_layer = Linear(hidden_size, activation) if hidden_size else None
+        self.word_layer = Linear(vocabulary_size)
+        self.scorer = Scorer(scorer, scorer_size) if scorer and self.copies else None
+        self.dropout = keras.layers.Dropout(dropout)
+
+    def call(
+        self, readout: Readout, source: Source, keys: Tensor | None = None, training: bool = False
+    ) -> Scores:
+        """Share out one step's probability. `keys` is `self.keys(source)`, if that is known."""
+        raise NotImplementedError
+
+    def keys(self, source: Source) -> Tensor | None:
+        """What `call` needs of the source at every step."""
+        return None if self.scorer is None else self.scorer.keys(source.states)
+
+    def hidden(self, readout: Readout, training: bool = False) -> Tensor:
+        """The vector that words and positions are scored from."""
+        if self.hidden_layer is None:
+            return readout.output
+        hidden = self.hidden_layer(join(readout.output, readout.context))
+        return self.dropout(hidden, training=training)
+
+    def position_logits(
+        self, hidden: Tensor, readout: Readout, source: Source, keys: Tensor | None = None
+    ) -> Tensor:
+        """Masked logits [batch, steps, positions]."""
+        if self.scorer is not None:
+            keys = self.keys(source) if keys is None else keys
+            return mask_logits(self.scorer(hidden, keys, readout.features), source.mask)
+        if readout.attention is None:
+            raise ValueError("A head with scorer=None needs `attention` in its Readout.")
+        return mask_logits(readout.attention, source.mask)
+
+    def log_prob(self, scores: Scores, source: Source, targets: Tensor) -> Tensor:
+        """[batch, steps]: the log-probability of `targets`, which are extended ids.
+
+        A word that can be neither generated nor copied is scored as `unknown_id`.
+        """
+        generated, where = self.outcomes(scores, source, targets)
+        copied = ops.logsumexp(ops.where(where, scores.copy, IMPOSSIBLE), -1)
+        return ops.logsumexp(ops.stack([generated, copied], -1), -1)
+
+    def outcomes(self, scores: Scores, source: Source, words: Tensor) -> tuple[Tensor, Tensor]:
+        """The log-probability of generating `words`, and the positions that would copy them."""
+        where = matches(words, source.words) & ops.expand_dims(source.mask & self.copies, 1)
+        generable = words < self.vocabulary_size
+        generated = pick(scores.generate, ops.where(generable, words, self.unknown_id), 2)
+        return ops.where(generable | ~ops.any(where, -1), generated, IMPOSSIBLE), where
+
+    def locate(self, scores: Scores, source: Source, words: Tensor) -> tuple[Tensor, Tensor]:
+        """Each word's likeliest source position, or -1, and the probability that it was copied."""
+        generated, where = self.outcomes(scores, source, words)
+        copies = ops.where(where, scores.copy, 2 * IMPOSSIBLE)
+        copied = ops.logsumexp(copies, -1) if self.sums_positions else ops.max(copies, -1)
+        positions = ops.where(ops.any(where, -1), ops.argmax(copies, -1), -1)
+        return positions, ops.sigmoid(ops.clip(copied - generated, -30.0, 30.0))
+
+    def links(self, source: Source) -> Links:
+        words, mask = source.words, source.mask & self.copies
+        same = ops.cast(matches(words, words) & ops.expand_dims(mask, 1), "float32")
+        first = mask & ops.equal(ops.argmax(same, -1), ops.arange(ops.shape(words)[1]))
+        generable = mask & (words < self.vocabulary_size)
+        rows = ops.zeros_like(words) + ops.arange(ops.shape(words)[0])[:, None]
+        in_source = ops.scatter(
+            ops.stack([rows, ops.where(generable, words, 0)], -1),
+            ops.cast(generable & first, "float32"),
+            (ops.shape(words)[0], self.vocabulary_size),
+        )
+        duplicates = ops.concatenate([in_source, ops.cast(~first, "float32")], -1) * IMPOSSIBLE
+        return Links(ops.swapaxes(same, 1, 2), generable, ops.expand_dims(duplicates, 1))
+
+    def candidates(self, scores: Scores, source: Source, links: Links | None = None) -> Candidates:
+        """One candidate for each word: those of the vocabulary, then those of the source.
+
+        A word that is in both stands at its first position in the source.
+        """
+        links = self.links(source) if links is None else links
+        listed = ops.where(links.generable, source.words, 0)
+        generated = ops.exp(mask_logits(pick(scores.generate, listed, 1, 2), links.generable))
+        if self.sums_positions:
+            copied = ops.matmul(ops.exp(scores.copy), links.same)
+            total = generated + copied
+        else:
+            each = ops.expand_dims(ops.exp(scores.copy), -1) * ops.expand_dims(links.same, 1)
+            copied = ops.max(each, 2)
+            total = ops.maximum(generated, copied)
+        log_probs = ops.concatenate([scores.generate, ops.log(total + _SMALLEST)], -1)
+        share = copied / (generated + copied + _SMALLEST)
+        rows = ops.zeros_like(source.words[:, :1])
+        vocabulary = rows + ops.arange(self.vocabulary_size)
+        positions = rows + ops.arange(ops.shape(source.words)[1])
+        words = ops.concatenate([vocabulary, source.words], -1)
+        return Candidates(
+            log_prob=log_probs + links.duplicates,
+            word=words,
+            position=ops.concatenate([ops.full_like(vocabulary, -1), positions], -1),
+            feed=words,
+            copied=ops.concatenate([ops.zeros_like(scores.generate), share], -1),
+        )
+
+
+def join(*parts: Tensor | None) -> Tensor:
+    """Concatenate the parts of a readout that the decoder gave."""
+    return ops.concatenate([part for part in parts if part is not None], -1)
+
+
+def gated(gate: Tensor, word_logits: Tensor, position_logits: Tensor) -> Scores:
+    """Two softmaxes, of which words get sigmoid(gate) [batch, steps, 1] and positions the rest."""
+    return Scores(
+        ops.log_softmax(word_logits) + ops.log_sigmoid(gate),
+        ops.log_softmax(position_logits) + ops.log_sigmoid(-gate),
+    )
+
+
+def joint(word_logits: Tensor, position_logits: Tensor) -> Scores:
+    """One softmax over words and positions."""
+    size = word_logits.shape[-1]
+    log_probs = ops.log_softmax(ops.concatenate([word_logits, position_logits], -1))
+    return Scores(*split_at(log_probs, size))

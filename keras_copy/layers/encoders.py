@@ -1,0 +1,103 @@
+"""Encoders: `encoder(vectors, keep)` gives the states, and a summary for the decoder's start.
+
+`vectors` is [batch, positions, width] and `keep` is bool [batch, positions], padded at the end.
+"""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from keras_copy.layers.base import Block, Linear, Tensor, masked_mean, register
+from keras_copy.layers.cells import CELLS
+from keras_copy.layers.tensorflow_ops import pick, reverse, scan
+from keras_copy.layers.transformer import FeedForward, Norm, SelfAttention, position_codes
+
+
+@register
+class Bidirectional(Block):
+    """One recurrent layer. Gives the states of both directions, and their last full states."""
+
+    def __init__(self, cell: str, size: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.cells = [CELLS[cell](size // 2) for _ in range(2)]
+
+    def call(self, vectors: Tensor, keep: Tensor, training: bool = False) -> tuple[Tensor, Tensor]:
+        lengths = ops.sum(ops.cast(keep, "int32"), 1)
+        forward, backward = self.cells
+
+        def step(states: tuple, projected: tuple) -> tuple[tuple, tuple]:
+            states = tuple(c(s, p) for c, s, p in zip(self.cells, states, projected, strict=True))
+            return states, states
+
+        # Padding comes last in both directions, so no step needs a mask.
+        start = ops.zeros((ops.shape(vectors)[0], forward.state_size))
+        projected = forward.project(vectors), backward.project(reverse(vectors, lengths))
+        ahead, behind = scan(step, (start, start), projected, training)
+        outputs = [forward.output_of(ahead), reverse(backward.output_of(behind), lengths)]
+        parts = forward.state_size // forward.size
+        last = [ops.split(pick(x, ops.maximum(lengths - 1, 0)), parts, -1) for x in (ahead, behind)]
+        # An LSTM's summary is [both cells; both outputs], laid out as one wider cell's state.
+        final = [half for part in zip(*last, strict=True) for half in part]
+        return ops.concatenate(outputs, -1), ops.concatenate(final, -1)
+
+
+@register
+class RecurrentEncoder(Block):
+    """A BiGRU or BiLSTM, then optional self-attention. `summary` is "mean" or "final"."""
+
+    def __init__(
+        self,
+        cell: str = "gru",
+        size: int = 256,
+        depth: int = 1,
+        self_attention_layers: int = 0,
+        summary: str = "mean",
+        dropout: float = 0.0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.summary = summary
+        self.recurrent = [Bidirectional(cell, size) for _ in range(depth)]
+        self.attentions = [SelfAttention(size, size // 2) for _ in range(self_attention_layers)]
+        self.norm = Norm() if self_attention_layers else None
+        self.dropout = keras.layers.Dropout(dropout)
+
+    def call(self, vectors: Tensor, keep: Tensor, training: bool = False) -> tuple[Tensor, Tensor]:
+        for layer in self.recurrent:
+            vectors, final = layer(vectors, keep, training=training)
+            vectors = self.dropout(vectors, training=training)
+        for layer in self.attentions:
+            vectors = layer(vectors, keep, training=training)
+        if self.norm is not None:
+            vectors = self.norm(vectors)
+        return vectors, final if self.summary == "final" else masked_mean(vectors, keep)
+
+
+@register
+class TransformerEncoder(Block):
+    """Without `ordered`, it adds no positions, and so treats its input as a set."""
+
+    def __init__(
+        self,
+        size: int = 256,
+        depth: int = 2,
+        ordered: bool = True,
+        dropout: float = 0.0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.size, self.ordered = size, ordered
+        self.widen = Linear(size)
+        self.attentions = [SelfAttention(size, size, dropout) for _ in range(depth)]
+        self.feed_forwards = [FeedForward(size, dropout) for _ in range(depth)]
+        self.norm = Norm()
+
+    def call(self, vectors: Tensor, keep: Tensor, training: bool = False) -> tuple[Tensor, Tensor]:
+        states = self.widen(vectors)
+        if self.ordered:
+            states += position_codes(ops.arange(ops.shape(states)[1]), self.size)
+        for attention, feed_forward in zip(self.attentions, self.feed_forwards, strict=True):
+            states = feed_forward(attention(states, keep, training=training), training=training)
+        states = self.norm(states)
+        return states, masked_mean(states, keep)

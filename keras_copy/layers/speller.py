@@ -1,0 +1,84 @@
+"""Two small side outputs: each token's case, and the gap before it."""
+
+from typing import Any, NamedTuple
+
+from keras import ops
+
+from keras_copy.layers.base import IMPOSSIBLE, Block, Linear, Tensor, is_possible, register, shift
+from keras_copy.layers.embedders import Inputs
+from keras_copy.layers.tensorflow_ops import pick
+from keras_copy.text.lexicon import Case
+from keras_copy.text.tokenizer import Gap, Shape
+
+_AS_SOURCE = len(Gap)
+_PREFERENCE_FOR_SOURCE = 0.1
+
+
+class Spelling(NamedTuple):
+    """Logits [batch, steps, choices]. The last choice of gap is "as in the source"."""
+
+    cases: Tensor
+    gaps: Tensor
+
+
+@register
+class Speller(Block):
+    """Reads the decoder's output before and after each word, and the word's look in the source.
+
+    `positions` [batch, steps] is where each word is in the source, or -1.
+    """
+
+    def __init__(self, size: int = 32, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.hidden = Linear(size, "relu")
+        self.logits = Linear(len(Case) + len(Gap) + 1)
+
+    def call(self, outputs: Tensor, words: Tensor, positions: Tensor, inputs: Inputs) -> Spelling:
+        at, in_source = ops.maximum(positions, 0), positions >= 0
+        before = pick(shift(inputs["source_words"], 1, 1, fill=-1), at)
+        continues = in_source & ops.equal(before, shift(words, 1, 1))
+        shapes = ops.where(in_source, pick(inputs["source_shapes"], at), 0)
+        gaps = ops.where(continues, pick(inputs["source_gaps"], at), _AS_SOURCE)
+        seen = [
+            outputs,
+            ops.concatenate([outputs, outputs[:, -1:]], 1)[:, 1:],
+            ops.one_hot(shapes, len(Shape)),
+            ops.one_hot(shift(shapes, 1, 1), len(Shape)),
+            ops.one_hot(gaps, len(Gap) + 1),
+        ]
+        logits = self.logits(self.hidden(ops.concatenate(seen, -1)))
+        no_source_case = ops.expand_dims(ops.where(in_source, 0.0, IMPOSSIBLE), -1)
+        no_source_gap = ops.expand_dims(ops.where(continues, 0.0, IMPOSSIBLE), -1)
+        return Spelling(
+            logits[..., : len(Case)] + no_source_case * ops.one_hot(Case.SOURCE.value, len(Case)),
+            logits[..., len(Case) :] + no_source_gap * ops.one_hot(_AS_SOURCE, len(Gap) + 1),
+        )
+
+    def choose(
+        self, spelling: Spelling, positions: Tensor, inputs: Inputs
+    ) -> tuple[Tensor, Tensor]:
+        """The likeliest Case and Gap [batch, steps]."""
+        gaps = ops.argmax(spelling.gaps, -1)
+        in_source = pick(inputs["source_gaps"], ops.maximum(positions, 0))
+        return ops.argmax(spelling.cases, -1), ops.where(gaps < _AS_SOURCE, gaps, in_source)
+
+    def loss(self, spelling: Spelling, positions: Tensor, inputs: Inputs) -> Tensor:
+        """[batch, steps]. Every choice that writes the target counts as right."""
+        at = ops.maximum(positions, 0)
+        same = ops.equal(pick(inputs["source_spellings"], at), inputs["target_spellings"])
+        bits = inputs["target_cases"] + ops.cast(same, "int32") * 2**Case.SOURCE
+        cases = ops.stack([(bits // 2**case) % 2 > 0 for case in Case], -1)
+        gaps = [ops.equal(inputs["target_gaps"], gap.value) for gap in Gap]
+        gaps.append(ops.equal(inputs["target_gaps"], pick(inputs["source_gaps"], at)))
+        return _loss(spelling.cases, cases, Case.SOURCE.value) + _loss(
+            spelling.gaps, ops.stack(gaps, -1), _AS_SOURCE
+        )
+
+
+def _loss(logits: Tensor, right: Tensor, preferred: int) -> Tensor:
+    """Ties lean to the source's way, which also fits spellings that training never showed."""
+    log_probs = ops.log_softmax(logits)
+    right = right & is_possible(logits)
+    total = ops.logsumexp(ops.where(right, log_probs, IMPOSSIBLE), -1)
+    lean = ops.where(right[..., preferred], log_probs[..., preferred], 0.0)
+    return -ops.where(ops.any(right, -1), total, 0.0) - _PREFERENCE_FOR_SOURCE * lean

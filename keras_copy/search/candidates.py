@@ -1,0 +1,22 @@
+"""What a step of a model offers to the search."""
+
+from typing import NamedTuple
+
+from keras_copy.layers.base import Tensor
+
+
+class Candidates(NamedTuple):
+    """The ways to continue each beam. No two possible candidates of a row write the same word."""
+
+    log_prob: Tensor  # float [batch, beams, candidates]
+    word: Tensor  # int32 [batch, candidates]: extended id
+    position: Tensor  # int32 [batch, candidates]: the word's first source position, or -1
+    feed: Tensor  # int32 [batch, candidates]: what the next step is given
+    copied: Tensor  # float [batch, beams, candidates]: the share that comes from copying
+
+
+class Prefix(NamedTuple):
+    """What each beam has written."""
+
+    words: Tensor  # int32 [batch, beams, steps], zero-padded
+    length: Tensor  # int32 scalar

@@ -1,0 +1,119 @@
+"""Rules on what may be written next. They see extended ids, so they hold for copied words too."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import tensorflow as tf
+
+from keras_copy.layers.base import Tensor
+from keras_copy.layers.tensorflow_ops import pick
+from keras_copy.search.candidates import Candidates, Prefix
+from keras_copy.text.vocabulary import END
+
+
+class Constraint:
+    """Acts on all candidates, before any is pruned. It may keep a state for each beam."""
+
+    def allowed(self, candidates: Candidates, prefix: Prefix, state: Any) -> Tensor:
+        """bool [batch, beams or 1, candidates]."""
+        raise NotImplementedError
+
+    def start(self, rows: Tensor, beams: int) -> Any:
+        """The first state: nested tensors, each [batch, beams, ...]."""
+        return ()
+
+    def advance(self, state: Any, word: Tensor) -> Any:
+        """The state after each beam has written `word` [batch, beams]."""
+        return state
+
+
+@dataclass(frozen=True)
+class BanWords(Constraint):
+    """These ids are never written."""
+
+    words: Sequence[int]
+
+    def allowed(self, candidates: Candidates, prefix: Prefix, state: Any) -> Tensor:
+        allowed = tf.not_equal(candidates.word, self.words[0])
+        for word in self.words[1:]:
+            allowed &= tf.not_equal(candidates.word, word)
+        return allowed[:, None]
+
+
+@dataclass(frozen=True)
+class MinLength(Constraint):
+    """No end before `length` words."""
+
+    length: int
+
+    def allowed(self, candidates: Candidates, prefix: Prefix, state: Any) -> Tensor:
+        return (tf.not_equal(candidates.word, END) | (prefix.length >= self.length))[:, None]
+
+
+@dataclass(frozen=True)
+class BlockNgrams(Constraint):
+    """No run of `size` words is written twice. Extended ids are below `id_limit`."""
+
+    size: int
+    id_limit: Tensor
+
+    def allowed(self, candidates: Candidates, prefix: Prefix, state: Any) -> Tensor:
+        # Word i would be repeated if the words before it are the same as the last ones.
+        steps = tf.range(tf.shape(prefix.words)[2])
+        repeats = tf.ones_like(prefix.words, tf.bool) & (steps >= self.size - 1)
+        for back in range(1, self.size):
+            earlier = tf.gather(prefix.words, tf.maximum(steps - back, 0), axis=2)
+            repeats &= tf.equal(earlier, _recent(prefix, back)[..., None])
+        return _all_but(prefix.words, repeats & (steps < prefix.length), candidates, self.id_limit)
+
+
+@dataclass(frozen=True)
+class BanPhrases(Constraint):
+    """`phrases` [batch, count, length] are never written. They are padded with zeros in front."""
+
+    phrases: Tensor
+    id_limit: Tensor
+
+    def allowed(self, candidates: Candidates, prefix: Prefix, state: Any) -> Tensor:
+        last = self.phrases[:, None, :, -1] + tf.zeros_like(prefix.words[..., :1])
+        begun = last > 0
+        for back in range(1, self.phrases.shape[-1]):
+            word = self.phrases[:, None, :, -1 - back]
+            begun &= tf.equal(word, 0) | tf.equal(word, _recent(prefix, back)[..., None])
+        return _all_but(last, begun, candidates, self.id_limit)
+
+
+@dataclass(frozen=True)
+class Budget(Constraint):
+    """The `costs` [batch, ids] of the words written sum to at most `limit`."""
+
+    costs: Tensor
+    limit: int
+
+    def start(self, rows: Tensor, beams: int) -> Tensor:
+        return tf.zeros([rows, beams], tf.int32)
+
+    def advance(self, state: Tensor, word: Tensor) -> Tensor:
+        return state + pick(self.costs, word)
+
+    def allowed(self, candidates: Candidates, prefix: Prefix, state: Tensor) -> Tensor:
+        return state[..., None] + pick(self.costs, candidates.word)[:, None] <= self.limit
+
+
+def _recent(prefix: Prefix, back: int) -> Tensor:
+    """[batch, beams]: the word `back` steps ago, or -1 before the start."""
+    index = prefix.length - back
+    return tf.where(index >= 0, tf.gather(prefix.words, tf.maximum(index, 0), axis=2), -1)
+
+
+def _all_but(words: Tensor, banned: Tensor, candidates: Candidates, id_limit: Tensor) -> Tensor:
+    """Allow all candidates except `words` [batch, beams, n] where they are `banned`."""
+    rows, beams = tf.shape(words)[0], tf.shape(words)[1]
+    offsets = tf.reshape(tf.range(rows * beams) * id_limit, [rows, beams, 1])
+    marks = tf.scatter_nd(
+        tf.reshape(offsets + words, [-1, 1]),
+        tf.reshape(tf.cast(banned, tf.float32), [-1]),
+        [rows * beams * id_limit],
+    )
+    return tf.gather(marks, offsets + candidates.word[:, None]) < 0.5

@@ -1,0 +1,1 @@
+"""Training with `model.fit`: batches, the objective, the schedule and checkpoints."""

@@ -1,0 +1,50 @@
+"""Batches of examples of like length, so that little arithmetic is spent on padding."""
+
+import tensorflow as tf
+
+from keras_copy.layers.embedders import Inputs
+
+_SHUFFLE_EXAMPLES = 20_000
+_POOL_BATCHES = 36
+_SOURCE_BANDS = 6
+
+
+def batches(
+    examples: tf.data.Dataset, size: int, tokens: int, seed: int | None = None
+) -> tf.data.Dataset:
+    """One pass over `examples` in batches of about `size` examples or `tokens` tokens at most.
+
+    Features named "source_..." and "target_..." are padded to their side's length. A `seed`
+    shuffles, anew on each pass.
+    """
+    if seed is not None:
+        examples = examples.shuffle(_SHUFFLE_EXAMPLES, seed)
+    pools = examples.padded_batch(size * _POOL_BATCHES)
+    cut = pools.flat_map(lambda pool: _buckets(pool, size, tokens))
+    return cut if seed is None else cut.shuffle(4 * _POOL_BATCHES, seed)
+
+
+def _buckets(pool: Inputs, size: int, tokens: int) -> tf.data.Dataset:
+    lengths = {
+        side: tf.math.count_nonzero(pool[f"{side}_words"], 1, dtype=tf.int32)
+        for side in ("source", "target")
+    }
+    count = tf.size(lengths["source"])
+    # Bands of source length, each sorted by target length, up and down in turn so that they join.
+    rank = tf.argsort(tf.argsort(lengths["source"], stable=True))
+    band = rank * _SOURCE_BANDS // count
+    order = tf.argsort(band * 2**16 + (1 - band % 2 * 2) * lengths["target"], stable=True)
+    total = tf.cast(tf.gather(lengths["source"] + lengths["target"], order), tf.float64)
+    filled = tf.cumsum(tf.clip_by_value(total / tokens, 1 / size, 1.0))
+    parts = tf.math.ceil(filled[-1] - 1e-6)
+    _, batch_of = tf.unique(tf.math.ceil(filled * parts / filled[-1] - 1e-6))
+
+    def take(index: tf.Tensor) -> Inputs:
+        rows = tf.boolean_mask(order, tf.equal(batch_of, tf.cast(index, tf.int32)))
+        batch = {name: tf.gather(values, rows) for name, values in pool.items()}
+        for side, length in lengths.items():
+            longest = tf.maximum(tf.reduce_max(tf.gather(length, rows)), 1)
+            batch |= {name: x[:, :longest] for name, x in batch.items() if name.startswith(side)}
+        return batch
+
+    return tf.data.Dataset.range(tf.cast(batch_of[-1], tf.int64) + 1).map(take)

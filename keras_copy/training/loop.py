@@ -1,0 +1,181 @@
+"""`model.fit` under a budget, with validation, best-on-dev weights and resuming."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from keras_copy.artifacts import PathLike
+from keras_copy.errors import InputError
+from keras_copy.model import CopyModel
+from keras_copy.settings import DecodeSettings, TrainSettings
+from keras_copy.text_model import TextModel
+from keras_copy.training.batches import batches
+from keras_copy.training.checkpoint import TrainingSummary, restore_checkpoint, save_checkpoint
+from keras_copy.training.monitor import Monitor
+from keras_copy.training.schedule import Budget, learning_rate, make_optimizer
+from keras_copy.writer import Writer
+
+_DEV_EXAMPLES = 1000
+_CHECKPOINT_SECONDS = 300
+_MOST_SKIPPED = 50
+
+Sample = Callable[[], list[tuple[str, str]]]
+
+
+def train(
+    model: CopyModel,
+    train: tf.data.Dataset,
+    dev: tf.data.Dataset,
+    settings: TrainSettings | None = None,
+    directory: PathLike | None = None,
+    started: float | None = None,
+    callbacks: Sequence[keras.callbacks.Callback] = (),
+    samples: Sequence[str] = (),
+    quiet: bool = False,
+) -> TrainingSummary:
+    """Train `model`, and leave in it the weights with the best token accuracy on `dev`.
+
+    Args:
+        train: Single examples, as from `read_records`. They are streamed.
+        dev: The same; the first 1,000 are used.
+        directory: Gets `checkpoint.npz` and TensorBoard's `logs`. Training goes on from a
+            checkpoint that is there.
+        started: The `time.monotonic()` at which `settings.minutes` began; by default, now.
+        callbacks: Further Keras callbacks.
+        samples: Sources whose outputs are shown at each validation of a `TextModel`.
+    """
+    settings = settings or TrainSettings()
+    budget = Budget(settings, time.monotonic() if started is None else started)
+    folder = None if directory is None else Path(directory)
+    sizes = settings.batch_size, settings.batch_tokens
+    train, dev = train.map(model.adapt), dev.take(_DEV_EXAMPLES).map(model.adapt)
+    for name, examples in [("training", train), ("dev", dev)]:
+        if next(iter(examples), None) is None:
+            raise InputError(f"There are no {name} examples. Give at least one usable pair.")
+    optimizer = make_optimizer(model, settings)
+    model.compile(optimizer, settings.label_smoothing, settings.coverage_weight, settings.average)
+    covers = getattr(model.decoder, "coverage", False)
+    phases = [(settings.coverage_from, False), (1.0, True)] if covers else [(1.0, False)]
+    with Monitor(folder and folder / "logs", quiet) as monitor:
+        driver = _Driver(budget, batches(dev, *sizes).cache(), monitor, folder)
+        driver.set_model(model)
+        driver.restore()
+        for until, coverage in phases:
+            if covers:
+                model.use_coverage(coverage)
+            if budget.spent < until:
+                driver.begin_phase(until, coverage, _sampler(model, samples))
+                stream = _stream(train, settings, budget.step)
+                model.fit(stream, verbose=0, shuffle=False, callbacks=[driver, *callbacks])
+    model.set_weights(driver.best)
+    return driver.summary
+
+
+class _Driver(keras.callbacks.Callback):
+    """Sets the rate, validates, saves and stops, all by the share of the budget that is spent."""
+
+    def __init__(
+        self, budget: Budget, dev: tf.data.Dataset, monitor: Monitor, folder: Path | None
+    ) -> None:
+        super().__init__()
+        self.summary = TrainingSummary()
+        self.best: list[np.ndarray] = []
+        self._budget, self._dev, self._monitor = budget, dev, monitor
+        self._path = folder and folder / "checkpoint.npz"
+        self._saved_at = time.monotonic()
+        self._logs: dict[str, float] = {}
+
+    def restore(self) -> None:
+        if self._path and self._path.exists():
+            self.summary, self.best = restore_checkpoint(self._path, self.model)
+            self._budget.resume(self.summary.steps, self.summary.seconds)
+            self._monitor.say(f"Going on from step {self.summary.steps}.")
+
+    def begin_phase(self, until: float, coverage: bool, sample: Sample) -> None:
+        self._until, self._coverage, self._sample = until, coverage, sample
+        self._round = self._rounds_done()
+
+    def on_train_batch_begin(self, batch: int, logs: dict | None = None) -> None:
+        budget = self._budget
+        rate = learning_rate(budget.settings, budget.step, budget.spent)
+        self.model.optimizer.learning_rate.assign(rate)
+
+    def on_train_batch_end(self, batch: int, logs: dict | None = None) -> None:
+        budget = self._budget
+        budget.step += 1
+        self._logs = {name: float(value) for name, value in (logs or {}).items()}
+        self._monitor.advance(budget.step, budget.spent, self._logs["loss"])
+        if self._logs["skipped"] > max(_MOST_SKIPPED, batch / 2):
+            raise _diverged()
+        if budget.spent >= self._until:
+            self.model.stop_training = True
+        elif self._rounds_done() > self._round:
+            self._validate()
+        elif time.monotonic() - self._saved_at > _CHECKPOINT_SECONDS:
+            self._save()
+
+    def on_epoch_end(self, epoch: int, logs: dict | None = None) -> None:
+        self._validate()
+        if not self.best:
+            raise _diverged()
+
+    def _rounds_done(self) -> int:
+        return int(self._budget.spent * self._budget.settings.validations)
+
+    def _validate(self) -> None:
+        began, budget, summary = time.monotonic(), self._budget, self.summary
+        dev = self.model.evaluate(self._dev, verbose=0, return_dict=True)
+        self.model.reset_metrics()
+        summary.skipped += int(self._logs.pop("skipped", 0))
+        row = {"step": budget.step, "seconds": round(budget.seconds, 1), **self._logs}
+        row |= {f"dev_{name}": value for name, value in dev.items() if name != "skipped"}
+        row["coverage"] = float(self._coverage)
+        # Weights from before the coverage phase do not compete with those from within it.
+        rivals = [r for r in summary.history if r["coverage"] == row["coverage"]]
+        weights = self.model.get_weights()
+        if math.isfinite(row["dev_loss"]) and all(np.isfinite(w).all() for w in weights):
+            if all(_merit(row) >= _merit(rival) for rival in rivals):
+                self.best, summary.best_step = weights, budget.step
+            summary.history.append(row)
+            self._monitor.validated(row, self._sample())
+            self._save()
+        took = time.monotonic() - began  # the first one also traces, so the next is quicker
+        budget.reserve = min(took, budget.reserve) if budget.reserve else took / 4
+        self._round = self._rounds_done()
+
+    def _save(self) -> None:
+        self.summary.steps, self.summary.seconds = self._budget.step, self._budget.seconds
+        if self._path:
+            save_checkpoint(self._path, self.model, self.summary, self.best)
+        self._saved_at = time.monotonic()
+
+
+def _merit(row: dict[str, float]) -> tuple[float, float]:
+    return row["dev_accuracy"], -row["dev_loss"]
+
+
+def _stream(examples: tf.data.Dataset, settings: TrainSettings, step: int) -> tf.data.Dataset:
+    """Endless batches from `step` on. A repeatable run replays the order; a timed one reseeds."""
+    repeatable = settings.steps is not None
+    seed = settings.seed if repeatable else settings.seed + step
+    stream = batches(examples, settings.batch_size, settings.batch_tokens, seed).repeat()
+    return stream.skip(step if repeatable else 0).prefetch(4)
+
+
+def _sampler(model: CopyModel, sources: Sequence[str]) -> Sample:
+    if not sources or not isinstance(model, TextModel):
+        return list
+    writer = Writer(model, DecodeSettings(beam=1))
+    return lambda: list(zip(sources, writer.predict(sources), strict=True))
+
+
+def _diverged() -> InputError:
+    return InputError(
+        "Training diverged: its loss or gradients are not finite. The last good checkpoint is "
+        "kept. Lower train.learning_rate."
+    )

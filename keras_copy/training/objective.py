@@ -1,0 +1,105 @@
+"""The loss, and the steps that `fit` and `evaluate` take."""
+
+from typing import Any, Literal
+
+import keras
+import tensorflow as tf
+from keras import ops
+
+from keras_copy.heads.base import Scores
+from keras_copy.layers.attention import coverage_loss
+from keras_copy.layers.base import Tensor, is_possible
+from keras_copy.layers.embedders import Inputs
+from keras_copy.layers.tensorflow_ops import pick
+
+_REPORTED = ("loss", "word_loss", "copy_rate", "accuracy", "unknown_rate")
+
+
+class Trainable(keras.Model):
+    """The training half of `CopyModel`. It needs no `loss` in `compile`.
+
+    A step whose gradient is not finite is skipped, and counted in the metric "skipped".
+    """
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.label_smoothing, self.coverage_weight, self.average = 0.0, 1.0, "token"
+        self._means = {name: keras.metrics.Mean(name=name) for name in _REPORTED}
+        self._skipped = keras.metrics.Sum(name="skipped")
+
+    def compile(
+        self,
+        optimizer: Any = "adam",
+        label_smoothing: float = 0.0,
+        coverage_weight: float = 1.0,
+        average: Literal["token", "example"] = "token",
+        **kwargs: Any,
+    ) -> None:
+        """As Keras's, but without XLA unless asked: it compiles again for every batch shape."""
+        self.label_smoothing, self.coverage_weight = label_smoothing, coverage_weight
+        self.average = average
+        super().compile(optimizer, **{"jit_compile": False} | kwargs)
+
+    @property
+    def metrics(self) -> list[keras.metrics.Metric]:
+        return [*self._means.values(), self._skipped]
+
+    def token_losses(self, inputs: Inputs, training: bool = False) -> dict[str, Tensor]:
+        """Each target word's "loss", its "weight" in the mean and its metrics: [batch, steps]."""
+        targets = inputs["target_words"]
+        memory = self.encode(inputs, training)
+        readout, scores = self.decode(memory, targets, training)
+        log_probs = self.head.log_prob(scores, memory.source, targets)
+        counted = (targets > 0) & is_possible(log_probs)
+        word_loss = ops.where(counted, -log_probs, 0.0)
+        positions, copied = self.head.locate(scores, memory.source, targets)
+        loss = word_loss + self.side_loss(readout.output, positions, inputs)
+        if self.label_smoothing:
+            loss += self.label_smoothing * (_uniform_loss(scores) - word_loss)
+        if getattr(self.decoder, "coverage", False):
+            loss += self.coverage_weight * coverage_loss(ops.exp(readout.attention))
+        weight = ops.cast(counted | ops.isnan(log_probs), "float32")
+        values = {"loss": loss, "word_loss": word_loss, "copy_rate": copied, "weight": weight}
+        if not training:
+            candidates = self.head.candidates(scores, memory.source)
+            best = pick(candidates.word, ops.argmax(candidates.log_prob, -1))
+            values["accuracy"] = ops.cast(ops.equal(best, targets), "float32")
+            values["unknown_rate"] = ops.cast(ops.equal(best, self.head.unknown_id), "float32")
+        return values
+
+    def side_loss(self, outputs: Tensor, positions: Tensor, inputs: Inputs) -> Tensor:
+        """A subclass's own loss [batch, steps], given the targets' source positions."""
+        return 0.0
+
+    def train_step(self, data: Inputs) -> dict[str, Tensor]:
+        variables = self.trainable_variables
+        with tf.GradientTape() as tape:
+            values = self.token_losses(data, training=True)
+            weight = values["weight"]
+            if self.average == "example":
+                weight /= ops.maximum(ops.sum(weight, 1, keepdims=True), 1.0)
+            loss = ops.sum(values["loss"] * weight) / ops.maximum(ops.sum(weight), 1.0)
+        zero = tf.UnconnectedGradients.ZERO
+        gradients = tape.gradient(loss, [v.value for v in variables], unconnected_gradients=zero)
+        gradients = [tf.convert_to_tensor(gradient) for gradient in gradients]
+        finite = ops.isfinite(loss + tf.linalg.global_norm(gradients))
+        self.optimizer.apply([tf.where(finite, g, 0.0) for g in gradients], variables)
+        self._skipped.update_state(1 - ops.cast(finite, "float32"))
+        values = {name: tf.where(finite, value, 0.0) for name, value in values.items()}
+        return self._report(values) | {"skipped": self._skipped.result()}
+
+    def test_step(self, data: Inputs) -> dict[str, Tensor]:
+        return self._report(self.token_losses(data))
+
+    def _report(self, values: dict[str, Tensor]) -> dict[str, Tensor]:
+        means = {name: mean for name, mean in self._means.items() if name in values}
+        for name, mean in means.items():
+            mean.update_state(values[name], sample_weight=values["weight"])
+        return {name: mean.result() for name, mean in means.items()}
+
+
+def _uniform_loss(scores: Scores) -> Tensor:
+    """Cross-entropy against an even spread over the possible outcomes."""
+    possible = [ops.cast(is_possible(part), "float32") for part in scores]
+    total = sum(ops.sum(part * p, -1) for part, p in zip(scores, possible, strict=True))
+    return -total / sum(ops.sum(p, -1) for p in possible)

@@ -1,0 +1,65 @@
+"""A text model's SavedModel signatures: string[batch] in, and only [batch, ...] tensors out."""
+
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from keras_copy.layers.base import is_possible
+from keras_copy.text.restoration import to_strings, to_text
+from keras_copy.text.tokenizer import decode_text
+from keras_copy.writer import Writer
+
+SOURCE = tf.TensorSpec([None], tf.string, "source")
+Outputs = dict[str, tf.Tensor]
+
+
+def signature(*specs: tf.TensorSpec) -> Callable[[Callable], Any]:
+    """A decorator that makes a function of these inputs into a graph."""
+    return tf.function(input_signature=specs, autograph=False)
+
+
+def text_signatures(writer: Writer, about: str) -> dict[str, Any]:
+    """All of them call one graph, from which each keeps only what its outputs need."""
+    beams = writer.decode.beam
+
+    @signature(SOURCE, tf.TensorSpec([], tf.int32))
+    def write(source: tf.Tensor, n_best: tf.Tensor) -> Outputs:
+        written = writer.write(decode_text(source, writer.window), n_best)
+        return {
+            "text": to_text(written.restored),
+            "score": written.score,
+            "truncated": written.source.truncated,
+            "count": written.restored.count,
+            "tokens": to_strings(written.restored.codes[..., 1:]),
+            "copied": written.copied,
+            "begin": written.begin,
+            "end": written.end,
+        }
+
+    @signature(SOURCE)
+    def best(source: tf.Tensor) -> Outputs:
+        outputs = write(source, 1)
+        return {name: outputs[name] for name in ("text", "score")}
+
+    @signature(SOURCE)
+    def provenance(source: tf.Tensor) -> Outputs:
+        return write(source, 1)
+
+    @signature(SOURCE)
+    def alternatives(source: tf.Tensor) -> Outputs:
+        outputs = write(source, beams)
+        texts, scores = (tf.reshape(outputs[name], [-1, beams]) for name in ("text", "score"))
+        count = tf.reduce_sum(tf.cast(is_possible(scores), tf.int32), 1)
+        return {"texts": texts, "scores": scores, "count": count}
+
+    @signature(SOURCE)
+    def describe(source: tf.Tensor) -> Outputs:
+        return {"json": tf.fill(tf.shape(source), about)}
+
+    return {
+        "serving_default": best,
+        "provenance": provenance,
+        "alternatives": alternatives,
+        "about": describe,
+    }
