@@ -13,7 +13,7 @@ from keras_copy.layers.attention import selective_read
 from keras_copy.layers.base import Readout, Source, Tensor, matches, register, shift
 from keras_copy.layers.decoders import Decoder, RecurrentDecoder, State
 from keras_copy.layers.embedders import Embedder, History, Inputs
-from keras_copy.layers.tensorflow_ops import scan
+from keras_copy.layers.tensorflow_ops import scan, swap_leading
 from keras_copy.search.beam import Step
 from keras_copy.search.candidates import Candidates
 from keras_copy.text.vocabulary import START
@@ -224,7 +224,7 @@ class CopyModel(Trainable):
         steps = {"vectors": vectors, "last": last}
         if features is not None:
             steps["features"] = features
-        parts = scan(step, self._start(memory, 1, 0), steps, training)
+        parts = swap_leading(scan(step, self._start(memory, 1, 0), swap_leading(steps), training))
         return Readout(*parts)._replace(features=features)
 
 
@@ -233,6 +233,6 @@ def _zero_for_each_position(source: Source, beams: int) -> Tensor:
 
 
 def _switch(scores: Scores) -> Scores:
-    """Set the less likely side far back: not impossible, so that a forced end can still be taken."""
+    """Set the less likely side far back. It stays possible, so that a forced end can be taken."""
     copying = ops.cast(ops.sum(ops.exp(scores.copy), -1, keepdims=True) > 0.5, "float32")
     return Scores(scores.generate - 80 * copying, scores.copy - 80 * (1 - copying))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import keras
 
+import keras_copy.points.model
 import keras_copy.text_model  # noqa: F401  (registers the classes with Keras)
 from keras_copy.artifacts import PathLike, atomic_file
 from keras_copy.errors import InputError

@@ -21,7 +21,7 @@ from keras_copy.layers.base import (
     mask_logits,
     matches,
 )
-from keras_copy.layers.tensorflow_ops import pick, split_at
+from keras_copy.layers.tensorflow_ops import argmax, pick, split_at
 from keras_copy.search.candidates import Candidates
 from keras_copy.text.vocabulary import UNK
 
@@ -131,13 +131,13 @@ class CopyHead(Block):
         generated, where = self.outcomes(scores, source, words)
         copies = ops.where(where, scores.copy, 2 * IMPOSSIBLE)
         copied = ops.logsumexp(copies, -1) if self.sums_positions else ops.max(copies, -1)
-        positions = ops.where(ops.any(where, -1), ops.argmax(copies, -1), -1)
+        positions = ops.where(ops.any(where, -1), argmax(copies), -1)
         return positions, ops.sigmoid(ops.clip(copied - generated, -30.0, 30.0))
 
     def links(self, source: Source) -> Links:
         words, mask = source.words, source.mask & self.copies
         same = ops.cast(matches(words, words) & ops.expand_dims(mask, 1), "float32")
-        first = mask & ops.equal(ops.argmax(same, -1), ops.arange(ops.shape(words)[1]))
+        first = mask & ops.equal(argmax(same), ops.arange(ops.shape(words)[1]))
         generable = mask & (words < self.vocabulary_size)
         rows = ops.zeros_like(words) + ops.arange(ops.shape(words)[0])[:, None]
         in_source = ops.scatter(

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from keras import ops
-
 from keras_copy.heads.base import CopyHead, Scores, joint
 from keras_copy.layers.base import IMPOSSIBLE, Linear, Readout, Source, Tensor, register
+from keras_copy.layers.tensorflow_ops import one_hot
 from keras_copy.text.vocabulary import END, SPECIAL_WORDS
 
 
@@ -30,6 +29,6 @@ class Pointer(CopyHead):
         self, readout: Readout, source: Source, keys: Tensor | None = None, training: bool = False
     ) -> Scores:
         hidden = self.hidden(readout, training)
-        others = (1 - ops.one_hot(self.end_id, self.vocabulary_size)) * IMPOSSIBLE
+        others = (1 - one_hot(self.end_id, self.vocabulary_size)) * IMPOSSIBLE
         positions = self.position_logits(hidden, readout, source, keys)
         return joint(self.word_layer(hidden) + others, positions)

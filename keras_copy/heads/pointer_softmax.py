@@ -7,7 +7,7 @@ from keras import ops
 
 from keras_copy.heads.base import CopyHead, Scores, gated, join
 from keras_copy.layers.base import Linear, Readout, Source, Tensor, register
-from keras_copy.layers.tensorflow_ops import pick
+from keras_copy.layers.tensorflow_ops import argmax, pick
 
 
 @register
@@ -36,5 +36,5 @@ class PointerSoftmax(CopyHead):
 
     def log_prob(self, scores: Scores, source: Source, targets: Tensor) -> Tensor:
         generated, where = self.outcomes(scores, source, targets)
-        pointed = pick(scores.copy, ops.argmax(ops.cast(where, "int32"), -1), 2)
+        pointed = pick(scores.copy, argmax(ops.cast(where, "int32")), 2)
         return ops.where((targets >= self.vocabulary_size) & ops.any(where, -1), pointed, generated)

@@ -8,7 +8,7 @@ from keras import ops
 from keras_copy.layers.attention import Scorer, ScorerKind, attend
 from keras_copy.layers.base import Block, Linear, Readout, Source, Tensor, register
 from keras_copy.layers.cells import CELLS
-from keras_copy.layers.tensorflow_ops import scan
+from keras_copy.layers.tensorflow_ops import scan, swap_leading
 from keras_copy.layers.transformer import DecoderLayer, Norm, position_codes
 
 State = dict[str, Any]
@@ -137,7 +137,8 @@ class RecurrentDecoder(Decoder):
             state = self.cell(state, projected)
             return state, state
 
-        cells = scan(step, self._bridge(summary), self.cell.project(inputs), training)
+        projected = self.cell.project(swap_leading(inputs))
+        cells = swap_leading(scan(step, self._bridge(summary), projected, training))
         attention, context = attend(self.scorer(cells, keys, features), source)
         output = self.dropout(self.cell.output_of(cells), training=training)
         return Readout(output, context, attention, cells, inputs, features)

@@ -6,7 +6,7 @@ import keras
 from keras import ops
 
 from keras_copy.layers.base import Block, Source, Tensor, matches, register, shift
-from keras_copy.layers.tensorflow_ops import pick
+from keras_copy.layers.tensorflow_ops import argmax, one_hot, pick
 from keras_copy.text.tokenizer import Gap, Shape
 from keras_copy.text.vocabulary import SPECIAL_WORDS, UNK
 
@@ -78,7 +78,7 @@ class TextEmbedder(Embedder):
 
     def augment(self, inputs: Inputs) -> Inputs:
         words, ids = inputs["source_words"], inputs["source_ids"]
-        first = ops.argmax(ops.cast(matches(words, words), "int32"), -1)
+        first = argmax(ops.cast(matches(words, words), "int32"))
         chance, choice = (pick(self._uniform(words), first) for _ in range(2))  # one for each word
         if self.swap and self.swap_from < self.vocabulary_size:
             other = ops.cast(choice * (self.vocabulary_size - self.swap_from - 0.01), "int32")
@@ -95,8 +95,8 @@ class TextEmbedder(Embedder):
             return vectors
         count = ops.sum(ops.cast(matches(words, words), "float32"), -1, keepdims=True)
         looks = [
-            ops.one_hot(inputs["source_shapes"], len(Shape)),
-            ops.one_hot(inputs["source_gaps"], len(Gap)),
+            one_hot(inputs["source_shapes"], len(Shape)),
+            one_hot(inputs["source_gaps"], len(Gap)),
             ops.cast(count > 1, "float32"),
             ops.cast(count > 2, "float32"),
         ]
@@ -114,7 +114,7 @@ class TextEmbedder(Embedder):
         if training:
             ids = ops.where((self._uniform(ids) < self.hide) & (ids >= _SPECIALS), UNK, ids)
         if training and self.target_words is None:  # a source word looks as it did there
-            as_in_source = pick(inputs["source_ids"], ops.argmax(here, -1))
+            as_in_source = pick(inputs["source_ids"], argmax(here))
             ids = ops.where(ops.max(here, -1) > 0, as_in_source, ids)
         vectors = self.dropout(table(ids), training=training)
         return vectors, _match_features(here, history, source) if self.match_features else None

@@ -10,7 +10,7 @@ from keras import ops
 
 from keras_copy.layers.base import Block, Linear, Tensor, masked_mean, register
 from keras_copy.layers.cells import CELLS
-from keras_copy.layers.tensorflow_ops import pick, reverse, scan
+from keras_copy.layers.tensorflow_ops import pick, reverse, scan, swap_leading
 from keras_copy.layers.transformer import FeedForward, Norm, SelfAttention, position_codes
 
 
@@ -32,14 +32,16 @@ class Bidirectional(Block):
 
         # Padding comes last in both directions, so no step needs a mask.
         start = ops.zeros((ops.shape(vectors)[0], forward.state_size))
+        vectors = swap_leading(vectors)
         projected = forward.project(vectors), backward.project(reverse(vectors, lengths))
         ahead, behind = scan(step, (start, start), projected, training)
         outputs = [forward.output_of(ahead), reverse(backward.output_of(behind), lengths)]
         parts = forward.state_size // forward.size
-        last = [ops.split(pick(x, ops.maximum(lengths - 1, 0)), parts, -1) for x in (ahead, behind)]
+        ends = ops.maximum(lengths - 1, 0)
+        last = [ops.split(pick(swap_leading(x), ends), parts, -1) for x in (ahead, behind)]
         # An LSTM's summary is [both cells; both outputs], laid out as one wider cell's state.
         final = [half for part in zip(*last, strict=True) for half in part]
-        return ops.concatenate(outputs, -1), ops.concatenate(final, -1)
+        return swap_leading(ops.concatenate(outputs, -1)), ops.concatenate(final, -1)
 
 
 @register

@@ -6,7 +6,7 @@ from keras import ops
 
 from keras_copy.layers.base import IMPOSSIBLE, Block, Linear, Tensor, is_possible, register, shift
 from keras_copy.layers.embedders import Inputs
-from keras_copy.layers.tensorflow_ops import pick
+from keras_copy.layers.tensorflow_ops import argmax, one_hot, pick
 from keras_copy.text.lexicon import Case
 from keras_copy.text.tokenizer import Gap, Shape
 
@@ -30,7 +30,7 @@ class Speller(Block):
 
     def __init__(self, size: int = 32, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.hidden = Linear(size, "relu")
+        self.from_outputs, self.from_source = Linear(2 * size), Linear(size)
         self.logits = Linear(len(Case) + len(Gap) + 1)
 
     def call(self, outputs: Tensor, words: Tensor, positions: Tensor, inputs: Inputs) -> Spelling:
@@ -39,28 +39,28 @@ class Speller(Block):
         continues = in_source & ops.equal(before, shift(words, 1, 1))
         shapes = ops.where(in_source, pick(inputs["source_shapes"], at), 0)
         gaps = ops.where(continues, pick(inputs["source_gaps"], at), _AS_SOURCE)
-        seen = [
-            outputs,
-            ops.concatenate([outputs, outputs[:, -1:]], 1)[:, 1:],
-            ops.one_hot(shapes, len(Shape)),
-            ops.one_hot(shift(shapes, 1, 1), len(Shape)),
-            ops.one_hot(gaps, len(Gap) + 1),
+        looks = [
+            one_hot(shapes, len(Shape)),
+            one_hot(shift(shapes, 1, 1), len(Shape)),
+            one_hot(gaps, len(Gap) + 1),
         ]
-        logits = self.logits(self.hidden(ops.concatenate(seen, -1)))
+        now, later = ops.split(self.from_outputs(outputs), 2, -1)
+        later = ops.pad(later, [(0, 0), (0, 1), (0, 0)])[:, 1:]
+        logits = self.logits(ops.relu(now + later + self.from_source(ops.concatenate(looks, -1))))
         no_source_case = ops.expand_dims(ops.where(in_source, 0.0, IMPOSSIBLE), -1)
         no_source_gap = ops.expand_dims(ops.where(continues, 0.0, IMPOSSIBLE), -1)
         return Spelling(
-            logits[..., : len(Case)] + no_source_case * ops.one_hot(Case.SOURCE.value, len(Case)),
-            logits[..., len(Case) :] + no_source_gap * ops.one_hot(_AS_SOURCE, len(Gap) + 1),
+            logits[..., : len(Case)] + no_source_case * one_hot(Case.SOURCE.value, len(Case)),
+            logits[..., len(Case) :] + no_source_gap * one_hot(_AS_SOURCE, len(Gap) + 1),
         )
 
     def choose(
         self, spelling: Spelling, positions: Tensor, inputs: Inputs
     ) -> tuple[Tensor, Tensor]:
         """The likeliest Case and Gap [batch, steps]."""
-        gaps = ops.argmax(spelling.gaps, -1)
+        gaps = argmax(spelling.gaps)
         in_source = pick(inputs["source_gaps"], ops.maximum(positions, 0))
-        return ops.argmax(spelling.cases, -1), ops.where(gaps < _AS_SOURCE, gaps, in_source)
+        return argmax(spelling.cases), ops.where(gaps < _AS_SOURCE, gaps, in_source)
 
     def loss(self, spelling: Spelling, positions: Tensor, inputs: Inputs) -> Tensor:
         """[batch, steps]. Every choice that writes the target counts as right."""

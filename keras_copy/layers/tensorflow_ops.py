@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from keras_copy.layers.base import Tensor
@@ -13,14 +14,23 @@ def pick(values: Tensor, indices: Tensor, batch_dims: int = 1, axis: int | None 
     return tf.gather(values, indices, batch_dims=batch_dims, axis=axis or batch_dims)
 
 
+def argmax(values: Tensor) -> Tensor:
+    """int32: the first largest index on the last axis."""
+    return tf.argmax(values, -1, output_type=tf.int32)
+
+
+def one_hot(indices: Tensor, size: int) -> Tensor:
+    return tf.gather(np.eye(size, dtype="float32"), indices)
+
+
 def split_at(values: Tensor, index: int) -> list[Tensor]:
     """The last axis before `index`, and from it on."""
     return tf.split(values, [index, -1], -1)
 
 
 def reverse(values: Tensor, lengths: Tensor) -> Tensor:
-    """Reverse each row of [batch, steps, ...] within its length, leaving padding at the end."""
-    return tf.reverse_sequence(values, lengths, seq_axis=1, batch_axis=0)
+    """Reverse each row of [steps, batch, ...] within its length, leaving padding at the end."""
+    return tf.reverse_sequence(values, lengths, seq_axis=0, batch_axis=1)
 
 
 def loop(go_on: Callable[[Any], Tensor], body: Callable[[Any], Any], state: Any) -> Any:
@@ -38,12 +48,11 @@ def loop(go_on: Callable[[Any], Tensor], body: Callable[[Any], Any], state: Any)
 def scan(
     step: Callable[[Any, Any], tuple[Any, Any]], state: Any, inputs: Any, training: bool
 ) -> Any:
-    """Run `step(state, input) -> (state, output)` along axis 1, and stack the outputs on axis 1.
+    """Run `step(state, input) -> (state, output)` along axis 0, and stack the outputs there.
 
     Training collects outputs in TensorArrays, whose gradient is linear in the steps. Inference
     uses plain buffers, which TFLite has builtin ops for.
     """
-    inputs = tf.nest.map_structure(_swap_leading_axes, inputs)
     length = tf.shape(tf.nest.flatten(inputs)[0])[0]
     structure = tf.nest.map_structure
     if training:
@@ -71,8 +80,9 @@ def scan(
     state, first = step(state, read(tf.constant(0)))
     start = (tf.constant(1), state, structure(allocate, first))
     _, _, buffers = tf.while_loop(lambda index, *_: index < length, body, start)
-    return structure(lambda x: _swap_leading_axes(x.stack() if training else x), buffers)
+    return structure(lambda x: x.stack() if training else x, buffers)
 
 
-def _swap_leading_axes(values: Tensor) -> Tensor:
-    return tf.transpose(values, [1, 0, *range(2, values.shape.rank)])
+def swap_leading(values: Any) -> Any:
+    """Nested [batch, steps, ...] to [steps, batch, ...], or back."""
+    return tf.nest.map_structure(lambda x: tf.transpose(x, [1, 0, *range(2, len(x.shape))]), values)

@@ -35,7 +35,7 @@ class SourceIds(NamedTuple):
 
 
 class KeyTable:
-    """Finds int64 keys with builtin TFLite ops: sorted keys in a square, searched row then column."""
+    """Finds int64 keys with builtin TFLite ops: they are sorted into a square, row by row."""
 
     def __init__(self, keys: np.ndarray) -> None:
         order = np.argsort(keys, kind="stable")

@@ -17,7 +17,8 @@ from keras_copy.text_model import TextModel
 from keras_copy.training.batches import batches
 from keras_copy.training.checkpoint import TrainingSummary, restore_checkpoint, save_checkpoint
 from keras_copy.training.monitor import Monitor
-from keras_copy.training.schedule import Budget, learning_rate, make_optimizer
+from keras_copy.training.optimizers import compile_model
+from keras_copy.training.schedule import Budget, learning_rate
 from keras_copy.writer import Writer
 
 _DEV_EXAMPLES = 1000
@@ -57,12 +58,11 @@ def train(
     for name, examples in [("training", train), ("dev", dev)]:
         if next(iter(examples), None) is None:
             raise InputError(f"There are no {name} examples. Give at least one usable pair.")
-    optimizer = make_optimizer(model, settings)
-    model.compile(optimizer, settings.label_smoothing, settings.coverage_weight, settings.average)
+    compile_model(model, settings)
     covers = getattr(model.decoder, "coverage", False)
     phases = [(settings.coverage_from, False), (1.0, True)] if covers else [(1.0, False)]
     with Monitor(folder and folder / "logs", quiet) as monitor:
-        driver = _Driver(budget, batches(dev, *sizes).cache(), monitor, folder)
+        driver = _Driver(budget, _counted(batches(dev, *sizes)), monitor, folder)
         driver.set_model(model)
         driver.restore()
         for until, coverage in phases:
@@ -157,6 +157,12 @@ class _Driver(keras.callbacks.Callback):
 
 def _merit(row: dict[str, float]) -> tuple[float, float]:
     return row["dev_accuracy"], -row["dev_loss"]
+
+
+def _counted(dataset: tf.data.Dataset) -> tf.data.Dataset:
+    """Cached, and of a known size, so that Keras does not warn when it ends."""
+    cached = dataset.cache()
+    return cached.apply(tf.data.experimental.assert_cardinality(sum(1 for _ in cached)))
 
 
 def _stream(examples: tf.data.Dataset, settings: TrainSettings, step: int) -> tf.data.Dataset:

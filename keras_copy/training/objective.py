@@ -1,5 +1,7 @@
 """The loss, and the steps that `fit` and `evaluate` take."""
 
+import math
+from collections.abc import Callable
 from typing import Any, Literal
 
 import keras
@@ -10,7 +12,7 @@ from keras_copy.heads.base import Scores
 from keras_copy.layers.attention import coverage_loss
 from keras_copy.layers.base import Tensor, is_possible
 from keras_copy.layers.embedders import Inputs
-from keras_copy.layers.tensorflow_ops import pick
+from keras_copy.layers.tensorflow_ops import argmax, pick
 
 _REPORTED = ("loss", "word_loss", "copy_rate", "accuracy", "unknown_rate")
 
@@ -23,7 +25,7 @@ class Trainable(keras.Model):
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.label_smoothing, self.coverage_weight, self.average = 0.0, 1.0, "token"
+        self.label_smoothing, self.coverage_weight = 0.0, 1.0
         self._means = {name: keras.metrics.Mean(name=name) for name in _REPORTED}
         self._skipped = keras.metrics.Sum(name="skipped")
 
@@ -33,11 +35,15 @@ class Trainable(keras.Model):
         label_smoothing: float = 0.0,
         coverage_weight: float = 1.0,
         average: Literal["token", "example"] = "token",
+        clip_norm: float = math.inf,
         **kwargs: Any,
     ) -> None:
-        """As Keras's, but without XLA unless asked: it compiles again for every batch shape."""
+        """As Keras's, but without XLA unless asked: it compiles again for every batch shape.
+
+        The other arguments are those of `TrainSettings`.
+        """
         self.label_smoothing, self.coverage_weight = label_smoothing, coverage_weight
-        self.average = average
+        self.average, self.clip_norm = average, clip_norm
         super().compile(optimizer, **{"jit_compile": False} | kwargs)
 
     @property
@@ -62,7 +68,7 @@ class Trainable(keras.Model):
         values = {"loss": loss, "word_loss": word_loss, "copy_rate": copied, "weight": weight}
         if not training:
             candidates = self.head.candidates(scores, memory.source)
-            best = pick(candidates.word, ops.argmax(candidates.log_prob, -1))
+            best = pick(candidates.word, argmax(candidates.log_prob))
             values["accuracy"] = ops.cast(ops.equal(best, targets), "float32")
             values["unknown_rate"] = ops.cast(ops.equal(best, self.head.unknown_id), "float32")
         return values
@@ -82,14 +88,40 @@ class Trainable(keras.Model):
         zero = tf.UnconnectedGradients.ZERO
         gradients = tape.gradient(loss, [v.value for v in variables], unconnected_gradients=zero)
         gradients = [tf.convert_to_tensor(gradient) for gradient in gradients]
-        finite = ops.isfinite(loss + tf.linalg.global_norm(gradients))
-        self.optimizer.apply([tf.where(finite, g, 0.0) for g in gradients], variables)
+        norm = tf.linalg.global_norm(gradients)
+        finite = tf.math.is_finite(loss + norm)
+        scale = tf.where(finite, tf.minimum(self.clip_norm / norm, 1.0), 0.0)
+        self.optimizer.apply([tf.math.multiply_no_nan(g, scale) for g in gradients], variables)
         self._skipped.update_state(1 - ops.cast(finite, "float32"))
         values = {name: tf.where(finite, value, 0.0) for name, value in values.items()}
         return self._report(values) | {"skipped": self._skipped.result()}
 
     def test_step(self, data: Inputs) -> dict[str, Tensor]:
         return self._report(self.token_losses(data))
+
+    def make_train_function(self, force: bool = False) -> None:
+        if self.train_function is None or force:
+            self.train_function = self._trace_once(self.train_step)
+
+    def make_test_function(self, force: bool = False) -> None:
+        if self.test_function is None or force:
+            self.test_function = self._trace_once(self.test_step)
+
+    def _trace_once(self, step: Callable[[Inputs], dict[str, Tensor]]) -> Callable:
+        """One graph for a dataset's shapes. Keras traces anew until it has seen each axis vary."""
+        distributed = self.distribute_strategy.num_replicas_in_sync > 1
+        if self.run_eagerly or distributed or self.steps_per_execution > 1:
+            return self._make_function(step)
+        graph = tf.function(step, autograph=False, jit_compile=self.jit_compile)
+        traces: dict[str, Callable] = {}
+
+        def run(iterator: Any) -> dict[str, Tensor]:
+            key = str(iterator.element_spec)
+            if key not in traces:
+                traces[key] = graph.get_concrete_function(iterator.element_spec)
+            return traces[key](next(iterator))
+
+        return run
 
     def _report(self, values: dict[str, Tensor]) -> dict[str, Tensor]:
         means = {name: mean for name, mean in self._means.items() if name in values}

@@ -1,8 +1,6 @@
-"""The optimiser, and a learning rate that fits itself to a budget of steps or of time."""
+"""A learning rate that fits itself to a budget of steps or of time."""
 
 import time
-
-import keras
 
 from keras_copy.settings import TrainSettings
 
@@ -41,18 +39,3 @@ def learning_rate(settings: TrainSettings, step: int, spent: float) -> float:
     rising = max((step + 1) / max(settings.warmup_steps, 1), spent / _MAX_WARMUP_SHARE)
     falling = (1 - spent) / (1 - settings.decay_from) if settings.decay_from < 1 else 1.0
     return settings.learning_rate * min(rising, 1.0, falling)
-
-
-def make_optimizer(model: keras.Model, settings: TrainSettings) -> keras.Optimizer:
-    rate, clip = settings.learning_rate, settings.clip_norm
-    if settings.optimizer == "sgd":
-        optimizer = keras.optimizers.SGD(rate, global_clipnorm=clip)
-    elif settings.optimizer == "adagrad":
-        optimizer = keras.optimizers.Adagrad(rate, 0.1, global_clipnorm=clip)
-    else:
-        optimizer = keras.optimizers.AdamW(
-            rate, settings.weight_decay, beta_2=0.98, global_clipnorm=clip
-        )
-        optimizer.exclude_from_weight_decay([v for v in model.trainable_variables if v.ndim < 2])
-    optimizer.build(model.trainable_variables)
-    return optimizer
