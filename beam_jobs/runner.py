@@ -18,7 +18,6 @@ from typing import Any
 import apache_beam as beam
 from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.pipeline import AppliedPTransform, PipelineVisitor
-from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 from apache_beam.runners.runner import create_runner
 from apache_beam.transforms.window import GlobalWindows
 
@@ -29,6 +28,10 @@ from beam_jobs.workspace import Workspace, temporary_workspace
 from keras_copy.errors import InputError
 
 _EMBEDDED = ("direct", "switchingdirect", "fnapi")
+# Beam's DirectRunner would first try to download and start a binary, and Dask's has no short name.
+_RUNNERS = dict.fromkeys(_EMBEDDED, "apache_beam.runners.portability.fn_api_runner.FnApiRunner") | {
+    "dask": "apache_beam.runners.dask.dask_runner.DaskRunner"
+}
 _MAX_FILE_TASKS = 256
 _BYTES_WORTH_PROCESSES = 32 << 20
 _POOLS: dict[str, Executor] = {}
@@ -86,7 +89,12 @@ class Runner:
             | "Save" >> beam.MapTuple(lambda _, values: workspace.save(result, values))
         )
         check_shape(pipeline)
-        self._execute(pipeline)
+        try:
+            self._execute(pipeline)
+        except RuntimeError as error:  # Beam wraps what a step raises, such as a full disk
+            if isinstance(error.__context__, OSError | InputError):
+                raise error.__context__ from None
+            raise
         try:
             values = self.workspace.load(result)
         except FileNotFoundError:
@@ -108,10 +116,7 @@ class Runner:
         if self._name == "dask" and not {"npartitions", "partition_size"} & self._given.keys():
             flags = [*flags, "--dask_partition_size=1"]  # a task is large already
         try:
-            # Beam's DirectRunner would first try to download and start a binary.
-            runner = (
-                FnApiRunner() if self._name in _EMBEDDED else create_runner(self._given["runner"])
-            )
+            runner = create_runner(_RUNNERS.get(self._name) or self._given["runner"])
             return beam.Pipeline(runner, PipelineOptions(flags))
         except (ValueError, ImportError) as error:
             raise InputError(f"Beam refuses its options: {error}") from None
@@ -122,7 +127,7 @@ class Runner:
         except OSError as error:
             if self._name != "dask":
                 raise
-            raise InputError(f"Dask's scheduler does not answer: {error}.") from None
+            raise InputError(f"Dask does not answer: {error}. Check its address.") from None
         try:
             running.wait_until_finish()
         finally:
@@ -199,6 +204,9 @@ def _parse(flags: Sequence[str]) -> dict[str, Any]:
     """The options that `flags` set, checked as far as that is possible before a job starts."""
     if not flags:
         return {}
+    for before, flag in itertools.pairwise(["=", *flags]):
+        if not flag.startswith("-") and ("=" in before or not before.startswith("-")):
+            raise InputError(f"{flag!r} is not a Beam option, which would look like --name=value.")
     try:
         name = _runner_name(PipelineOptions(list(flags)).get_all_options(drop_default=True))
         if name == "dask":

@@ -1,7 +1,10 @@
 """A path, folder or glob as a stream of rows."""
 
 import itertools
+import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from beam_jobs.readers import files
@@ -14,6 +17,7 @@ from keras_copy.errors import InputError
 Group = tuple[str, ...]
 """One file, or several that are aligned line by line."""
 
+_COMBINING = re.compile("[\u0300-\u036f\u1161-\u11c2\u3099\u309a]")
 _WITH_COLUMNS = (*TABLE_EXTENSIONS, *JSON_EXTENSIONS, "parquet", "xlsx", "story")
 
 
@@ -180,8 +184,13 @@ def _pairs(table: Table, columns: Columns, settings: ReadSettings) -> Iterator[R
                 yield reject(file, line, f"empty {side}", _text(list(cells.values())))
             else:
                 yield _missing(file, record, names[0])
-        elif _has_undecoded(text := "".join((source, *references, row.id or ""))):
+        elif (text := "".join((source, *references, row.id or ""))).isascii():
+            yield row
+        elif UNDECODED.search(text):
             yield reject(file, line, "invalid characters", text, "check read.encoding")
+        elif _COMBINING.search(text):  # accents stored apart, as macOS does
+            compose = partial(unicodedata.normalize, "NFC")
+            yield row._replace(source=compose(source), targets=tuple(map(compose, references)))
         else:
             yield row
 
@@ -200,10 +209,6 @@ def _undamaged(table: Table, names: list[str]) -> Iterator[Record]:
 
 def _missing(file: str, record: Record, name: str) -> Reject:
     return reject(file, record.line, "missing column", _text(list(record.cells.values())), name)
-
-
-def _has_undecoded(text: str) -> bool:
-    return not text.isascii() and UNDECODED.search(text) is not None
 
 
 def _decoded(row: Row) -> Row:

@@ -6,7 +6,7 @@ import lzma
 import re
 import zlib
 from collections.abc import Iterator
-from typing import IO
+from typing import IO, Any
 
 from beam_jobs.readers.rows import MAX_ROW_CHARACTERS
 from keras_copy.errors import InputError
@@ -23,9 +23,16 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
     codecs.BOM_UTF8: "utf-8",
 }
-_LEGACY = ["cp1252", "gb18030", "cp950", "big5hkscs", "cp932", "cp949", "cp1251"]
+_LEGACY = ["cp1252", "gb18030", "cp950"]
+_RARER = ["cp932", "cp949", "cp1251"]
+"""Considered only when there is enough text to tell them from the others."""
 
-codecs.register_error("keras_copy.mark", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+
+def _mark(error: Any) -> tuple[str, int]:
+    return "\udcff", error.end
+
+
+codecs.register_error("keras_copy.mark", _mark)
 
 
 class Text:
@@ -36,12 +43,13 @@ class Text:
         self.encoding = encoding
         """None as long as there was only ASCII."""
         self._rest = self._decode(stream)
-        self._first = next(self._rest, "").lstrip("\ufeff")
-        # Make room for a few whole rows, however long.
-        while len(re.findall("[\r\n]", self._first)) < 8 and len(self._first) < MAX_ROW_CHARACTERS:
-            if (more := next(self._rest, None)) is None:
+        start, ends = [], 0
+        for chunk in self._rest:  # enough for a few whole rows, however long
+            start.append(chunk)
+            ends += chunk.count("\n") + chunk.count("\r")
+            if ends >= 8 or sum(map(len, start)) > MAX_ROW_CHARACTERS / 4:
                 break
-            self._first += more
+        self._first = "".join(start).lstrip("\ufeff")
         if self._first.count("\0") > len(self._first) / 100 + 2:
             raise InputError(
                 f"{file} is not text, Parquet or xlsx. Save it in one of these formats, or name "
@@ -62,7 +70,8 @@ class Text:
         ending = " " if aligned and self._first.count("\n") > self._first.count("\r") else "\n"
         rest, count = "", 0
         for chunk in self.chunks():
-            lines = (rest + chunk.replace("\r", ending)).split("\n")
+            lines = chunk.replace("\r", ending).split("\n")
+            lines[0] = rest + lines[0]
             if len(lines[0]) > MAX_ROW_CHARACTERS:
                 raise too_long(self.file, count + 1)
             rest = lines.pop()
@@ -133,7 +142,8 @@ def _recognise(file: str, block: bytes) -> str | None:
         return best.encoding if best else "utf-8"
     lines = [line for line in block.splitlines() if not line.isascii()]
     sample = b"\n".join(lines[:-1] if len(block) == _BLOCK and len(lines) > 1 else lines)
-    best = from_bytes(sample, cp_isolation=_LEGACY, threshold=0.5).best()
+    candidates = _LEGACY + _RARER * (sum(byte > 127 for byte in sample) > 100)
+    best = from_bytes(sample, cp_isolation=candidates, threshold=0.5).best()
     if best is None:
         raise InputError(
             f"{file} is not UTF-8, and its encoding is unclear. Save it as UTF-8, or name the "

@@ -100,7 +100,8 @@ def _split(
         return ahead.popleft() if ahead else next(numbered, None)
 
     def feed(taken: list[tuple[int, str]]) -> Iterator[str]:
-        yield taken[0][1].rstrip(" ") + "\n"
+        first = taken[0][1]  # spaces may follow a closing quote
+        yield (first if first.count('"') % 2 else first.rstrip(" ")) + "\n"
         for entry in iter(take, None):
             taken.append(entry)
             yield entry[1] + "\n"

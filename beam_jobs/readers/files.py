@@ -85,11 +85,9 @@ def _find_remote(pattern: str) -> list[str]:
         return sorted(file.path for file in FileSystems.match([glob])[0].metadata_list)
 
     try:
-        return (
-            match(pattern.replace("[", "[[]"))
-            or match(pattern)
-            or _data_files(match(pattern.rstrip("/") + "/**"))
-        )
+        literal = pattern.replace("[", "[[]")
+        folder = [] if "*" in pattern else _data_files(match(literal.rstrip("/") + "/**"))
+        return folder or match(literal) or match(pattern)
     except (OSError, ValueError) as error:  # Beam's message names the extra to install
         raise InputError(f"{pattern} cannot be listed: {error}") from None
 

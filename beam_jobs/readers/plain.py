@@ -26,15 +26,19 @@ def parallel_table(texts: Sequence[Text]) -> Table:
 
     def records() -> Iterator[Record]:
         rows = enumerate(itertools.zip_longest(*(text.lines(aligned=True) for text in texts)), 1)
+        ended: dict[int, int] = {}  # line counts, by file
+        orphan = number = 0
         for number, lines in rows:
+            if None in lines:
+                ended = {i: number - 1 for i, line in enumerate(lines) if line is None} | ended
             if not any(line and line.strip() for line in lines):
                 continue
-            if None in lines:
-                counts = [number - (line is None) for line in lines]
-                for _, rest in rows:
-                    counts = [n + (line is not None) for n, line in zip(counts, rest, strict=True)]
-                raise _unequal(texts, counts, number)
-            yield Record(number, dict(zip(names, lines, strict=True)))
+            if ended:
+                orphan = orphan or number
+            else:
+                yield Record(number, dict(zip(names, lines, strict=True)))
+        if orphan:
+            raise _unequal(texts, [ended.get(i, number) for i in range(len(texts))], orphan)
 
     files = ", ".join(text.file for text in texts[1:])
     return Table(texts[0].file, names, records(), {"format": f"lines, aligned with {files}"})

@@ -35,6 +35,7 @@ COMMANDS: tuple[str, ...] = (
     "preview:preview",
     "score:score",
     "generate:generate",
+    "plot:plot",
 )
 
 

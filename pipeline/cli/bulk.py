@@ -1,0 +1,72 @@
+"""`keras-copy bulk`: predict for whole files, as a Beam job."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from keras_copy.errors import InputError
+from pipeline.cli.inputs import Source
+from pipeline.cli.predict import Model
+
+
+def bulk(
+    model: Model,
+    input: Annotated[
+        str, typer.Option(metavar="FILES", help="A file, folder or glob that `predict` could read.")
+    ],
+    out: Annotated[str, typer.Option(metavar="FILE", help="JSON Lines; gzipped if named *.gz.")],
+    beam_options: Annotated[list[str] | None, typer.Argument(metavar="[-- BEAM_OPTIONS]")] = None,
+    source: Source = None,
+    tokens: Annotated[bool, typer.Option("--tokens", help="Add each token's origin.")] = False,
+    overrides: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="read.KEY=VALUE", help="A reading option. Repeatable."),
+    ] = None,
+) -> None:
+    """Write each row's id and output to a file, on this machine or on a cluster."""
+    from beam_jobs.readers import ReadSettings
+    from pipeline.cli.reading import read_settings
+
+    read = read_settings(source, None, overrides)
+    path, about = _find(model)
+    if about["task"] != "text":
+        raise InputError(f"{model} is a model of point sets. Use `keras-copy predict --input`.")
+
+    from beam_jobs.bulk import predict_files
+
+    count = predict_files(
+        pattern=input,
+        out=out,
+        load_model=partial(_load, str(path.resolve()), tokens),
+        read=read,
+        trained=ReadSettings(**about.get("read", {})),
+        beam_options=beam_options or (),
+    )
+    print(f"Wrote {count:,} rows to {out}.", file=sys.stderr)
+
+
+def _find(model: Path) -> tuple[Path, dict[str, Any]]:
+    """One fixed version, so that a push during the job does not mix two models' outputs."""
+    import serving
+    from pipeline.exports import Export
+
+    if model.is_file():
+        return model, dict(serving.load(model).about)
+    export = Export.find(model)
+    return export.folder, dict(export.about)
+
+
+def _load(path: str, tokens: bool) -> Callable[[Sequence[str]], Iterator[dict[str, Any]]]:
+    import serving
+
+    predictor = serving.load(path)
+
+    def predict(sources: Sequence[str]) -> Iterator[dict[str, Any]]:
+        for prediction in predictor.predict(sources):
+            yield {k: v for k, v in prediction.to_json().items() if tokens or k != "tokens"}
+
+    return predict

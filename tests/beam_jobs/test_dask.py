@@ -1,0 +1,87 @@
+"""Both jobs on a real cluster: a scheduler and two workers, on loopback."""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+
+import psutil
+import pytest
+from distributed import Client
+
+from beam_jobs.bulk import predict_files
+from beam_jobs.prepare import prepare
+
+LOOPBACK = ["--host=127.0.0.1", "--dashboard-address=127.0.0.1:0", "--no-dashboard"]
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """Beam's options for the cluster, and its worker processes."""
+    file = tmp_path / "scheduler.json"
+
+    def start(program, *options):
+        command = [sys.executable, "-m", f"distributed.cli.dask_{program}", *LOOPBACK, *options]
+        with (tmp_path / "cluster.log").open("a") as log:
+            return subprocess.Popen(
+                [*command, f"--scheduler-file={file}"], cwd=tmp_path, stderr=log
+            )
+
+    processes = [start("scheduler", "--port=0")]
+    options = ["--no-nanny", "--nthreads=1", "--memory-limit=0", "--local-directory=."]
+    processes += [start("worker", *options) for _ in range(2)]
+    try:
+        with Client(scheduler_file=str(file), timeout=120, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=120)
+            address = client.scheduler.address
+        sockets = [c for p in processes for c in psutil.Process(p.pid).net_connections("inet")]
+        assert {socket.laddr.ip for socket in sockets} == {"127.0.0.1"}
+        yield ["--runner=DaskRunner", f"--dask_client_address={address}"], processes[1:]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_a_cluster_gives_the_embedded_runners_bytes_though_a_worker_is_killed(
+    cluster, tmp_path, make_rows, write_rows, small_shards, contents, monkeypatch
+):
+    options, workers = cluster
+    rows = make_rows(3000)
+    for number in range(3):
+        write_rows(tmp_path / f"rows-{number}.jsonl", [*rows[number::3], {"source": "a"}])
+    pattern = str(tmp_path / "rows-*.jsonl")
+
+    def load_model():
+        (tmp_path / f"loaded-{os.getpid()}").touch()
+        return lambda sources: ({"text": source[::-1]} for source in sources)
+
+    monkeypatch.setattr("beam_jobs.bulk.CHUNK_ROWS", 100)
+    for name, flags in [("dask", options), ("embedded", [])]:
+        out = str(tmp_path / f"{name}.out")
+        predict_files(pattern=pattern, out=out, load_model=load_model, beam_options=flags)
+    assert (tmp_path / "dask.out").read_bytes() == (tmp_path / "embedded.out").read_bytes()
+    assert any((tmp_path / f"loaded-{worker.pid}").exists() for worker in workers)
+
+    finished, written_at_kill = threading.Event(), []
+
+    def kill_while_shards_are_written():
+        while not finished.is_set():
+            if written := list(tmp_path.glob(".partial-*-dask/*/train-*")):
+                workers[0].kill()
+                written_at_kill.append(len(written))
+                return
+            time.sleep(0.01)
+
+    killer = threading.Thread(target=kill_while_shards_are_written)
+    killer.start()
+    try:
+        report = prepare(train=pattern, out=tmp_path / "dask", beam_options=options)
+    finally:
+        finished.set()
+        killer.join()
+    prepare(train=pattern, out=tmp_path / "embedded", beam_options=["--direct_num_workers=1"])
+    assert written_at_kill[0] < report.shards
+    assert (report.total.written, report.total.rejected) == (3000, 3)
+    assert contents(tmp_path / "dask") == contents(tmp_path / "embedded")

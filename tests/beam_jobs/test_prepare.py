@@ -1,0 +1,165 @@
+import gzip
+import json
+import socket
+from collections import Counter
+
+import numpy as np
+import psutil
+import pytest
+import tensorflow as tf
+
+from beam_jobs import runner
+from beam_jobs.prepare import prepare
+from beam_jobs.readers import ReadSettings
+from beam_jobs.report import PrepareReport, SplitCounts, read_split
+from beam_jobs.shuffle import Corpus, source_hash
+from keras_copy.errors import InputError
+from keras_copy.records import PairEncoder
+from keras_copy.settings import TextSettings, VocabularySettings
+from keras_copy.text.counting import build_vocabulary, count_words
+from keras_copy.text.vocabulary import Vocabulary
+
+ONE_PROCESS = ["--direct_num_workers=1"]
+
+
+def records(folder, split):
+    """Through TensorFlow's reader, which verifies the checksums."""
+    files = sorted(map(str, folder.glob(f"{split}-*.tfrecord.gz")))
+    return list(tf.data.TFRecordDataset(files, "GZIP").as_numpy_iterator())
+
+
+def test_shards_are_a_global_shuffle_of_what_one_pass_in_memory_gives(
+    tmp_path, make_rows, write_rows, small_shards, monkeypatch
+):
+    monkeypatch.setattr("beam_jobs.shuffle.RUN_CHARACTERS", 30_000)
+    monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("used the network"))
+    rows, out = make_rows(1500), tmp_path / "records"
+    write_rows(tmp_path / "a.jsonl", rows[:1000])
+    write_rows(tmp_path / "b.jsonl", rows[1000:])
+    report = prepare(train=str(tmp_path / "*.jsonl"), out=out, beam_options=ONE_PROCESS)
+
+    dev = read_split(out, "dev")
+    held = {row.id for row in dev}
+    pairs = [(row["source"], row["target"]) for row in rows if row["id"] not in held]
+    text, settings = TextSettings(), VocabularySettings()
+    vocabulary = build_vocabulary(count_words(pairs, text, settings), settings)
+    encoder = PairEncoder(vocabulary, text)
+    expected, found = encoder.encode(pairs).records, records(out, "train")
+    assert Vocabulary.load(out / "vocabulary.json") == vocabulary
+    assert Counter(found) == Counter(expected)
+    assert records(out, "dev") == encoder.encode([(r.source, r.targets[0]) for r in dev]).records
+    place = {record: index for index, record in enumerate(expected)}
+    assert abs(np.corrcoef(range(len(found)), [place[r] for r in found])[0, 1]) < 0.1
+    assert report.shards > 4 and 50 < len(dev) < 100
+    assert report.total == SplitCounts(read=1500, written=1500)
+    assert (report.source.median, report.target.longest) == (9, 3)
+    assert report.copyable == pytest.approx(2 / 3)
+    assert report.reachable == {"copy": 0, "generate": 0, "both": 1}
+    assert report.advice() == [] and "can produce only 0%" in report.advice("pointer")[0]
+    assert read_split(out, "test") == [] and PrepareReport.load(out) == report
+
+
+def test_worker_processes_give_the_same_bytes_and_open_no_port(
+    tmp_path, make_rows, write_rows, small_shards, contents, monkeypatch
+):
+    train = write_rows(tmp_path / "a.jsonl", make_rows(800))
+    release, workers, ports = runner.Runner.release_cores, [], []
+    before = set(psutil.Process().children())
+
+    def inspect(self):
+        workers.extend(set(psutil.Process().children()) - before)
+        ports.extend(c for worker in workers for c in worker.net_connections("inet"))
+        release(self)
+
+    prepare(train=train, out=tmp_path / "one", beam_options=ONE_PROCESS)
+    monkeypatch.setattr(runner.Runner, "release_cores", inspect)
+    prepare(train=train, out=tmp_path / "two", beam_options=["--direct_num_workers=2"])
+    assert contents(tmp_path / "one") == contents(tmp_path / "two")
+    assert len(workers) >= 2 and ports == []
+
+
+def test_every_row_is_accounted_for_and_extremes_get_advice(tmp_path, make_rows, write_rows):
+    rows, out = make_rows(100), tmp_path / "records"
+    blank = {"source": "\x00", "target": "only the tokenizer finds this source empty"}
+    train = write_rows(tmp_path / "train.jsonl", [*rows, *rows[:25], {"source": "a"}, blank])
+    dev = write_rows(tmp_path / "dev.jsonl", [*make_rows(30, 500), blank])
+    leaked = [row | {"source": row["source"].upper(), "references": ["x"]} for row in rows[:5]]
+    test = write_rows(tmp_path / "test.jsonl", leaked + make_rows(15, 900))
+    report = prepare(
+        train=train, dev=dev, test=test, out=out, text=TextSettings(max_source_tokens=4)
+    )
+
+    assert {name: tuple(s.model_dump().values()) for name, s in report.splits.items()} == {
+        "train": (127, 125, 2),
+        "dev": (31, 30, 1),
+        "test": (20, 20, 0),
+    }
+    rejects = map(json.loads, (out / "rejects.jsonl").read_text().splitlines())
+    assert [(entry["file"], entry["line"], entry["reason"]) for entry in rejects] == [
+        (train, 126, "missing column"),
+        (train, 127, "empty source"),
+        (dev, 31, "empty source"),
+    ]
+    assert (len(records(out, "train")), len(read_split(out, "dev"))) == (125, 30)
+    assert read_split(out, "test")[0].targets == (rows[0]["target"], "x")
+    assert report.overlap == {"dev": 0, "test": 0.25}
+    advice = " ".join(report.advice())
+    for part in ("3 of 178 rows", "20% of training pairs", "100% of sources", "25% of test"):
+        assert part in advice
+
+
+def test_fifty_rows_with_a_fixed_vocabulary_and_two_targets(tmp_path, make_rows, write_rows):
+    rows = [row | {"other": "Sent"} for row in make_rows(50)]
+    fixed = Vocabulary(("<pad>", "<unk>", "<s>", "</s>", "Done"), needed=5, generable=5)
+    report = prepare(
+        train=write_rows(tmp_path / "a.jsonl", rows),
+        out=tmp_path / "out",
+        read=ReadSettings(target=["target", "other"]),
+        fixed_vocabulary=fixed,
+    )
+    assert (report.splits["train"].written, report.splits["dev"].written) == (45, 5)
+    assert report.pairs == len(records(tmp_path / "out", "train")) == 90
+    assert Vocabulary.load(tmp_path / "out/vocabulary.json") == fixed
+    assert "only 90 training pairs" in report.advice()[0]
+
+
+def test_the_dictionary_reaches_the_vocabulary(tmp_path, make_rows, write_rows):
+    (tmp_path / "words.tsv.gz").write_bytes(gzip.compress(b"chat\tcat\n"))
+    train = write_rows(tmp_path / "a.jsonl", make_rows(20))
+    prepare(train=train, out=tmp_path / "out", dictionary=str(tmp_path / "words.tsv.gz"))
+    assert Vocabulary.load(tmp_path / "out/vocabulary.json").translations == {"chat": "cat"}
+
+
+def test_a_growing_corpus_never_moves_a_training_row_to_dev():
+    hashes = [source_hash(f"row {number}") for number in range(60_000)]
+    thresholds = []
+    for size in (200, 500, 5000, 30_000, 60_000):
+        threshold = Corpus(rows=size, lowest=sorted(hashes[:size])[:1001]).dev_threshold()
+        dev = [value for value in hashes[:size] if value < threshold]
+        assert all(max(set(dev) & set(hashes[:n]), default=0) < old for n, old in thresholds)
+        assert 20 <= len(dev) <= 1000
+        thresholds.append((size, threshold))
+    assert len(dev) == 1000
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda data: gzip.compress(data)[:-30], "cut short"),
+        (lambda data: data + b"{\n" * 9, r"(?s)9 of 109 rows.*line 101: invalid JSON"),
+        (lambda data: b"".join(data.splitlines(True)[:6]), "only 6 rows"),
+        (lambda data: data.splitlines(True)[0] * 30, "too few different sources"),
+        (lambda data: b"", "no usable rows"),
+    ],
+)
+def test_a_failure_says_why_and_keeps_the_old_folder(
+    tmp_path, make_rows, write_rows, damage, cause
+):
+    path, out = tmp_path / "a.jsonl", tmp_path / "run" / "records"
+    write_rows(path, make_rows(100))
+    path.write_bytes(damage(path.read_bytes()))
+    out.mkdir(parents=True)
+    (out / "old").touch()
+    with pytest.raises(InputError, match=cause):
+        prepare(train=str(path), out=out)
+    assert sorted(out.parent.rglob("*")) == [out, out / "old"]
