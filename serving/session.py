@@ -12,6 +12,7 @@ import tensorflow_text  # noqa: F401  (registers the text ops)
 from google.protobuf.message import DecodeError
 from tensorflow.core.protobuf.meta_graph_pb2 import MetaGraphDef, SignatureDef
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
+from tensorflow.python.saved_model.loader_impl import SavedModelLoader
 
 from keras_copy.artifacts import PathLike
 from keras_copy.errors import InputError
@@ -43,9 +44,7 @@ class SessionModel:
     def __init__(self, folder: PathLike) -> None:
         self._session = tf.compat.v1.Session(graph=tf.Graph())
         try:
-            with self._session.graph.as_default():
-                loader = tf.compat.v1.saved_model.loader
-                loaded = loader.load(self._session, [_TAG], str(Path(folder).resolve()))
+            loaded = SavedModelLoader(str(Path(folder).resolve())).load(self._session, [_TAG])
         except BaseException:
             self.close()
             raise

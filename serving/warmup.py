@@ -41,7 +41,7 @@ def write_warmup(folder: PathLike) -> None:
 def replay_warmup(model: SessionModel, folder: PathLike) -> int:
     """Run the warm-up requests in `folder`, if it has any, and return how many there were."""
     path = Path(folder) / WARMUP_FILE
-    records = list(tf.compat.v1.io.tf_record_iterator(str(path))) if path.exists() else []
+    records = list(tf.data.TFRecordDataset(str(path)).as_numpy_iterator()) if path.exists() else []
     for record in records:
         request = PredictionLog.FromString(record).predict_log.request
         name = request.model_spec.signature_name or "serving_default"

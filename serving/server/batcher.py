@@ -8,7 +8,7 @@ import re
 import threading
 import time
 from bisect import bisect_left
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -62,7 +62,7 @@ class _Piece:
     caller: Caller
     result: "Future[Tensors]" = field(default_factory=Future)
 
-    def kind(self) -> Hashable:
+    def kind(self) -> object:
         """Equal for pieces that can share a batch."""
         shapes = sorted((key, value.shape[1:]) for key, value in self.inputs.items())
         return self.model, self.signature, tuple(shapes)
@@ -74,13 +74,13 @@ class Batcher:
         self._lanes = [_Lane(self._fits) for _ in range(len(LANE_TOKENS) + 1)]
 
     def run(self, model: Model, signature: str, inputs: Tensors, caller: Caller) -> Tensors:
-        """What `model.run` would give. All inputs have the same number of rows."""
+        """What `model.run` would give. All inputs have the same rows, at least one."""
         tokens = _count_tokens(inputs)
         pieces = list(self._split(tokens))
         results = []
         # One piece at a time, so that a large request takes turns with the others.
         for rows in pieces:
-            longest = max((tokens[row] for row in rows), default=0)
+            longest = max(tokens[row] for row in rows)
             part = {key: value[rows] for key, value in inputs.items()}
             piece = _Piece(model, signature, part, len(rows), longest, caller)
             results.append(self._lanes[_lane_of(longest)].run(piece))

@@ -35,6 +35,7 @@ def read_inputs(body: Mapping[str, Any], signature: SignatureDef) -> Tensors:
 def write_outputs(outputs: Tensors, by_row: bool) -> dict[str, Any]:
     """The reply in the request's layout. A model's only output goes without its name."""
     columns = {key: _to_lists(key, value) for key, value in outputs.items()}
+    content: object
     if len(columns) == 1:
         [content] = columns.values()
     elif by_row:

@@ -65,8 +65,9 @@ class Service:
         rows = {len(value) for value in inputs.values()}
         if len(rows) != 1:
             raise Refusal.invalid("All inputs must have the same number of rows.")
-        if max(rows) > (most := self.settings.max_request_rows):
-            raise Refusal.invalid(f"The request has {max(rows)} rows. Send at most {most} at once.")
+        most = self.settings.max_request_rows
+        if not 1 <= max(rows) <= most:
+            raise Refusal.invalid(f"The request has {max(rows)} rows. Send 1 to {most} at once.")
         if len(set(output_filter) & set(signature.outputs)) != len(output_filter):
             known = ", ".join(sorted(signature.outputs))
             raise Refusal.invalid(f"output_filter may name each of these once: {known}.")

@@ -74,7 +74,8 @@ class Versions:
         if self._retired:
             gc.collect()  # A graph is full of cycles, and would otherwise linger.
             self._retired = False
-        chosen, wanted = self._choice.versions, []
+        chosen = self._choice.versions
+        wanted: list[int] = []
         for number, folder in reversed(self._folders().items()):
             due = number in chosen if chosen else len(wanted) < self._choice.latest
             if due and (number in self.loaded or self._load(number, folder)):

@@ -90,6 +90,24 @@ def toy_points_export(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def real_export(tmp_path_factory):
+    """An export of the default architecture, small and untrained."""
+    from keras_copy import build_model
+    from keras_copy.settings import DecodeSettings, ModelSettings, TextSettings, VocabularySettings
+    from keras_copy.text.counting import build_vocabulary, count_words
+    from serving import export_saved_model
+
+    pairs = [(f"please refund order {n}", f"Refund of {n} is due") for n in range(5)]
+    text, words = TextSettings(max_source_tokens=150), VocabularySettings()
+    vocabulary = build_vocabulary(count_words(pairs, text, words), words)
+    parts = ("embedding", "encoder", "decoder", "attention", "head")
+    model = build_model(vocabulary, text, ModelSettings(**{f"{p}_size": 16 for p in parts}))
+    folder = tmp_path_factory.mktemp("real") / "export"
+    export_saved_model(model, folder, DecodeSettings(max_length=6))
+    return folder
+
+
+@pytest.fixture(scope="session")
 def publish():
     """Puts a SavedModel into a repository as a version, without a push's checks."""
 

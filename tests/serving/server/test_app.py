@@ -102,9 +102,9 @@ def test_request_sizes_are_bounded(embedded, toy_export):
             assert post(connection, iter([b" " * 600] * 2)) == 413
         with grpc.insecure_channel(server.grpc_address) as channel:
             predict = channel.unary_unary(f"/{protocol.PREDICTION_SERVICE}/Predict")
-            for rows, text in [(10**12, b"a"), (200, b"a" * 500)]:  # One value stands for all.
+            for rows, text in [(10**12, [b"a"]), (200, [b"a" * 500]), (0, [])]:  # Values repeat.
                 shape = {"dim": [{"size": rows}]}
-                source = {"dtype": 7, "tensor_shape": shape, "string_val": [text]}
+                source = {"dtype": 7, "tensor_shape": shape, "string_val": text}
                 request = protocol.PredictRequest(
                     model_spec={"name": "copy"}, inputs={"source": source}
                 )

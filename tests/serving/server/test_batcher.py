@@ -109,7 +109,3 @@ def test_work_that_nobody_awaits_is_never_run(bench):
     assert late.value.code == gone.exception().code == StatusCode.DEADLINE_EXCEEDED
     assert bench.ask("a") == ["a"]
     assert bench.model.batches == [["hold"], ["a"]]
-
-
-def test_no_rows_give_no_rows(bench):
-    assert bench.ask() == []
