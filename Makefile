@@ -5,6 +5,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 UV_VERSION := 0.13.15
 OLD_RUNTIME := .venv-tf220
+RUNTIMES := $(OLD_RUNTIME) .venv-litert-newest .venv-litert-oldest
+LITERT_newest := ai-edge-litert==2.4.1
+LITERT_oldest := ai-edge-litert==1.4.0
 
 # The first interpreter of a supported version; else python3, for the check to refuse.
 SUPPORTED := import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13))
@@ -23,7 +26,7 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: install
 	@$(BIN)/python examples/demo.py
 
-test: lint $(if $(filter Linux-x86_64,$(shell uname -s)-$(shell uname -m)),$(OLD_RUNTIME)/.installed)
+test: lint $(if $(filter Linux-x86_64,$(shell uname -s)-$(shell uname -m)),$(RUNTIMES:=/.installed))
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 lint: install
@@ -49,6 +52,12 @@ $(OLD_RUNTIME)/.installed: | install
 	test -x $(OLD_RUNTIME)/bin/python || $(BIN)/python -m venv --without-pip $(OLD_RUNTIME)
 	$(call install_into,$(OLD_RUNTIME),tensorflow-cpu==2.20.0)
 	$(call install_into,$(OLD_RUNTIME),--no-deps tensorflow-text==2.20.1)
+	@touch $@
+
+# LiteRT with no TensorFlow, on which the tests run a TFLite file.
+.venv-litert-%/.installed: | install
+	test -x $(@D)/bin/python || $(BIN)/python -m venv --without-pip $(@D)
+	$(call install_into,$(@D),$(LITERT_$*))
 	@touch $@
 
 # Writes requirements.txt again after a change to pyproject.toml, and keeps the pins that still fit.

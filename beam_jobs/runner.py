@@ -5,6 +5,7 @@ side input again for each partition. So a job here is one chain from a list of t
 result, with counts and errors as data, and what needs a result is the next job.
 """
 
+import gc
 import itertools
 import os
 import uuid
@@ -186,14 +187,25 @@ class _Spread(beam.DoFn):
     def process(self, element: tuple[int, Any]) -> Iterable[tuple[int, Any]]:
         key, value = element
         if pool := _POOLS.get(self._root):
-            self._pending.append((key, pool.submit(self._function, value)))
+            self._pending.append((key, pool.submit(_apply, self._function, value)))
         else:
-            yield key, self._function(value)
+            yield key, _apply(self._function, value)
 
     def finish_bundle(self) -> Iterable[Any]:
         while self._pending:
             key, future = self._pending.popleft()
             yield GlobalWindows.windowed_value((key, future.result()))
+
+
+def _apply(function: Callable[[Any], Any], value: Any) -> Any:
+    """Tasks make millions of objects but few cycles, so collection waits until they end."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return function(value)
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _runner_name(given: dict[str, Any]) -> str:

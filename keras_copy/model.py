@@ -138,7 +138,7 @@ class CopyModel(Trainable):
             readout, core = self._step(memory, vectors, features, feed, state["core"], index, False)
             scores = self.head(readout, source, memory.head_keys)
             if hard_switch:
-                scores = _switch(scores)
+                scores = scores.switched()
             following = {"core": core, "recent": history.recent, "written": history.written}
             if sum_attention:
                 following["attention"] = state["attention"] + ops.exp(readout.attention)
@@ -230,9 +230,3 @@ class CopyModel(Trainable):
 
 def _zero_for_each_position(source: Source, beams: int) -> Tensor:
     return ops.zeros((ops.shape(source.words)[0], beams, ops.shape(source.words)[1]))
-
-
-def _switch(scores: Scores) -> Scores:
-    """Set the less likely side far back. It stays possible, so that a forced end can be taken."""
-    copying = ops.cast(ops.sum(ops.exp(scores.copy), -1, keepdims=True) > 0.5, "float32")
-    return Scores(scores.generate - 80 * copying, scores.copy - 80 * (1 - copying))

@@ -14,7 +14,7 @@ from keras_copy.text.characters import fold
 from keras_copy.text.lexicon import Lexicon
 from keras_copy.text.tokenizer import Window, decode_text, tokenize
 from keras_copy.text.vocabulary import END, UNK, Vocabulary
-from keras_copy.text.words import Dictionary, FoldedDictionary, Pair, Words, in_batches, to_strings
+from keras_copy.text.words import Dictionary, FoldedDictionary, Pair, Words, in_batches, size, to_strings, unpadded
 
 FORMAT_VERSION = 1
 SOURCE_FEATURES = tuple(f"source_{x}" for x in ("ids", "words", "shapes", "gaps", "spellings"))
@@ -48,11 +48,16 @@ class PairEncoder:
 
     def encode(self, pairs: Sequence[Pair]) -> EncodedPairs:
         encoded = EncodedPairs()
-        for batch in in_batches(pairs):
+        order = sorted(range(len(pairs)), key=lambda index: size(pairs[index]))
+        for batch in in_batches([pairs[index] for index in order]):
             tensors = self._number(*map(to_strings, zip(*batch, strict=True)))
             sides = [_rows({name: x.numpy() for name, x in side.items()}) for side in tensors]
             for pair, source, target in zip(batch, *sides, strict=True):
                 self._add(encoded, pair, source, target)
+        places = np.argsort(order).tolist()
+        for name in ("records", "reasons", "source_lengths", "target_lengths"):
+            values = getattr(encoded, name)
+            values[:] = [values[place] for place in places]
         return encoded
 
     def _graph(self, sources: tf.Tensor, targets: tf.Tensor) -> list[dict[str, tf.Tensor]]:
@@ -134,13 +139,10 @@ class PairEncoder:
         features["format_version"].int64_list.value.append(FORMAT_VERSION)
         for name in SOURCE_FEATURES + TARGET_FEATURES:
             features[name].int64_list.value.extend(values[name])
-        unknown, size = features["oov_words"].bytes_list.value, len(self._vocabulary)
-        for word, begin, end in zip(values["source_words"], source.begin, source.end, strict=True):
-            if word == size:  # the next extended id, at its first occurrence
-                token = fold(source.text[begin:end])
-                written = self._vocabulary.translations.get(token, token)
-                unknown.append(written.encode(errors="replace"))
-                size += 1
+        unknown, words = features["oov_words"].bytes_list.value, values["source_words"]
+        for first in map(words.index, range(len(self._vocabulary), max(words) + 1)):
+            token = fold(source.text[source.begin[first] : source.end[first]])
+            unknown.append(self._vocabulary.translations.get(token, token).encode(errors="replace"))
         return example.SerializeToString(deterministic=True)
 
 
@@ -169,5 +171,5 @@ def _rows(arrays: dict[str, np.ndarray]) -> list[dict]:
     columns = {name: array.tolist() for name, array in arrays.items() if array.ndim == 1}
     for name, array in arrays.items():
         if array.ndim == 2:
-            columns[name] = [r[:n].tolist() for r, n in zip(array, columns["count"], strict=True)]
+            columns[name] = unpadded(array, arrays["count"])
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

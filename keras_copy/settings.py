@@ -48,6 +48,8 @@ class VocabularySettings(Settings):
     """Most words with an embedding, the four special ones included."""
     target_size: int = Field(8_000, ge=0)
     """Most words that can be generated (the shortlist). Others can only be copied."""
+    targets_only: bool = True
+    """Only words that training targets hold can be generated."""
     min_rows: int = Field(3, ge=1)
     """A word must occur in this many distinct rows."""
     shared: bool = True

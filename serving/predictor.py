@@ -31,12 +31,16 @@ def load(path: PathLike, decode: Mapping[str, Any] | None = None) -> Predictor:
     `decode` holds `DecodeSettings` to change. A SavedModel's weights are then traced again.
     """
     about = read_about(path)
+    if decode and not Path(path).is_dir():
+        raise InputError(f"The search of {path} is fixed. Give the run folder, or convert again.")
+    if about["task"] != "text":
+        from serving.points.predictor import PointPredictor
+
+        return PointPredictor(Path(path), about, decode)  # type: ignore[return-value]
     if Path(path).is_dir():
         from serving.saved_predictor import SavedPredictor
 
         return SavedPredictor(Path(path), about, decode)
-    if decode:
-        raise InputError(f"The search of {path} is fixed. Give the run folder, or convert again.")
     from serving.device import DevicePredictor
 
     return DevicePredictor(Path(path), about)

@@ -26,6 +26,7 @@ from keras_copy.search.candidates import Candidates
 from keras_copy.text.vocabulary import UNK
 
 _SMALLEST = 1e-37
+_FAR = 60.0
 
 
 class Scores(NamedTuple):
@@ -33,6 +34,11 @@ class Scores(NamedTuple):
 
     generate: Tensor  # [batch, steps, vocabulary_size]
     copy: Tensor  # [batch, steps, positions]
+
+    def switched(self) -> "Scores":
+        """A hard switch at 0.5. The other side stays just possible, for when an end is forced."""
+        copying = ops.cast(ops.sum(ops.exp(self.copy), -1, keepdims=True) > 0.5, "float32")
+        return Scores(self.generate - _FAR * copying, self.copy - _FAR * (1 - copying))
 
 
 class Links(NamedTuple):

@@ -4,6 +4,7 @@ Both mappings are one code point to one, so spans stay exact and a graph needs o
 """
 
 import unicodedata
+from bisect import bisect_right
 from enum import IntEnum
 from functools import cache
 from typing import NamedTuple
@@ -22,6 +23,7 @@ _HAN_RANGES = (
     (0x20000, 0x3FFFD),
 )
 _KANA_RANGES = ((0x3041, 0x3096), (0x30A1, 0x30FA), (0x30FC, 0x30FF), (0xFF66, 0xFF9F))
+_UNSPACED_EDGES = sorted(x for low, high in _HAN_RANGES + _KANA_RANGES for x in (low, high + 1))
 
 
 class Class(IntEnum):
@@ -46,7 +48,7 @@ class Table(NamedTuple):
 
 def fold(text: str) -> str:
     """Remove case and width, keeping the number of code points."""
-    return text.translate(_folds())
+    return text.lower() if text.isascii() else text.translate(_folds())
 
 
 def token_class(character: str) -> Class:
@@ -57,7 +59,7 @@ def token_class(character: str) -> Class:
     noncharacter = code & 0xFFFE == 0xFFFE or 0xFDD0 <= code <= 0xFDEF
     if category in ("Zs", "Cc", "Cs") or character in "\u200b\ufeff" or noncharacter:
         return Class.SPACE
-    if any(low <= code <= high for low, high in _HAN_RANGES + _KANA_RANGES):
+    if bisect_right(_UNSPACED_EDGES, code) % 2:
         return Class.HAN
     if code >= _END_OF_ALPHABETS or 0xFE00 <= code <= 0xFE0F or category == "Me":
         return Class.SYMBOL  # emoji modifiers must not join the word after them
@@ -78,6 +80,8 @@ def table() -> Table:
         codes[low : high + 1] = Class.HAN
     codes[0xFFFE::0x10000] = codes[0xFFFF::0x10000] = Class.SPACE
     for code in np.flatnonzero(codes[:_END_OF_ALPHABETS] != Class.HAN).tolist():
+        if code >= 0x10000 and unicodedata.category(chr(code)) == "Cn":
+            continue  # unassigned, as most of this plane is
         folded = folds.get(code, code)
         upper = chr(folded).upper()
         capital = ord(upper) if len(upper) == 1 and fold(upper) == chr(folded) else folded
@@ -101,9 +105,8 @@ def _folds() -> dict[int, int]:
             narrow = unicodedata.normalize("NFKC", character)
             if len(narrow) == 1 and token_class(narrow) == token_class(character):
                 character = narrow
-        character = next(
-            c for c in (character.casefold(), character.lower(), character) if not c[1:]
-        )
+        if (folded := character.casefold()) != character:
+            character = next(c for c in (folded, character.lower(), character) if not c[1:])
         if ord(character) != code:
             folds[code] = ord(character)
     return folds

@@ -16,6 +16,7 @@ from keras_copy.text.words import (
     Pair,
     Words,
     in_batches,
+    size,
     split_words,
 )
 
@@ -66,27 +67,37 @@ class WordCounts:
                 del counter[key]
         return self
 
-    def add(self, source: Words, target: Words, dictionary: Dictionary) -> None:
-        """Count one pair."""
-        if not source.begin or not target.begin:
-            return
-        source_words, target_words = source.folded(), target.folded()
-        in_source = set(_public(source_words, source))
-        spelled = _public(list(zip(target_words, target.spelled(), strict=True)), target)
-        in_target = {word for word, _ in spelled}
-        identity = "\n".join([" ".join(source_words), " ".join(target_words)])
-        digest = hashlib.blake2b(identity.encode(errors="replace"), digest_size=7).digest()
-        row = (int.from_bytes(digest),)
-        for word in in_source | in_target:
-            self._saw(word, row)
-        self.longest_target = max(self.longest_target, len(target_words))
-        self.source.update(in_source)
-        self.target.update(in_target)
-        self.needed.update(in_target.difference(source_words))
-        self.spellings.update(spelled)
-        for word in in_source & dictionary.keys():
-            options = {word, *dictionary[word]}
-            self.translations.update((word, o) for o in options if fold(o) in in_target)
+    def add(self, pairs: Iterable[tuple[Words, Words]], dictionary: Dictionary) -> None:
+        """Count some pairs."""
+        sources: list[str] = []
+        targets: list[str] = []
+        needed: list[str] = []
+        spellings: list[tuple[str, str]] = []
+        common = {word for word, rows in self.rows.items() if len(rows) >= self.min_rows}
+        for source, target in pairs:
+            if not source.begin or not target.begin:
+                continue
+            source_words, target_words = source.folded(), target.folded()
+            in_source = set(_public(source_words, source))
+            spelled = _public(list(zip(target_words, target.spelled(), strict=True)), target)
+            in_target = {word for word, _ in spelled}
+            identity = "\n".join([" ".join(source_words), " ".join(target_words)])
+            digest = hashlib.blake2b(identity.encode(errors="replace"), digest_size=7).digest()
+            row = (int.from_bytes(digest),)
+            for word in (in_source | in_target) - common:
+                self._saw(word, row)
+            self.longest_target = max(self.longest_target, len(target_words))
+            sources += in_source
+            targets += in_target
+            needed += in_target.difference(source_words)
+            spellings += spelled
+            for word in filter(dictionary.__contains__, in_source if dictionary else ()):
+                options = {word, *dictionary[word]}
+                self.translations.update((word, o) for o in options if fold(o) in in_target)
+        self.source.update(sources)
+        self.target.update(targets)
+        self.needed.update(needed)
+        self.spellings.update(spellings)
 
     def _saw(self, word: str, rows: tuple[int, ...]) -> None:
         known = self.rows.get(word)
@@ -112,10 +123,9 @@ def count_words(
     windows = Window.for_source(text), Window.for_target(text)
     folded = FoldedDictionary.of(dictionary, windows[0])
     counts = WordCounts(vocabulary.min_rows)
-    for batch in in_batches(pairs):
+    for batch in in_batches(sorted(pairs, key=size)):
         sides = map(split_words, zip(*batch, strict=True), windows)
-        for source, target in zip(*sides, strict=True):
-            counts.add(source, target, folded)
+        counts.add(zip(*sides, strict=True), folded)
     return counts
 
 
@@ -128,7 +138,9 @@ def build_vocabulary(
     if settings.shared:
         known = _commonest(counts.source + counts.target, room)
         in_targets = Counter({word: counts.target[word] for word in known})
-        targets = _commonest(+in_targets, settings.target_size)
+        targets = _commonest(
+            +in_targets if settings.targets_only else in_targets, settings.target_size
+        )
         first = [word for word in targets if counts.needed[word] >= _MIN_NEEDED_ROWS]
     else:
         known = _commonest(counts.source, room)

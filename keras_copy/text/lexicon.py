@@ -1,6 +1,5 @@
 """The vocabulary as graph constants: from tokens to ids, and from ids to spellings."""
 
-import math
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -35,20 +34,26 @@ class SourceIds(NamedTuple):
 
 
 class KeyTable:
-    """Finds int64 keys with builtin TFLite ops: they are sorted into a square, row by row."""
+    """Finds int64 keys with builtin TFLite ops: a hash table whose buckets lie end to end."""
 
     def __init__(self, keys: np.ndarray) -> None:
-        order = np.argsort(keys, kind="stable")
-        side = math.isqrt(len(keys)) + 1
-        padding = (0, side * side - len(keys))
-        self._keys = np.pad(keys[order], padding, constant_values=2**63 - 1).reshape(side, side)
-        self._values = np.pad(order + 1, padding).astype(np.int32).reshape(side, side)
+        def fullest(buckets: int) -> int:
+            return int(np.bincount(keys % buckets, minlength=1).max())
+
+        self._buckets = min(range(len(keys) + 2, len(keys) + 18), key=fullest)
+        self._width = max(fullest(self._buckets), 1)
+        order = np.argsort(keys % self._buckets, kind="stable")
+        starts = np.searchsorted(keys[order] % self._buckets, np.arange(self._buckets))
+        self._starts = starts.astype(np.int32)
+        self._keys = np.pad(keys[order], (0, self._width), constant_values=-1)
+        self._values = np.pad(order + 1, (0, self._width)).astype(np.int32)
 
     def find(self, keys: tf.Tensor) -> tf.Tensor:
         """The index of each key, or -1."""
-        row = tf.reduce_sum(tf.cast(keys[..., None] > self._keys[:, -1], tf.int32), -1)
-        hit = tf.cast(tf.equal(tf.gather(self._keys, row), keys[..., None]), tf.int32)
-        return tf.reduce_max(hit * tf.gather(self._values, row), -1) - 1
+        start = tf.gather(self._starts, tf.cast(keys % self._buckets, tf.int32))
+        at = start[..., None] + tf.range(self._width)
+        hit = tf.cast(tf.equal(tf.gather(self._keys, at), keys[..., None]), tf.int32)
+        return tf.reduce_max(hit * tf.gather(self._values, at), -1) - 1
 
 
 class Lexicon:

@@ -144,7 +144,7 @@ def split_tokens(classes: tf.Tensor, token_length: int) -> tuple[tf.Tensor, tf.T
 
 def tokenize(text: Text, window: Window, split: Splitter = split_tokens) -> Tokens:
     """Split and truncate a batch of texts."""
-    classes, _, _ = describe(text.codes)
+    classes, all_folded, _ = describe(text.codes)
     begin, end = split(classes, window.token_length)
     count = tf.reduce_sum(tf.cast(end > 0, tf.int32), 1)
     excess = tf.maximum(count - window.tokens, 0)
@@ -154,8 +154,10 @@ def tokenize(text: Text, window: Window, split: Splitter = split_tokens) -> Toke
         begin, end = (tf.gather(x, columns, batch_dims=1) for x in (begin, end))
     else:
         begin, end = begin[:, :width], end[:, :width]
-    codes = token_codes(text.codes, begin, end, tf.maximum(tf.reduce_max(end - begin), 1))
-    token_classes, folded, _ = describe(codes)
+    longest = tf.maximum(tf.reduce_max(end - begin), 1)
+    codes, folded, token_classes = (
+        token_codes(values, begin, end, longest) for values in (text.codes, all_folded, classes)
+    )
     return Tokens(
         text=text,
         begin=begin,

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
+import numpy as np
 import tensorflow as tf
 
 from keras_copy.text.characters import fold
@@ -14,7 +16,9 @@ Dictionary = Mapping[str, Sequence[str]]
 Pair = tuple[str, str]
 
 _EMAIL = re.compile(r"[\w.%+'-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})+", re.ASCII)
-_LONG_NUMBER = re.compile(r"\d{5,}|\d{2,4}\)?(?:[ .-]\(?\d{3,4}\)?){2,3}(?!\d)|\d{3}-\d{4}")
+# Five digits or more, groups as in a telephone number, or 555-0123. The shared start scans faster.
+_LONG_NUMBER = re.compile(r"\d\d(?:\d{3,}|\d{0,2}\)?(?:[ .-]\(?\d{3,4}\)?){2,3}(?!\d)|\d-\d{4})")
+_THREE_DIGITS = re.compile(r"\d\d\d")
 _BATCH_CHARACTERS = 200_000
 
 
@@ -29,11 +33,13 @@ class Words(NamedTuple):
         return [self.text[b:e] for b, e in zip(self.begin, self.end, strict=True)]
 
     def folded(self) -> list[str]:
-        return self._replace(text=fold(self.text)).spelled()
+        return Words(fold(self.text), self.begin, self.end).spelled()
 
     def private(self) -> set[int]:
         """Indices of the words in e-mail addresses and long numbers, which are only ever copied."""
         text = fold(self.text[: self.end[-1]]) if self.end else ""
+        if "@" not in text and not _THREE_DIGITS.search(text):
+            return set()
         found = [*_LONG_NUMBER.finditer(text), *(_EMAIL.finditer(text) if "@" in text else ())]
         inside = {at for match in found for at in range(*match.span())}
         if not inside:
@@ -49,8 +55,14 @@ def split_words(texts: Sequence[str], window: Window) -> list[Words]:
     """Tokenize texts in one batch."""
     if not texts:
         return []
-    begin, end, count = (x.numpy().tolist() for x in _spans(window)(to_strings(texts)))
-    return [Words(t, b[:n], e[:n]) for t, b, e, n in zip(texts, begin, end, count, strict=True)]
+    begin, end, count = (x.numpy() for x in _spans(window)(to_strings(texts)))
+    return list(map(Words, texts, unpadded(begin, count), unpadded(end, count)))
+
+
+def unpadded(array: np.ndarray, count: np.ndarray) -> list[list[int]]:
+    """The first `count` values of each row."""
+    values = array[np.arange(array.shape[1]) < count[:, None]].tolist()
+    return [values[a:b] for a, b in pairwise([0, *count.cumsum().tolist()])]
 
 
 def to_strings(texts: Sequence[str]) -> tf.Tensor:
@@ -58,11 +70,15 @@ def to_strings(texts: Sequence[str]) -> tf.Tensor:
     return tf.constant([text.encode(errors="replace") for text in texts], tf.string)
 
 
+def size(pair: Pair) -> int:
+    """Pairs in order of size make batches with little padding."""
+    return len(pair[0]) + len(pair[1])
+
+
 def in_batches(pairs: Sequence[Pair]) -> Iterator[Sequence[Pair]]:
     """Cut pairs into batches whose padded size is bounded."""
     start = longest = 0
-    for index, (source, target) in enumerate(pairs):
-        length = len(source) + len(target)
+    for index, length in enumerate(map(size, pairs)):
         longest = max(longest, length)
         if index > start and longest * (index + 1 - start) > _BATCH_CHARACTERS:
             yield pairs[start:index]

@@ -35,7 +35,7 @@ def compare(
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
     beam_options: option.BeamOptions = None,
 ) -> None:
-    """Train several configs and seeds on shared records, and test their differences."""
+    """Compare several configs and seeds. They share records, and are tested by a bootstrap."""
     from pipeline import comparison
 
     beam = option.checked_beam_options(beam_options)

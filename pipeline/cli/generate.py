@@ -3,6 +3,7 @@
 import gzip
 import json
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -33,6 +34,7 @@ def generate(
     from pipeline.points import labels
     from pipeline.points.files import format_line
 
+    lines: Iterator[str]
     if task in labels.SOLVERS:
         sizes = labels.PAPER_SIZES[task] if points is None else labels.parse_sizes(points)
         lines = map(format_line, labels.generate(task, count, sizes, seed))

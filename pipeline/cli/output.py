@@ -4,7 +4,8 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stderr
 from typing import Any
 
 from pipeline.reports.marking import copied_runs
@@ -52,3 +53,18 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], labels: in
     for line in lines:
         cells = (f"{c:{'<' if i < labels else '>'}{widths[i]}}" for i, c in enumerate(line))
         print("  ".join(cells).rstrip())
+
+
+@contextmanager
+def native_logs_hidden() -> Iterator[None]:
+    """Drop what C++ libraries write to standard error. LiteRT has no switch for its notices."""
+    if os.environ.get("TF_CPP_MIN_LOG_LEVEL") == "0":
+        yield
+        return
+    with open(os.dup(2), "w", buffering=1) as real, open(os.devnull, "w") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            with redirect_stderr(real if sys.stderr is sys.__stderr__ else sys.stderr):
+                yield
+        finally:
+            os.dup2(real.fileno(), 2)

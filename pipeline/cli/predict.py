@@ -7,7 +7,7 @@ import typer
 
 from keras_copy.errors import InputError
 from pipeline.cli.inputs import AsJson, Input, Source, Texts
-from pipeline.cli.output import print_predictions
+from pipeline.cli.output import native_logs_hidden, print_predictions
 
 Model = Annotated[
     Path, typer.Argument(help="A run folder (its served version), a SavedModel or a .tflite file.")
@@ -41,8 +41,9 @@ def predict(
     sources = task.read_inputs(texts, input, reading, about)
     if decode and path.is_dir():
         Export(path).find_own_head()
-    predictor = serving.load(path, decode or None)  # Last: a mistake should not cost its seconds.
-    print_predictions(task.predict(predictor, sources), as_json)
+    with native_logs_hidden():
+        predictor = serving.load(path, decode or None)  # Last, so that a mistake shows at once.
+        print_predictions(task.predict(predictor, sources), as_json)
 
 
 def _parse_settings(overrides: list[str]) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -90,7 +90,7 @@ def _print_scores(run: "Run") -> None:
     print(f"Report: {run.folder / REPORT}", flush=True)
 
 
-run = _command("run", "Go from files to a served model, and skip the stages that are up to date.")
+run = _command("run", "Go from files to a served model. Stages that are up to date are skipped.")
 prepare = _command("prepare", "Read the files, and write the vocabulary and the records.")
 train = _command("train", "Train on the records, and write model.keras.")
 export = _command("export", "Export model.keras as a SavedModel and a TFLite file.")

@@ -8,7 +8,7 @@ import typer
 
 from keras_copy.errors import InputError
 from pipeline.cli.inputs import Source
-from pipeline.cli.output import json_line
+from pipeline.cli.output import json_line, native_logs_hidden
 
 
 class Quantize(StrEnum):
@@ -33,7 +33,7 @@ def tflite(
     rows: Annotated[int, typer.Option(min=1, metavar="N", help="Most rows to measure on.")] = 200,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
-    """Convert the served model, and print its size, latency and agreement with the SavedModel."""
+    """Convert for phones. Prints the file's size, latency and agreement with the SavedModel."""
     from pipeline.conversion import convert_and_measure
     from pipeline.stages.run_folder import STAMPS, TFLITE
 
@@ -44,7 +44,8 @@ def tflite(
     if out.suffix != ".tflite":
         raise InputError(f"--out {out}: give a file name that ends in .tflite.")
     reading = {"source": source} if source else {}
-    figures = convert_and_measure(folder, out, quantize.value, input, reading, rows)
+    with native_logs_hidden():
+        figures = convert_and_measure(folder, out, quantize.value, input, reading, rows)
     if as_json:
         print(json_line({"file": str(out), **figures.to_json()}))
         return

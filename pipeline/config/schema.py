@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from beam_jobs.readers import ReadSettings
+from keras_copy.points.settings import FEWEST_POINTS, PointSettings
 from keras_copy.settings import (
     DecodeSettings,
     ModelSettings,
@@ -37,6 +38,8 @@ class ExportSettings(Settings):
 
     tflite: bool = True
     """Also convert it to a float TFLite file."""
+    max_points: int = Field(512, ge=FEWEST_POINTS, le=4096)
+    """The largest set that a model of points takes."""
 
 
 class EvaluateSettings(Settings):
@@ -80,6 +83,7 @@ class RunConfig(Settings):
     text: TextSettings = TextSettings()
     vocabulary: VocabularySettings = VocabularySettings()
     model: ModelSettings = ModelSettings()
+    points: PointSettings = PointSettings()
     train: TrainSettings = TrainSettings()
     decode: DecodeSettings = DecodeSettings()
     export: ExportSettings = ExportSettings()

@@ -41,7 +41,23 @@ def parse_line(line: str, origin: str = "the input") -> Instance:
     return Instance(points, parse_indices(solution.split(), len(points), origin), origin)
 
 
+def check_size(instance: Instance, most: int) -> Instance:
+    """Refuse a set that a model's export has no room for."""
+    if len(instance.points) > most:
+        raise InputError(
+            f"{instance.origin} has {len(instance.points)} points, and the model takes {most}. "
+            f"Export it with --set export.max_points={len(instance.points)}."
+        )
+    return instance
+
+
+def format_points(points: np.ndarray) -> str:
+    """The coordinates alone, with no digit lost."""
+    return " ".join(map(str, points.ravel().tolist()))
+
+
 def format_line(instance: Instance) -> str:
+    """With eight decimals, as in the paper's files."""
     coordinates = " ".join(f"{value:.8f}" for value in instance.points.ravel().tolist())
     if instance.indices is None:
         return coordinates

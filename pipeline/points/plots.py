@@ -46,21 +46,21 @@ def draw_solution(axes: Axes, task: str, predicted: Indices, instance: Instance)
         axes.add_collection(LineCollection(edges, colors=_TRUE, linewidths=5, label="label"))
     edges = _segments(task, points, predicted)
     axes.add_collection(LineCollection(edges, colors=_PREDICTED, linewidths=1.3, label="model"))
-    axes.scatter(*points.T, s=12 if len(points) <= 100 else 3, color=_POINT, zorder=3)
+    axes.scatter(points[:, 0], points[:, 1], s=12 if len(points) <= 100 else 3, color=_POINT, zorder=3)
     if len(points) <= _MOST_NUMBERED:
         for number, point in enumerate(points, 1):
-            axes.annotate(number, point, xytext=(3, 4), textcoords="offset points", fontsize=8)
+            axes.annotate(str(number), point, xytext=(3, 4), textcoords="offset points", fontsize=8)
     axes.set_title(_caption(task, predicted, instance), fontsize=10)
     axes.set_aspect("equal", adjustable="datalim")
     axes.margins(0.08)
     axes.set_axis_off()
 
 
-def _segments(task: str, points: np.ndarray, indices: Indices) -> np.ndarray:
-    """[edges, 2 ends, 2]."""
+def _segments(task: str, points: np.ndarray, indices: Indices) -> list[np.ndarray]:
+    """The two ends of each edge."""
     order = np.array(indices, int) - 1
     rings = order[: len(order) // 3 * 3].reshape(-1, 3) if task == "delaunay" else order[None]
-    return points[np.stack([rings, np.roll(rings, -1, axis=1)], -1).reshape(-1, 2)]
+    return list(points[np.stack([rings, np.roll(rings, -1, axis=1)], -1).reshape(-1, 2)])
 
 
 def _caption(task: str, predicted: Indices, instance: Instance) -> str:

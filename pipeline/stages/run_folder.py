@@ -88,6 +88,16 @@ class Run:
         content = self.config.model_dump(mode="json")
         return {f"{name}.{key}": value for name in sections for key, value in content[name].items()}
 
+    def at_default(self) -> set[str]:
+        """The names of the sections' settings that have their default values."""
+        changed = self.config.model_dump(exclude_defaults=True)
+        return {
+            f"{name}.{key}"
+            for name, section in self.config.model_dump().items()
+            if isinstance(section, dict)
+            for key in section.keys() - changed.get(name, {}).keys()
+        }
+
     def stamp(self, stage: str) -> Stamp | None:
         path = self.folder / STAMPS / f"{stage}.json"
         return Stamp(**read_json(path, FORMAT_VERSION)) if path.exists() else None

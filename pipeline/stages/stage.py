@@ -53,7 +53,8 @@ class Stage(ABC):
         stamp = self.run.stamp(self.name)
         if stamp is None:
             return "it has not run"
-        ignored = self.own_effects(stamp)
+        # A setting that is newer than the stamp was at its default then, in effect.
+        ignored = self.own_effects(stamp) | (self.run.at_default() - stamp.inputs.keys())
         changed = [key for key in differences(stamp.inputs, inputs) if key not in ignored]
         changed = changed or differences(stamp.outputs, digest_tree(self.run.folder, self.outputs))
         if not changed:

@@ -152,6 +152,15 @@ def test_a_change_redoes_exactly_what_it_touches(run, options, ran):
     assert run(f"--steps 50 {options}").ran == []
 
 
+def test_a_setting_that_an_upgrade_adds_redoes_nothing_until_it_is_set(run):
+    run("--steps 50")
+    stamp = json.loads(Path("run/stages/train.json").read_text())
+    del stamp["inputs"]["model.dropout"]
+    Path("run/stages/train.json").write_text(json.dumps(stamp))
+    assert run("--steps 50").ran == []
+    assert run("--steps 50 --set model.dropout=0").ran == ["train"]
+
+
 def test_new_data_redoes_everything_and_keeps_the_previous_model(run):
     run("--steps 50")
     Path("pairs.txt").write_text("tuesday")

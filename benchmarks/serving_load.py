@@ -1,0 +1,214 @@
+"""Latency, throughput and endurance of the embedded server, on rows of mixed lengths.
+
+    python benchmarks/serving_load.py RUN --input test.jsonl.gz [--requests 50000] [--write]
+
+The server is a `keras-copy serve` process. The callers are threads of this one, share the same
+cores, send one row a request and never retry. Exits with status 1 if a target is missed.
+"""
+
+import argparse
+import itertools
+import os
+import random
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import psutil
+from results_page import table, write_section
+
+from pipeline.cli.inputs import read_texts
+from serving.client import Client, ServerError
+from serving.protocol import DEFAULT_SIGNATURE
+from serving.repository import resolve
+
+CALLERS = 32
+LONG_EVERY, LONG_PARTS = 20, 8  # One row in 20 is eight rows joined.
+BAD_EVERY = 100
+COMMAND = [sys.executable, "-m", "pipeline.cli"]
+
+Row = dict[str, np.ndarray]
+Check = tuple[str, str, str, bool]  # What, measured, target, met.
+
+
+def mixed_rows(texts: Sequence[str], count: int) -> list[Row]:
+    chance = random.Random(0)
+    parts = (LONG_PARTS if is_long(i) else 1 for i in range(count))
+    joined = (" ".join(chance.choices(texts, k=k)) for k in parts)
+    return [{"source": np.array([text.encode()], object)} for text in joined]
+
+
+def is_long(number: int) -> bool:
+    return number % LONG_EVERY == LONG_EVERY - 1
+
+
+def publish(export: Path, repository: Path, number: int, corrupt: bool = False) -> None:
+    incoming = shutil.copytree(export, repository / "incoming")
+    if corrupt:
+        for file in (incoming / "variables").glob("*.data-*"):
+            os.truncate(file, file.stat().st_size // 2)
+    incoming.rename(repository / str(number))
+
+
+@contextmanager
+def serving(repository: Path) -> Iterator[tuple[Client, psutil.Process]]:
+    command = [*COMMAND, "serve", str(repository), "--port", "0", "--rest-port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout is not None
+            with Client(process.stdout.readline().split()[1], retries=0) as client:
+                yield client, psutil.Process(process.pid)
+        finally:
+            process.terminate()
+
+
+def timed(function: Callable[..., object], *arguments: object) -> float:
+    start = time.perf_counter()
+    function(*arguments)
+    return 1000 * (time.perf_counter() - start)
+
+
+def compare_with_in_process(
+    client: Client, export: Path, rows: Sequence[Row]
+) -> tuple[list[bytes], Check]:
+    """Time each row both ways in turn, so that a noisy moment hits both alike."""
+    from serving.session import SessionModel
+
+    model = SessionModel(export)
+    answers = [model.run(DEFAULT_SIGNATURE, row)["text"][0] for row in rows]
+    times = [[timed(way.run, DEFAULT_SIGNATURE, row) for way in (model, client)] for row in rows]
+    local, remote = np.array(times).T
+    extra = np.median(remote - local)
+    measured = f"{extra:+.2f} ms on {np.median(local):.1f} ms"
+    return answers, ("One caller's median wait over in-process", measured, "2 ms", extra <= 2)
+
+
+def load(
+    client: Client, rows: Sequence[Row], callers: int, seconds: float
+) -> tuple[float, list[object]]:
+    """Requests a second, and a line of the latency table."""
+    numbers, start = itertools.count(), time.perf_counter()
+    latencies: dict[bool, list[float]] = {False: [], True: []}
+
+    def call(_: int) -> None:
+        while time.perf_counter() < start + seconds:
+            i = next(numbers) % len(rows)
+            latencies[is_long(i)].append(timed(client.run, DEFAULT_SIGNATURE, rows[i]))
+
+    with ThreadPoolExecutor(callers) as pool:
+        list(pool.map(call, range(callers)))
+    short, long = latencies.values()
+    rate = (len(short) + len(long)) / (time.perf_counter() - start)
+    spreads = (np.percentile(times, [50, 99]) for times in (short + long, short, long))
+    return rate, [callers, f"{rate:.0f}", *(f"{p50:.0f} / {p99:.0f}" for p50, p99 in spreads)]
+
+
+def endure(
+    client: Client,
+    server: psutil.Process,
+    repository: Path,
+    rows: Sequence[Row],
+    answers: Sequence[bytes],
+    requests: int,
+) -> list[Check]:
+    """Ten rounds. The third brings a new version, and the fifth a corrupt one."""
+    bad = [("none", rows[0]), (DEFAULT_SIGNATURE, {"source": np.zeros(1, np.float32)})]
+
+    def call(number: int) -> str:
+        refuse, i = number % BAD_EVERY == 0, number % len(rows)
+        request = bad[number // BAD_EVERY % len(bad)] if refuse else (DEFAULT_SIGNATURE, rows[i])
+        try:
+            text = client.run(*request)["text"][0]
+        except ServerError as error:
+            rightly = refuse and error.code.name in ("FAILED_PRECONDITION", "INVALID_ARGUMENT")
+            return "refused" if rightly else "lost"
+        return "lost" if refuse else "same" if text == answers[i] else "different"
+
+    outcomes: Counter[str] = Counter()
+    memory = []
+    with ThreadPoolExecutor(CALLERS) as pool:
+        for tenth in range(10):
+            results = pool.map(call, range(tenth * requests // 10, (tenth + 1) * requests // 10))
+            if tenth in (2, 4):
+                publish(repository / "1", repository, 1 + tenth // 2, corrupt=tenth == 4)
+            outcomes.update(results)
+            memory.append(server.memory_info().rss / 2**20)
+            print(f"{outcomes.total()} requests, {memory[-1]:.0f} MiB", file=sys.stderr)
+    with Client(client.server, version=2) as swapped:
+        swapped.wait(0)  # Raises if the swap never happened.
+    lost, different = outcomes["lost"], outcomes["different"]
+    return [
+        (
+            f"Lost of {requests:,} requests, with a swap, a corrupt version and bad requests",
+            f"{lost} ({outcomes['refused']} bad ones refused)",
+            "0",
+            lost == 0,
+        ),
+        ("Texts that differ from in-process", f"{different}", "0.1%", different <= requests / 1000),
+        (
+            "Memory after 20% (before the swap), 60% and all of them",
+            f"{memory[1]:.0f}, {memory[5]:.0f}, {memory[9]:.0f} MiB",
+            "the last two within 2%",
+            memory[9] <= 1.02 * memory[5],
+        ),
+    ]
+
+
+def time_query(address: str) -> Check:
+    command = [*COMMAND, "query", "--server", address, "a text"]
+    times = [timed(subprocess.check_output, command) / 1000 for _ in range(5)]
+    return "`keras-copy query`, start to end", f"{np.median(times):.2f} s", "1 s", max(times) < 1
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("model", help="a text model's run folder or SavedModel")
+    parser.add_argument("--input", required=True, help="a file of texts like its training data")
+    parser.add_argument("--rows", type=int, default=400, help="distinct rows to send")
+    parser.add_argument("--seconds", type=float, default=30, help="for each number of callers")
+    parser.add_argument("--requests", type=int, default=50_000, help="for endurance; 0 skips it")
+    parser.add_argument("--write", action="store_true", help="update docs/results.md")
+    options = parser.parse_args()
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+    export = resolve(options.model)
+    with tempfile.TemporaryDirectory() as folder:
+        publish(export, repository := Path(folder), 1)
+        with serving(repository) as (client, server):
+            texts = list(read_texts(None, options.input, None, client.about.get("read")))
+            rows = mixed_rows(texts, options.rows)
+            answers, overhead = compare_with_in_process(client, export, rows)
+            (one, alone), (many, crowd) = (
+                load(client, rows, callers, options.seconds) for callers in (1, CALLERS)
+            )
+            gain = f"Throughput of {CALLERS} callers over one", f"{many / one:.1f}×", "3×"
+            checks = [(*gain, many >= 3 * one), overhead, time_query(client.server)]
+            if options.requests:
+                checks += endure(client, server, repository, rows, answers, options.requests)
+
+    header = ["Callers", "Requests/s", "Median / p99 ms", "Short rows", "Long rows"]
+    verdicts = [[*check[:3], "yes" if check[3] else "no"] for check in checks]
+    shown = shlex.join(["/".join(Path(a).parts[-2:]) for a in sys.argv[1:] if a != "--write"])
+    report = (
+        f"## The embedded server\n\n`python benchmarks/serving_load.py {shown}`, with server and "
+        f"callers on the same {os.cpu_count()} cores. One row in {LONG_EVERY} is {LONG_PARTS} rows "
+        f"joined.\n\n{table(header, [alone, crowd])}\n\n"
+        f"{table(['Check', 'Measured', 'Target', 'Met'], verdicts)}"
+    )
+    print(report)
+    if options.write:
+        write_section("serving", report)
+    sys.exit(0 if all(check[3] for check in checks) else 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Pointer Networks over point sets: convex hulls, Delaunay triangulations and tours."""

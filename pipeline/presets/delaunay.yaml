@@ -1,0 +1,15 @@
+# Delaunay triangulations of point sets, from the geometry of each candidate.
+task: delaunay
+points: {size: 48, layers: 2}
+model:
+  mechanism: pointer
+  encoder: transformer
+  encoder_size: 32
+  decoder_size: 32
+  attention_size: 16
+  head_size: 32
+  selective_read: none
+  dropout: 0
+train: {batch_size: 64, learning_rate: 0.004, weight_decay: 0, decay_from: 0.2}
+decode: {beam: 4, length_penalty: 0}
+export: {max_points: 128}

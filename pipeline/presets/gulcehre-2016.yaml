@@ -1,0 +1,20 @@
+# The Pointer Softmax after Gulcehre et al.: attention is the location softmax.
+vocabulary: {target_size: 2000}
+model:
+  mechanism: pointer-softmax
+  embedding_size: 100
+  encoder_size: 400
+  self_attention_layers: 0
+  decoder_size: 200
+  bridge: final
+  attention: additive
+  attention_size: 200
+  feeding: current
+  selective_read: none
+  match_features: false
+  token_features: false
+  copy_scores: attention
+  head_size: 200
+  generate: all
+  hide: 0
+train: {learning_rate: 0.001}

@@ -1,0 +1,20 @@
+# Vinyals et al.'s Pointer Network: LSTMs over bare coordinates. For hulls, unless `task` is set.
+task: hull
+points: {features: coordinates, order: given}
+model:
+  mechanism: pointer
+  embedding_size: 32
+  encoder: lstm
+  encoder_size: 256
+  self_attention_layers: 0
+  decoder: lstm
+  decoder_size: 256
+  bridge: identity
+  attention: additive
+  attention_size: 256
+  copy_scores: attention
+  head_size: 0
+  selective_read: none
+  dropout: 0
+train: {batch_size: 128, batch_tokens: 16384, learning_rate: 0.002, weight_decay: 0, clip_norm: 2}
+decode: {beam: 10, length_penalty: 0}

@@ -1,0 +1,33 @@
+# The Pointer-Generator at See et al.'s sizes and settings, with their late coverage phase.
+vocabulary: {size: 50000, target_size: 50000, targets_only: false, min_rows: 1}
+model:
+  mechanism: pointer-generator
+  encoder: lstm
+  encoder_size: 512
+  self_attention_layers: 0
+  decoder: lstm
+  bridge: final
+  attention: additive
+  attention_size: 512
+  feeding: previous
+  selective_read: none
+  match_features: false
+  token_features: false
+  coverage: true
+  copy_scores: attention
+  head_activation: linear
+  generate: all
+  spelling: false
+  dropout: 0
+  hide: 0
+train:
+  batch_size: 16
+  batch_tokens: 8000
+  optimizer: adagrad
+  learning_rate: 0.15
+  warmup_steps: 0
+  decay_from: 1
+  clip_norm: 2
+  average: example
+  coverage_from: 0.987
+decode: {min_length: 35, max_length: 120}

@@ -1,0 +1,3 @@
+# A vocabulary for each side, and the Pointer Softmax. Add `--set data.dictionary=FILE`.
+vocabulary: {shared: false}
+model: {mechanism: pointer-softmax, hide: 0.05}

@@ -1,0 +1,1 @@
+"""Exporting and running models of point sets."""

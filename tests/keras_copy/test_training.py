@@ -1,0 +1,150 @@
+import time
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+from numpy.testing import assert_allclose, assert_array_equal
+
+import keras_copy as kc
+from keras_copy.shortcut import to_examples
+from keras_copy.text.vocabulary import END, SPECIAL_WORDS, UNK
+from keras_copy.training.batches import batches
+from keras_copy.training.optimizers import FusedAdamW
+from keras_copy.training.schedule import Budget, learning_rate
+
+VOCABULARY = kc.Vocabulary((*SPECIAL_WORDS, "hi", "a", "b"), 5, 7, longest_target=3)
+SIZES = dict.fromkeys(["embedding_size", "encoder_size", "decoder_size", "head_size"], 8)
+PAIRS = [(f"a n{i} {'b ' * (i % 5)}", f"hi n{i}") for i in range(40)]
+
+
+def tiny(**changes):
+    settings = kc.ModelSettings(**SIZES | {"self_attention_layers": 0} | changes)
+    return kc.build_model(VOCABULARY, None, settings)
+
+
+@pytest.fixture(scope="module")
+def examples():
+    return to_examples(kc.PairEncoder(VOCABULARY, kc.TextSettings()), PAIRS).cache()
+
+
+@pytest.fixture(scope="module")
+def batch(examples):
+    return next(iter(examples.padded_batch(40)))
+
+
+def test_an_interrupted_run_ends_with_the_weights_of_an_unbroken_one(examples, tmp_path, capsys):
+    settings = kc.TrainSettings(steps=12, batch_size=8, validations=3, warmup_steps=1)
+    whole = tiny()
+    summary = kc.train(whole, examples, examples, settings, tmp_path / "a", samples=["a Zed"])
+    assert [row["step"] for row in summary.history] == [4, 8, 12]
+    shown = capsys.readouterr().err
+    assert shown.count("a Zed  ->") == shown.count("copy rate") == shown.count("UNK rate") == 3
+    assert list((tmp_path / "a" / "logs").glob("events.*"))
+
+    def interrupt(step, logs):
+        if step == 9:
+            raise KeyboardInterrupt
+
+    stop = keras.callbacks.LambdaCallback(on_train_batch_end=interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        kc.train(tiny(), examples, examples, settings, tmp_path / "b", callbacks=[stop])
+    resumed = tiny()
+    kc.train(resumed, examples, examples, settings, tmp_path / "b")
+    assert "Going on from step 8" in capsys.readouterr().err
+    for found, expected in zip(resumed.get_weights(), whole.get_weights(), strict=True):
+        assert_array_equal(found, expected)
+
+
+def test_weights_that_go_bad_never_replace_the_best(examples, batch):
+    model = tiny(coverage=True, spelling=False)
+
+    def spoil(step, logs):
+        if step == 6:
+            model.weights[0].assign(model.weights[0] * np.nan)
+
+    settings = kc.TrainSettings(steps=12, batch_size=8, validations=4, coverage_from=0.25)
+    spoiler = keras.callbacks.LambdaCallback(on_train_batch_end=spoil)
+    summary = kc.train(model, examples, examples, settings, callbacks=[spoiler], quiet=True)
+    assert [(row["step"], row["coverage"]) for row in summary.history] == [(3, 0), (6, 1), (9, 1)]
+    assert summary.skipped == 2
+    assert summary.best_step in (6, 9)
+    assert np.isfinite(model(batch)[:, 0]).all()
+
+
+def test_a_step_that_is_not_finite_changes_no_weight(batch):
+    model = tiny()
+    model.head.gate.bias.assign([np.nan])
+    before = model.get_weights()
+    model.compile(keras.optimizers.SGD(1.0))
+    assert model.train_step(batch)["skipped"] == 1
+    for found, expected in zip(model.get_weights(), before, strict=True):
+        assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("attention", ["dot", "additive"])
+def test_switching_coverage_on_changes_no_output_and_is_saved(attention, batch, tmp_path):
+    model = tiny(attention=attention)
+    before = model(batch)
+    model.use_coverage()
+    assert_allclose(model(batch), before, atol=1e-5)
+    step, state = model.stepper(model.encode(batch), 1, 3)
+    for index in range(3):
+        assert_allclose(np.sum(state["core"]["decoder"]["coverage"], -1), index, atol=1e-5)
+        _, state = step(batch["target_words"][:, index, None], state, index)
+    kc.save_model(model, tmp_path / "model.keras")
+    assert kc.load_model(tmp_path / "model.keras").settings.coverage
+
+
+def test_hiding_takes_all_of_a_words_places_and_keeps_its_identity():
+    embedder = kc.TextEmbedder(7, hide=0.25)
+    words = tf.constant([[5, 6, 5, 0]] * 2000)
+    hidden = embedder.augment({"source_words": words, "source_ids": words})
+    ids = hidden["source_ids"].numpy()
+    assert_array_equal(hidden["source_words"], words)
+    assert_array_equal(ids[:, 0], ids[:, 2])
+    assert np.mean(ids == UNK, 0) == pytest.approx([0.25, 0.25, 0.25, 0], abs=0.04)
+
+
+def test_a_pointer_trains_without_the_words_that_it_cannot_write(examples):
+    example = tiny(mechanism="pointer").adapt(next(iter(examples)))
+    assert example["target_words"].numpy().tolist() == [7, END]
+
+
+def test_batches_hold_every_example_once_with_little_padding():
+    lengths = np.random.default_rng(0).integers(1, 60, (3000, 2))
+    rows = tf.data.Dataset.from_tensor_slices((np.arange(1, 3001), lengths))
+    rows = rows.map(
+        lambda i, n: {"source_words": tf.fill(n[:1], i), "target_words": tf.fill(n[1:], i)}
+    )
+    found = list(batches(rows, 32, 2000, seed=0).as_numpy_iterator())
+    assert sorted(i for b in found for i in b["source_words"][:, 0]) == list(range(1, 3001))
+    assert max(len(b["source_words"]) for b in found) <= 33
+    assert lengths.sum() / sum(x.size for b in found for x in b.values()) > 0.8
+
+
+def test_the_rate_fits_its_budget():
+    settings = kc.TrainSettings(learning_rate=1, warmup_steps=10, decay_from=0.5, minutes=1)
+    rates = [learning_rate(settings, step, step / 1000) for step in (0, 9, 500, 750, 1000)]
+    assert rates == pytest.approx([0.1, 1, 1, 0.5, 0])
+    budget = Budget(settings, started=time.monotonic())
+    budget.resume(step=5, seconds=60)
+    assert budget.spent == 1
+
+
+def test_the_fused_optimiser_is_adamw():
+    results = []
+    for kind in (FusedAdamW, keras.optimizers.AdamW):
+        weight, optimizer = keras.Variable([1.0, -2.0]), kind(0.1, 0.05, beta_2=0.98)
+        for _ in range(5):
+            optimizer.apply([weight * weight], [weight])
+        results.append(weight.numpy())
+    assert_allclose(*results, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("pairs", "message"), [([("a", None)], r"pairs\[0\]"), ([("a", "b")], "no training examples")]
+)
+def test_fit_names_what_is_wrong_with_its_pairs(pairs, message):
+    with pytest.raises(kc.InputError, match=message):
+        kc.fit(pairs, model=kc.ModelSettings(**SIZES))

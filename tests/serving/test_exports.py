@@ -1,0 +1,192 @@
+"""One trained model, as a SavedModel and as TFLite files."""
+
+import json
+import os
+import random
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from ai_edge_litert.interpreter import Interpreter
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import keras_copy as kc
+import serving
+from pipeline.config import read_preset
+from serving.session import SessionModel
+
+ROOT = Path(__file__).parents[2]
+EXPECTED = {
+    "please call Zoë O'Neil about 71.25": "Call Zoë O'Neil: $71.25",
+    "please call McKay about 3.14": "Call McKay: $3.14",
+    "👍 please call Xiu about ５００": "Call Xiu: $５００",
+    "请联系鲲鹏": "给鲲鹏打电话。",
+}
+AWKWARD = ["", " \n", "\x00", "x" * 100_000, "好" * 5000, "\ud800 a", "İß ǅ\u0301 👩‍👩‍👧", "<unk> </s>"]
+
+
+def pairs(count):
+    draw = random.Random(0)
+
+    def word():
+        return "".join(draw.choices("abcdefghijklmnop", k=5)).title()
+
+    for _ in range(count):
+        name = draw.choice([word(), f"{word()} {word()}", f"{word()} O'{word()}", f"Mc{word()}"])
+        amount = draw.choice([f"{draw.randrange(9999)}", f"{draw.uniform(0, 999):.2f}"])
+        yield f"{draw.choice(['', '- '])}please call {name} about {amount}", f"Call {name}: ${amount}"
+        name = "".join(chr(draw.randrange(0x5000, 0x9000)) for _ in range(draw.randint(2, 3)))
+        yield f"请联系{name}", f"给{name}打电话。"
+
+
+@pytest.fixture(scope="module")
+def model():
+    return kc.fit(
+        list(pairs(500)),
+        text=kc.TextSettings(max_source_tokens=20, keep="end"),
+        model=kc.ModelSettings(**read_preset("tiny")["model"]),
+        train=kc.TrainSettings(steps=300, batch_size=32, learning_rate=0.01, validations=1),
+        quiet=True,
+    )
+
+
+@pytest.fixture(scope="module")
+def folder(model, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("exports")
+    serving.export_saved_model(model, folder / "first")
+    shutil.move(folder / "first", folder / "moved")
+    serving.convert_to_tflite(model, folder / "model.tflite")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def saved(folder):
+    return serving.load(folder / "moved")
+
+
+@pytest.fixture(scope="module")
+def device(folder):
+    return serving.load(folder / "model.tflite")
+
+
+def assert_same(found, expected):
+    for one, other in zip(found, expected, strict=True):
+        assert (one.text, one.truncated) == (other.text, other.truncated)
+        assert [(t.text, t.span) for t in one.tokens] == [(t.text, t.span) for t in other.tokens]
+        assert one.score == pytest.approx(other.score, abs=1e-3)
+
+
+def test_unseen_names_come_back_as_the_source_spelled_them(saved):
+    assert [p.text for p in saved.predict(EXPECTED)] == list(EXPECTED.values())
+
+
+def test_spans_count_code_points_of_the_whole_input(saved):
+    source = "😀" + " " * 1000 + "please call McKay about 3.14"
+    (prediction,) = saved.predict([source])
+    assert prediction.truncated
+    spans = {token.text: token.span for token in prediction.tokens}
+    assert (spans["McKay"], spans["14"], spans["$"]) == ((1013, 1018), (1027, 1029), None)
+
+
+def test_a_moved_export_runs_in_a_session_without_our_packages(folder):
+    script = """
+import json, sys, tensorflow as tf, tensorflow_text
+with tf.compat.v1.Session(graph=tf.Graph()) as session:
+    graph = tf.compat.v1.saved_model.loader.load(session, ["serve"], sys.argv[1])
+    call = graph.signature_def["serving_default"]
+    texts = session.run(call.outputs["text"].name, {call.inputs["source"].name: sys.argv[2:]})
+assert not {"keras_copy", "serving"} & set(sys.modules)
+print(json.dumps([text.decode() for text in texts]))
+"""
+    command = [sys.executable, "-c", script, folder / "moved", *EXPECTED]
+    assert json.loads(subprocess.check_output(command, cwd=folder)) == list(EXPECTED.values())
+
+
+def test_the_keras_file_reloads_in_a_fresh_process(folder):
+    script = "import sys, keras_copy as k; print(*k.Writer(k.load_model(sys.argv[1])).predict(sys.argv[2:]))"  # noqa: E501
+    command = [sys.executable, "-c", script, folder / "moved/assets.extra/model.keras", "请联系鲲鹏"]
+    assert subprocess.check_output(command, text=True).strip() == "给鲲鹏打电话。"
+
+
+def test_a_row_does_not_depend_on_its_batch(saved):
+    sources = [*EXPECTED, *AWKWARD, "a"]
+    alone = [next(saved.predict([source])) for source in sources]
+    assert_same(saved.predict(sources), alone)
+    assert_same(saved.predict(sources[::-1]), alone[::-1])
+    assert all(np.isfinite(p.score) and "<unk>" not in p.text.replace(" ", "") for p in alone[:-2])
+    assert alone[len(EXPECTED)].text == ""
+
+
+def test_invalid_utf8_and_an_empty_batch_get_results(folder):
+    session = SessionModel(folder / "moved")
+    rows = np.array([b"\xff\xfe\xe4\xb8", "请联系鲲鹏".encode(), b"\x80" * 10**6], object)
+    texts = [text.decode() for text in session.run("serving_default", {"source": rows})["text"]]
+    assert texts[1] == "给鲲鹏打电话。"
+    assert session.run("serving_default", {"source": rows[:0]})["text"].shape == (0,)
+
+
+def test_tflite_gives_the_saved_models_outputs(saved, device):
+    sources = [*EXPECTED, *AWKWARD, *(source for source, _ in pairs(20))]
+    assert_same(device.predict(sources), saved.predict(sources))
+
+
+def test_alternatives_are_distinct_and_sorted(saved, device):
+    source, expected = next(iter(EXPECTED.items()))
+    texts, scores = zip(*saved.alternatives(source), strict=True)
+    assert (texts[0], len(set(texts)), list(scores)) == (expected, 4, sorted(scores)[::-1])
+    assert [text for text, _ in device.alternatives(source)] == list(texts)
+
+
+def test_tflite_has_builtin_ops_and_fixed_shapes(folder):
+    interpreter = Interpreter(str(folder / "model.tflite"))
+    assert not [op for op in interpreter._get_ops_details() if op["op_name"].startswith("Flex")]
+    for name in interpreter.get_signature_list():
+        runner = interpreter.get_signature_runner(name)
+        for detail in (runner.get_input_details() | runner.get_output_details()).values():
+            assert min(detail["shape_signature"]) > 0
+
+
+def test_int8_is_smaller_and_still_copies(model, folder):
+    serving.convert_to_tflite(model, folder / "int8.tflite", quantize="int8")
+    assert (folder / "int8.tflite").stat().st_size < (folder / "model.tflite").stat().st_size
+    found = serving.load(folder / "int8.tflite").predict(EXPECTED)
+    assert [prediction.text for prediction in found] == list(EXPECTED.values())
+
+
+@pytest.mark.parametrize("runtime", ["newest", "oldest"])
+def test_the_example_runner_needs_only_litert(folder, runtime):
+    python = ROOT / f".venv-litert-{runtime}" / "bin" / "python"
+    if not python.exists():
+        pytest.skip(f"{python} is missing; `make test` installs it on Linux x86-64")
+    command = [python, ROOT / "examples/run_tflite.py", folder / "model.tflite", "请联系鲲鹏"]
+    environment = os.environ | {"PYTHONUTF8": "1"}
+    assert subprocess.check_output(command, env=environment).decode().strip() == "给鲲鹏打电话。"
+
+
+def test_search_settings_change_without_training_and_hold_for_copied_words(model, folder):
+    decode = {"banned": ["MCKAY :"], "max_characters": 18, "block_ngrams": 1, "beam": 3}
+    decode |= {"coverage_penalty": 0.01, "switch": "hard"}
+    changed = serving.load(folder / "moved", decode)
+    found = list(changed.predict(EXPECTED))
+    assert all(0 < len(p.text) <= 18 and "McKay:" not in p.text for p in found)
+    assert found[-1].text == "给鲲鹏打电话。"
+    serving.convert_to_tflite(model, folder / "changed.tflite", kc.DecodeSettings(**decode))
+    assert_same(serving.load(folder / "changed.tflite").predict(EXPECTED), found)
+
+
+def test_an_export_never_replaces_other_files(model, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(kc.InputError, match="not a SavedModel"):
+        serving.export_saved_model(model, tmp_path)
+    with pytest.raises(kc.InputError, match="not a whole TFLite file"):
+        serving.load(tmp_path / "notes.txt")
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(st.text(max_size=40))
+def test_any_text_gives_the_same_on_the_device(saved, device, text):
+    assert_same(device.predict([text]), saved.predict([text]))
