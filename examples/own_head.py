@@ -1,7 +1,7 @@
 """A mechanism of your own is one method. From this folder:
 
-    python own_head.py
-    keras-copy run --train pairs.jsonl --out run --mechanism own_head:FixedShare
+python own_head.py
+keras-copy run --train pairs.jsonl --out run --mechanism own_head:FixedShare
 """
 
 from keras import ops

@@ -14,7 +14,16 @@ from keras_copy.text.characters import fold
 from keras_copy.text.lexicon import Lexicon
 from keras_copy.text.tokenizer import Window, decode_text, tokenize
 from keras_copy.text.vocabulary import END, UNK, Vocabulary
-from keras_copy.text.words import Dictionary, FoldedDictionary, Pair, Words, in_batches, size, to_strings, unpadded
+from keras_copy.text.words import (
+    Dictionary,
+    FoldedDictionary,
+    Pair,
+    Words,
+    in_batches,
+    size,
+    to_strings,
+    unpadded,
+)
 
 FORMAT_VERSION = 1
 SOURCE_FEATURES = tuple(f"source_{x}" for x in ("ids", "words", "shapes", "gaps", "spellings"))

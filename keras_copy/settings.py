@@ -186,6 +186,8 @@ class TrainSettings(Settings):
     """Share of the budget after which a model with coverage starts to use it."""
     validations: int = Field(8, ge=1)
     """How often to validate and save a checkpoint."""
+    distribute: Literal["none", "mirrored", "multi-worker"] = "none"
+    """The command line's strategy: all of this machine's GPUs, or the workers of `TF_CONFIG`."""
 
 
 class DecodeSettings(Settings):
@@ -209,6 +211,17 @@ class DecodeSettings(Settings):
     """Words and phrases that never appear, in any case."""
     ban_unknown: bool = True
     """Never write UNK."""
+    ground: Literal["none", "numbers", "names", "all"] = "none"
+    """What can be written only as a whole part of the source: numbers; those, rare words and
+    `names`; or every word."""
+    names: tuple[str, ...] = Field((), max_length=5000)
+    """Names of your own for `ground`. `--set decode.names=@FILE` reads one from each line."""
+    rare_below: int = Field(10, ge=0)
+    """A word is rare if fewer training rows hold it."""
+    min_score: float | None = Field(None, le=0)
+    """Decline to answer below this score. The run's report helps to choose it."""
+    fallback: Literal["source", "nothing"] = "source"
+    """What a declined row returns."""
     switch: Literal["joint", "hard"] = "joint"
     """`hard` decides between generating and copying at 0.5 before it picks a word."""
     top_k: int = Field(0, ge=0)

@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 from keras_copy.artifacts import PathLike
 from keras_copy.errors import InputError
 from serving import protocol
-from serving.prediction import Prediction, read_provenance
+from serving.prediction import Keyword, Prediction, read_keywords, read_provenance
 from serving.protocol import DEFAULT_SIGNATURE
 
 _BATCH_BYTES = 1 << 20
@@ -140,8 +140,6 @@ class Client:
 
     def predict(self, texts: Iterable[str]) -> Iterator[Prediction]:
         """Stream a prediction for each text, in order. Without `provenance`, none has tokens."""
-        if isinstance(texts, str):
-            raise InputError("predict takes several texts. Put a single one in a list.")
         signature = "provenance" if "provenance" in self.signatures else DEFAULT_SIGNATURE
         for batch in self._batches(texts):
             outputs = self.run(signature, {"source": _strings(batch)})
@@ -156,6 +154,13 @@ class Client:
         outputs = self.run("alternatives", {"source": _strings([text])})
         texts, scores = outputs["texts"][0, : outputs["count"][0]], outputs["scores"][0]
         return [(text.decode(), float(score)) for text, score in zip(texts, scores, strict=False)]
+
+    def keywords(self, texts: Iterable[str]) -> Iterator[list[Keyword]]:
+        """Stream each text's keywords, the weightiest first."""
+        for batch in self._batches(texts):
+            outputs = self.run("keywords", {"source": _strings(batch)})
+            for i in range(len(batch)):
+                yield read_keywords({key: value[i] for key, value in outputs.items()})
 
     def predict_points(self, sets: Iterable[ArrayLike]) -> Iterator[tuple[list[int], float]]:
         """Stream the indices, counted from 1, and the score for each [n, 2] set of points."""
@@ -207,6 +212,8 @@ class Client:
                 time.sleep(pause)
 
     def _batches(self, texts: Iterable[str]) -> Iterator[list[str]]:
+        if isinstance(texts, str):
+            raise InputError("This takes several texts. Put a single one in a list.")
         batch: list[str] = []
         size = 0
         for text in texts:

@@ -42,8 +42,11 @@ class DevicePredictor:
     def _predict(self, text: str) -> Prediction:
         outputs, offset = self._run("serving_default", text)
         count = outputs["count"][0]
+        declined = outputs.get("declined", [0])[0]
+        returned = declined and self.about["decode"]["fallback"] == "source"
         row = {
-            "text": _text(outputs["text"]),
+            "text": text if returned else _text(outputs["text"]),  # whole, also if it is too long
+            "declined": declined,
             "score": outputs["score"][0],
             "truncated": outputs["truncated"][0] or len(text) > self._size,
             "count": count,

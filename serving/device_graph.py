@@ -25,7 +25,7 @@ def device_signatures(writer: Writer) -> dict[str, Any]:
     def best(source: tf.Tensor) -> Outputs:
         written = write(source, 1)
         codes = written.restored.codes
-        return {
+        outputs = {
             "text": _compact(codes, 1, characters)[0],
             "score": tf.reshape(written.score, [1]),
             "truncated": tf.reshape(tf.cast(written.source.truncated, tf.int32), [1]),
@@ -35,6 +35,7 @@ def device_signatures(writer: Writer) -> dict[str, Any]:
             "begin": _pad(written.begin[0] + 1, [steps]) - 1,
             "end": _pad(written.end[0] + 1, [steps]) - 1,
         }
+        return outputs if writer.decode.min_score is None else _decline(writer, source, outputs)
 
     @signature(spec)
     def alternatives(source: tf.Tensor) -> Outputs:
@@ -47,6 +48,19 @@ def device_signatures(writer: Writer) -> dict[str, Any]:
         }
 
     return {"serving_default": best, "alternatives": alternatives}
+
+
+def _decline(writer: Writer, source: tf.Tensor, outputs: Outputs) -> Outputs:
+    declined = tf.cast(writer.declines(outputs["score"]), tf.int32)
+    text = outputs["text"] * (1 - declined)
+    if writer.decode.fallback == "source":
+        size = [max(text.shape[0], source.shape[0])]
+        text = _pad(text, size) + _pad(source, size) * declined
+    return outputs | {
+        "text": text,
+        "count": outputs["count"] * (1 - declined),
+        "declined": declined,
+    }
 
 
 def unpad(source: tf.Tensor) -> Text:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
+MOST_KEYWORDS = 16
+
 
 @dataclass(frozen=True)
 class Token:
@@ -25,9 +27,22 @@ class Prediction:
     truncated: bool
     """Whether the model read only part of the input."""
     tokens: tuple[Token, ...]
+    declined: bool = False
+    """Whether the score was below `decode.min_score`. The text is then the fallback."""
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        """A line of `predict --json`, which has "declined" only where that is so."""
+        return {k: v for k, v in asdict(self).items() if k != "declined" or v}
+
+
+@dataclass(frozen=True)
+class Keyword:
+    """A phrase of the input that the model tends to copy."""
+
+    text: str
+    weight: float
+    """From 0 to 1."""
+    span: tuple[int, int]
 
 
 def read_provenance(row: Mapping[str, Any]) -> Prediction:
@@ -40,7 +55,20 @@ def read_provenance(row: Mapping[str, Any]) -> Prediction:
         )
         for i in range(int(row["count"]))
     )
-    return Prediction(_text(row["text"]), float(row["score"]), bool(row["truncated"]), tokens)
+    truncated, declined = bool(row["truncated"]), bool(row.get("declined", False))
+    return Prediction(_text(row["text"]), float(row["score"]), truncated, tokens, declined)
+
+
+def read_keywords(row: Mapping[str, Any]) -> list[Keyword]:
+    """The keywords in one row of the `keywords` signature's outputs, the weightiest first."""
+    return [
+        Keyword(
+            _text(row["phrases"][i]),
+            round(float(row["weights"][i]), 4),
+            (int(row["begin"][i]), int(row["end"][i])),
+        )
+        for i in range(int(row["count"]))
+    ]
 
 
 def _text(value: str | bytes) -> str:

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from keras_copy.errors import InputError
 from keras_copy.settings import DecodeSettings, TextSettings
 from serving.about import KERAS_FILE, about_json
-from serving.prediction import Prediction, read_provenance
+from serving.prediction import Keyword, Prediction, read_keywords, read_provenance
 from serving.predictor import each_text
 from serving.session import SessionModel
 
@@ -47,6 +47,10 @@ class SavedPredictor:
     def alternatives(self, text: str) -> list[tuple[str, float]]:
         (row,) = self.run("alternatives", [text])
         return [(row["texts"][i].decode(), float(row["scores"][i])) for i in range(row["count"])]
+
+    def keywords(self, texts: Iterable[str]) -> Iterator[list[Keyword]]:
+        """Each text's keywords, the weightiest first."""
+        return map(read_keywords, self.run("keywords", texts))
 
     def _batches(self, texts: list[str]) -> Iterator[list[int]]:
         batch: list[int] = []

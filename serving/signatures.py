@@ -13,6 +13,9 @@ from keras_copy.writer import Writer
 SOURCE = tf.TensorSpec([None], tf.string, "source")
 Outputs = dict[str, tf.Tensor]
 
+_PROVENANCE = ("truncated", "count", "tokens", "copied", "begin", "end")
+_ATTENTION = ("attention", "pointing", "source_count", "source_begin", "source_end")
+
 
 def signature(*specs: tf.TensorSpec) -> Callable[[Callable], Any]:
     """A decorator that makes a function of these inputs into a graph."""
@@ -26,25 +29,42 @@ def text_signatures(writer: Writer, about: str) -> dict[str, Any]:
     @signature(SOURCE, tf.TensorSpec([], tf.int32))
     def write(source: tf.Tensor, n_best: tf.Tensor) -> Outputs:
         written = writer.write(decode_text(source, writer.window), n_best)
+        tokens, offset = written.source, written.source.text.offset[:, None]
         return {
             "text": to_text(written.restored),
             "score": written.score,
-            "truncated": written.source.truncated,
+            "truncated": tokens.truncated,
             "count": written.restored.count,
             "tokens": to_strings(written.restored.codes[..., 1:]),
             "copied": written.copied,
             "begin": written.begin,
             "end": written.end,
+            "attention": written.attention,
+            "pointing": written.pointing,
+            "source_count": tf.reduce_sum(tf.cast(tokens.end > 0, tf.int32), 1),
+            "source_begin": tokens.begin + offset,
+            "source_end": tokens.end + offset,
         }
+
+    def answer(source: tf.Tensor, *names: str) -> Outputs:
+        outputs = write(source, 1)
+        outputs["text"] = writer.answer(source, outputs["text"], outputs["score"])
+        outputs["declined"] = writer.declines(outputs["score"])
+        outputs["count"] = tf.where(outputs["declined"], 0, outputs["count"])
+        declining = ["declined"] * (writer.decode.min_score is not None)
+        return {name: outputs[name] for name in ("text", "score", *declining, *names)}
 
     @signature(SOURCE)
     def best(source: tf.Tensor) -> Outputs:
-        outputs = write(source, 1)
-        return {name: outputs[name] for name in ("text", "score")}
+        return answer(source)
 
     @signature(SOURCE)
     def provenance(source: tf.Tensor) -> Outputs:
-        return write(source, 1)
+        return answer(source, *_PROVENANCE)
+
+    @signature(SOURCE)
+    def attention(source: tf.Tensor) -> Outputs:
+        return answer(source, *_PROVENANCE, *_ATTENTION)
 
     @signature(SOURCE)
     def alternatives(source: tf.Tensor) -> Outputs:
@@ -60,6 +80,7 @@ def text_signatures(writer: Writer, about: str) -> dict[str, Any]:
     return {
         "serving_default": best,
         "provenance": provenance,
+        "attention": attention,
         "alternatives": alternatives,
         "about": describe,
     }

@@ -88,6 +88,10 @@ class CopyHead(Block):
         self.scorer = Scorer(scorer, scorer_size) if scorer and self.copies else None
         self.dropout = keras.layers.Dropout(dropout)
 
+    def __call__(self, readout: Readout, source: Source, *args: Any, **kwargs: Any) -> Scores:
+        # A functional model that is loaded from a file passes plain lists.
+        return super().__call__(Readout(*readout), Source(*source), *args, **kwargs)
+
     def call(
         self, readout: Readout, source: Source, keys: Tensor | None = None, training: bool = False
     ) -> Scores:

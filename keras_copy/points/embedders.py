@@ -67,9 +67,7 @@ class GeometryEmbedder(PointEmbedder):
     pointer its features. No measurement ranks the candidates: that is learned.
     """
 
-    def __init__(
-        self, task: PointTaskName, size: int = 48, depth: int = 2, **kwargs: Any
-    ) -> None:
+    def __init__(self, task: PointTaskName, size: int = 48, depth: int = 2, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.task = task
         self.pair = Linear(_PAIR_SIZE)

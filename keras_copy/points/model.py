@@ -63,7 +63,11 @@ class PointModel(CopyModel):
 
         recent = ops.zeros((ops.shape(source.words)[0], beams, self.embedder.window), "int32")
         written = self.embedder.tally(recent, recent[..., 0], memory.inputs)  # of nothing: zeros
-        return step, {"core": self._start(memory, beams, steps), "recent": recent, "written": written}
+        return step, {
+            "core": self._start(memory, beams, steps),
+            "recent": recent,
+            "written": written,
+        }
 
     def _feed(self, history: History, memory: Memory, training: bool) -> tuple[Tensor, Tensor]:
         """For teacher forcing, where the second axis holds the steps."""

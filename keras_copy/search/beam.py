@@ -113,9 +113,12 @@ class BeamSearch:
         return _Loop(now.index + 1, feed, totals, live, (state, *rules), finished, scores)
 
     def _constrain(self, candidates: Candidates, now: _Loop) -> Tensor:
-        """Log-probabilities in which what is not allowed is impossible."""
+        """Log-probabilities in which what is not allowed is impossible. A dead end may end."""
         prefix = Prefix(now.live[:, :, 0], now.index)
-        allowed = (tf.equal(candidates.word, END) | (now.index < self.max_length))[:, None]
+        ends = tf.equal(candidates.word, END)[:, None]
+        allowed = ends | (now.index < self.max_length)
         for rule, state in zip(self.constraints, now.states[1:], strict=True):
             allowed &= rule.allowed(candidates, prefix, state)
-        return candidates.log_prob + tf.cast(~allowed, tf.float32) * IMPOSSIBLE
+        log_probs = tf.where(allowed, candidates.log_prob, IMPOSSIBLE)
+        stuck = ~is_possible(tf.reduce_max(log_probs, -1, keepdims=True))
+        return tf.where(stuck & ends, candidates.log_prob, log_probs)

@@ -65,7 +65,7 @@ class BlockNgrams(Constraint):
         for back in range(1, self.size):
             earlier = tf.gather(prefix.words, tf.maximum(steps - back, 0), axis=2)
             repeats &= tf.equal(earlier, _recent(prefix, back)[..., None])
-        return _all_but(prefix.words, repeats & (steps < prefix.length), candidates, self.id_limit)
+        return ~among(prefix.words, repeats & (steps < prefix.length), candidates, self.id_limit)
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class BanPhrases(Constraint):
         for back in range(1, self.phrases.shape[-1]):
             word = self.phrases[:, None, :, -1 - back]
             begun &= tf.equal(word, 0) | tf.equal(word, _recent(prefix, back)[..., None])
-        return _all_but(last, begun, candidates, self.id_limit)
+        return ~among(last, begun, candidates, self.id_limit)
 
 
 @dataclass(frozen=True)
@@ -107,13 +107,13 @@ def _recent(prefix: Prefix, back: int) -> Tensor:
     return tf.where(index >= 0, tf.gather(prefix.words, tf.maximum(index, 0), axis=2), -1)
 
 
-def _all_but(words: Tensor, banned: Tensor, candidates: Candidates, id_limit: Tensor) -> Tensor:
-    """Allow all candidates except `words` [batch, beams, n] where they are `banned`."""
+def among(words: Tensor, marked: Tensor, candidates: Candidates, id_limit: Tensor) -> Tensor:
+    """bool [batch, beams, candidates]: those that write a `marked` one of `words` [., ., n]."""
     rows, beams = tf.shape(words)[0], tf.shape(words)[1]
     offsets = tf.reshape(tf.range(rows * beams) * id_limit, [rows, beams, 1])
     marks = tf.scatter_nd(
         tf.reshape(offsets + words, [-1, 1]),
-        tf.reshape(tf.cast(banned, tf.float32), [-1]),
+        tf.reshape(tf.cast(marked, tf.float32), [-1]),
         [rows * beams * id_limit],
     )
-    return tf.gather(marks, offsets + candidates.word[:, None]) < 0.5
+    return tf.gather(marks, offsets + candidates.word[:, None]) > 0.5

@@ -12,6 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 PAGE = 128
+# What joins digits into one number, in folded form.
+SEPARATORS = ".,:/'"
+HYPHENS = "-‐‑–−"
+MAGNITUDES = "十百千万亿萬億"
 _END_OF_UNICODE = 0x110000
 _END_OF_ALPHABETS = 0x20000
 _LINE_BREAKS = "\n\v\f\r\x85\u2028\u2029"

@@ -157,6 +157,9 @@ def build_vocabulary(
         shared=settings.shared,
         longest_target=counts.longest_target,
         translations=_translations(counts, dictionary),
+        frequencies=tuple(
+            max(counts.source[w], counts.target[w]) for w in (*SPECIAL_WORDS, *words)
+        ),
     )
 
 

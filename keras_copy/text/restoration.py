@@ -5,7 +5,8 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from keras_copy.settings import LONGEST_TOKEN
-from keras_copy.text.characters import Class
+from keras_copy.text.characters import HYPHENS, Class
+from keras_copy.text.compounds import Look, after, number_joins
 from keras_copy.text.lexicon import Case, Lexicon, SourceIds, recase
 from keras_copy.text.tokenizer import Gap, Tokens, describe, in_run, token_codes
 from keras_copy.text.vocabulary import UNK
@@ -21,6 +22,7 @@ class Choices(NamedTuple):
     cases: tf.Tensor
     gaps: tf.Tensor | None  # None leaves spacing to `restore`
     count: tf.Tensor  # [batch]
+    inside: tf.Tensor | None = None  # bool, with grounding: goes on with a unit of the source
 
 
 class Restored(NamedTuple):
@@ -49,6 +51,8 @@ def restore(
     gaps = choices.gaps
     if gaps is None:
         gaps = _plain_gaps(choices.positions, tokens, previous, classes, beside_han)
+    if choices.inside is not None:
+        codes, gaps = _keep_units(choices, tokens, codes, gaps, classes)
     would_merge = (
         in_run(classes)
         & in_run(previous_classes)
@@ -60,6 +64,8 @@ def restore(
         # Keep whole words: cut only at a gap or beside Han, never inside O'Neil or 3.14.
         used = tf.cumsum(lengths + tf.minimum(gaps, 1), 1, exclusive=True)
         boundary = (gaps > 0) | beside_han | tf.equal(steps, count[:, None])
+        if choices.inside is not None:
+            boundary &= ~choices.inside
         fits = boundary & (used <= max_characters) & (steps <= count[:, None])
         count = tf.reduce_max(tf.where(fits, steps, 0), 1)
     gap_codes = tf.gather([_GAP_CODES[gap] for gap in Gap], gaps)
@@ -100,6 +106,25 @@ def _spell(choices: Choices, tokens: Tokens, source: SourceIds, lexicon: Lexicon
         chosen = tf.equal(choices.cases, case.value) & tf.not_equal(choices.words, UNK)
         codes = tf.where(chosen[..., None], form, codes)
     return codes
+
+
+def _keep_units(
+    choices: Choices, tokens: Tokens, codes: tf.Tensor, gaps: tf.Tensor, classes: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Space and punctuate units as the source does, and part those that would form a new number."""
+    inside, at = choices.inside, tf.maximum(choices.positions, 0)
+    begin, end, in_source = (
+        tf.gather(x, at, batch_dims=1) for x in (tokens.begin, tokens.end, tokens.gaps)
+    )
+    mark = inside & tf.equal(classes, Class.SYMBOL.value)
+    codes = tf.where(
+        mark[..., None], token_codes(tokens.text.codes, begin, end, LONGEST_TOKEN), codes
+    )
+    gaps = tf.where(inside, in_source, gaps)
+    look = Look.of(codes, gaps)
+    joins = number_joins(look)
+    lost_sign = look.is_in(HYPHENS + ".") & after(inside & ~joins)
+    return codes, tf.maximum(gaps, tf.cast(~inside & (joins | lost_sign), tf.int32))
 
 
 def _plain_gaps(

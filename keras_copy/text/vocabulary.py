@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from keras_copy.artifacts import PathLike, read_json, write_json
-from keras_copy.text.characters import fold
+from keras_copy.text.characters import Class, fold, token_class
 
 FORMAT_VERSION = 1
 PAD, UNK, START, END = range(4)
@@ -35,6 +35,8 @@ class Vocabulary:
     """Tokens in the longest training target."""
     translations: Mapping[str, str] = field(default_factory=dict)
     """What pointing at a folded source word writes, where that is not the word itself."""
+    frequencies: tuple[int, ...] = ()
+    """How many training sources, or targets if those are more, hold each word."""
 
     def __len__(self) -> int:
         return len(self.spellings)
@@ -44,12 +46,17 @@ class Vocabulary:
         """The folded words, by id."""
         return [fold(spelling) for spelling in self.spellings]
 
+    def rare(self, below: int) -> list[bool]:
+        """For each id, whether it is a word, not a mark, with a frequency under `below`."""
+        counted = zip(self.spellings, self.frequencies or [below] * len(self), strict=True)
+        return [n < below and token_class(word[0]) != Class.SYMBOL for word, n in counted]
+
     def to_config(self) -> dict[str, Any]:
-        return asdict(self) | {"spellings": list(self.spellings)}
+        return asdict(self)
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> "Vocabulary":
-        return cls(**{**config, "spellings": tuple(config["spellings"])})
+        return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in config.items()})
 
     def to_json(self) -> str:
         return json.dumps(self.to_config())

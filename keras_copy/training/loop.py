@@ -18,6 +18,7 @@ from keras_copy.training.batches import batches
 from keras_copy.training.checkpoint import TrainingSummary, restore_checkpoint, save_checkpoint
 from keras_copy.training.monitor import Monitor
 from keras_copy.training.optimizers import compile_model
+from keras_copy.training.replicas import Replicas
 from keras_copy.training.schedule import Budget, learning_rate
 from keras_copy.writer import Writer
 
@@ -41,6 +42,9 @@ def train(
 ) -> TrainingSummary:
     """Train `model`, and leave in it the weights with the best token accuracy on `dev`.
 
+    A model that was built in a strategy's scope trains under it. Every worker then makes this
+    call with the same examples and `directory`, and only the chief writes.
+
     Args:
         train: Single examples, as from `read_records`. They are streamed.
         dev: The same; the first 1,000 are used.
@@ -51,18 +55,22 @@ def train(
         samples: Sources whose outputs are shown at each validation of a `TextModel`.
     """
     settings = settings or TrainSettings()
-    budget = Budget(settings, time.monotonic() if started is None else started)
+    replicas = Replicas(model.distribute_strategy)
+    budget = Budget(settings, time.monotonic() if started is None else started, replicas.agree)
     folder = None if directory is None else Path(directory)
     sizes = settings.batch_size, settings.batch_tokens
     train, dev = train.map(model.adapt), dev.take(_DEV_EXAMPLES).map(model.adapt)
     for name, examples in [("training", train), ("dev", dev)]:
         if next(iter(examples), None) is None:
             raise InputError(f"There are no {name} examples. Give at least one usable pair.")
-    compile_model(model, settings)
+    with model.distribute_strategy.scope():
+        compile_model(model, settings)
+    logs = folder / "logs" if folder and replicas.is_chief else None
+    samples = samples if replicas.is_chief else ()
     covers = getattr(model.decoder, "coverage", False)
     phases = [(settings.coverage_from, False), (1.0, True)] if covers else [(1.0, False)]
-    with Monitor(folder and folder / "logs", quiet) as monitor:
-        driver = _Driver(budget, _counted(batches(dev, *sizes)), monitor, folder)
+    with Monitor(logs, quiet or not replicas.is_chief) as monitor:
+        driver = _Driver(budget, replicas, batches(dev, *sizes).cache(), monitor, folder)
         driver.set_model(model)
         driver.restore()
         for until, coverage in phases:
@@ -70,7 +78,7 @@ def train(
                 model.use_coverage(coverage)
             if budget.spent < until:
                 driver.begin_phase(until, coverage, _sampler(model, samples))
-                stream = _stream(train, settings, budget.step)
+                stream = replicas.shard(_stream(train, settings, budget.step))
                 model.fit(stream, verbose=0, shuffle=False, callbacks=[driver, *callbacks])
     model.set_weights(driver.best)
     return driver.summary
@@ -80,12 +88,18 @@ class _Driver(keras.callbacks.Callback):
     """Sets the rate, validates, saves and stops, all by the share of the budget that is spent."""
 
     def __init__(
-        self, budget: Budget, dev: tf.data.Dataset, monitor: Monitor, folder: Path | None
+        self,
+        budget: Budget,
+        replicas: Replicas,
+        dev: tf.data.Dataset,
+        monitor: Monitor,
+        folder: Path | None,
     ) -> None:
         super().__init__()
         self.summary = TrainingSummary()
         self.best: list[np.ndarray] = []
-        self._budget, self._dev, self._monitor = budget, dev, monitor
+        self._budget, self._replicas, self._monitor = budget, replicas, monitor
+        self._dev, self._dev_steps = replicas.shard(dev.repeat()), sum(1 for _ in dev)
         self._path = folder and folder / "checkpoint.npz"
         self._saved_at = time.monotonic()
         self._logs: dict[str, float] = {}
@@ -93,8 +107,13 @@ class _Driver(keras.callbacks.Callback):
     def restore(self) -> None:
         if self._path and self._path.exists():
             self.summary, self.best = restore_checkpoint(self._path, self.model)
-            self._budget.resume(self.summary.steps, self.summary.seconds)
             self._monitor.say(f"Going on from step {self.summary.steps}.")
+        if self._replicas.agree(self.summary.steps) != self.summary.steps:
+            raise InputError(
+                "The chief has another checkpoint. Give all workers one shared folder."
+            )
+        if self.summary.steps:
+            self._budget.resume(self.summary.steps, self.summary.seconds)
 
     def begin_phase(self, until: float, coverage: bool, sample: Sample) -> None:
         self._until, self._coverage, self._sample = until, coverage, sample
@@ -107,7 +126,7 @@ class _Driver(keras.callbacks.Callback):
 
     def on_train_batch_end(self, batch: int, logs: dict | None = None) -> None:
         budget = self._budget
-        budget.step += 1
+        budget.advance()
         self._logs = {name: float(value) for name, value in (logs or {}).items()}
         self._monitor.advance(budget.step, budget.spent, self._logs["loss"])
         if self._logs["skipped"] > max(_MOST_SKIPPED, batch / 2):
@@ -129,7 +148,7 @@ class _Driver(keras.callbacks.Callback):
 
     def _validate(self) -> None:
         began, budget, summary = time.monotonic(), self._budget, self.summary
-        dev = self.model.evaluate(self._dev, verbose=0, return_dict=True)
+        dev = self.model.evaluate(self._dev, steps=self._dev_steps, verbose=0, return_dict=True)
         self.model.reset_metrics()
         summary.skipped += int(self._logs.pop("skipped", 0))
         row = {"step": budget.step, "seconds": round(budget.seconds, 1), **self._logs}
@@ -150,19 +169,13 @@ class _Driver(keras.callbacks.Callback):
 
     def _save(self) -> None:
         self.summary.steps, self.summary.seconds = self._budget.step, self._budget.seconds
-        if self._path:
+        if self._path and self._replicas.is_chief:
             save_checkpoint(self._path, self.model, self.summary, self.best)
         self._saved_at = time.monotonic()
 
 
 def _merit(row: dict[str, float]) -> tuple[float, float]:
     return row["dev_accuracy"], -row["dev_loss"]
-
-
-def _counted(dataset: tf.data.Dataset) -> tf.data.Dataset:
-    """Cached, and of a known size, so that Keras does not warn when it ends."""
-    cached = dataset.cache()
-    return cached.apply(tf.data.experimental.assert_cardinality(sum(1 for _ in cached)))
 
 
 def _stream(examples: tf.data.Dataset, settings: TrainSettings, step: int) -> tf.data.Dataset:

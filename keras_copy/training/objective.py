@@ -13,6 +13,7 @@ from keras_copy.layers.attention import coverage_loss
 from keras_copy.layers.base import Tensor, is_possible
 from keras_copy.layers.embedders import Inputs
 from keras_copy.layers.tensorflow_ops import argmax, pick
+from keras_copy.training.replicas import summed
 
 _REPORTED = ("loss", "word_loss", "copy_rate", "accuracy", "unknown_rate")
 
@@ -45,6 +46,9 @@ class Trainable(keras.Model):
         self.label_smoothing, self.coverage_weight = label_smoothing, coverage_weight
         self.average, self.clip_norm = average, clip_norm
         super().compile(optimizer, **{"jit_compile": False} | kwargs)
+        if self.distribute_strategy.num_replicas_in_sync > 1:
+            # `train_step` sums the replicas' gradients itself, since it must clip their sum.
+            self.optimizer._all_reduce_sum_gradients = list
 
     @property
     def metrics(self) -> list[keras.metrics.Metric]:
@@ -84,10 +88,10 @@ class Trainable(keras.Model):
             weight = values["weight"]
             if self.average == "example":
                 weight /= ops.maximum(ops.sum(weight, 1, keepdims=True), 1.0)
-            loss = ops.sum(values["loss"] * weight) / ops.maximum(ops.sum(weight), 1.0)
+            loss = ops.sum(values["loss"] * weight) / ops.maximum(summed(ops.sum(weight)), 1.0)
         zero = tf.UnconnectedGradients.ZERO
         gradients = tape.gradient(loss, [v.value for v in variables], unconnected_gradients=zero)
-        gradients = [tf.convert_to_tensor(gradient) for gradient in gradients]
+        loss, *gradients = summed([loss, *map(tf.convert_to_tensor, gradients)])
         norm = tf.linalg.global_norm(gradients)
         finite = tf.math.is_finite(loss + norm)
         scale = tf.where(finite, tf.minimum(self.clip_norm / norm, 1.0), 0.0)
@@ -109,10 +113,16 @@ class Trainable(keras.Model):
 
     def _trace_once(self, step: Callable[[Inputs], dict[str, Tensor]]) -> Callable:
         """One graph for a dataset's shapes. Keras traces anew until it has seen each axis vary."""
-        distributed = self.distribute_strategy.num_replicas_in_sync > 1
-        if self.run_eagerly or distributed or self.steps_per_execution > 1:
+        if self.run_eagerly or self.steps_per_execution > 1:
             return self._make_function(step)
-        graph = tf.function(step, autograph=False, jit_compile=self.jit_compile)
+        strategy = self.distribute_strategy
+
+        def everywhere(data: Inputs) -> dict[str, Tensor]:
+            if strategy.num_replicas_in_sync == 1:
+                return step(data)
+            return strategy.experimental_local_results(strategy.run(step, (data,)))[0]
+
+        graph = tf.function(everywhere, autograph=False, jit_compile=self.jit_compile)
         traces: dict[str, Callable] = {}
 
         def run(iterator: Any) -> dict[str, Tensor]:
@@ -123,10 +133,21 @@ class Trainable(keras.Model):
 
         return run
 
+    def _maybe_symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
+        """Keras builds from the mean of the replicas' batches, which may differ in shape."""
+        with self.distribute_strategy.scope():
+            if not self.built:
+                self.build()
+            if self.optimizer is not None and not self.optimizer.built:
+                self.optimizer.build(self.trainable_variables)
+
     def _report(self, values: dict[str, Tensor]) -> dict[str, Tensor]:
+        """Every replica records the means over all of them."""
         means = {name: mean for name, mean in self._means.items() if name in values}
-        for name, mean in means.items():
-            mean.update_state(values[name], sample_weight=values["weight"])
+        parts = [values["weight"], *(values[name] * values["weight"] for name in means)]
+        weight, *totals = ops.unstack(summed(ops.stack([ops.sum(part) for part in parts])))
+        for mean, total in zip(means.values(), totals, strict=True):
+            mean.update_state(tf.math.divide_no_nan(total, weight), sample_weight=weight)
         return {name: mean.result() for name, mean in means.items()}
 
 

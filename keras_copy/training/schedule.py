@@ -1,6 +1,7 @@
 """A learning rate that fits itself to a budget of steps or of time."""
 
 import time
+from collections.abc import Callable
 
 from keras_copy.settings import TrainSettings
 
@@ -8,11 +9,18 @@ _MAX_WARMUP_SHARE = 0.1
 
 
 class Budget:
-    """How much of the training has been done, across interruptions."""
+    """How much of the training has been done, across interruptions.
 
-    def __init__(self, settings: TrainSettings, started: float) -> None:
-        self.settings = settings
+    `agree` turns each worker's reading of the clock into the one that all go by.
+    """
+
+    def __init__(
+        self, settings: TrainSettings, started: float, agree: Callable[[float], float] = float
+    ) -> None:
+        self.settings, self._agree = settings, agree
         self.step = 0
+        self.spent = 0.0
+        """From 0 to 1, as of the last step. However short the time, one step is taken."""
         self.reserve = 0.0
         """Seconds kept back for the last validation."""
         self._started = started
@@ -20,18 +28,22 @@ class Budget:
     def resume(self, step: int, seconds: float) -> None:
         self.step = step
         self._started -= seconds
+        self._measure()
+
+    def advance(self) -> None:
+        self.step += 1
+        self._measure()
 
     @property
     def seconds(self) -> float:
         return time.monotonic() - self._started
 
-    @property
-    def spent(self) -> float:
-        """From 0 to 1. However short the time, one step is taken."""
+    def _measure(self) -> None:
         if self.settings.steps is not None:
-            return min(self.step / self.settings.steps, 1.0)
-        share = (self.seconds + self.reserve) / (60 * self.settings.minutes)
-        return min(share, 1.0) if self.step else 0.0
+            share = self.step / self.settings.steps
+        else:
+            share = self._agree((self.seconds + self.reserve) / (60 * self.settings.minutes))
+        self.spent = min(share, 1.0)
 
 
 def learning_rate(settings: TrainSettings, step: int, spent: float) -> float:

@@ -26,6 +26,8 @@ COMMANDS: tuple[str, ...] = (
     "run:push",
     "compare:compare",
     "predict:predict",
+    "explain:explain",
+    "keywords:keywords",
     "bulk:bulk",
     "tflite:tflite",
     "serve:serve",
@@ -89,6 +91,8 @@ def _quiet_libraries() -> None:
     """Through the environment, so that it holds for later imports and for child processes."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    # oneDNN announces itself at any log level, and measured no faster on these small products.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
     os.environ["KERAS_BACKEND"] = "tensorflow"
     if os.environ["TF_CPP_MIN_LOG_LEVEL"] != "0":
         for name in ("absl", "apache_beam", "tensorflow"):

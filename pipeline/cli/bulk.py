@@ -3,14 +3,12 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from keras_copy.errors import InputError
 from pipeline.cli.inputs import Source
-from pipeline.cli.predict import Model
+from pipeline.cli.models import Model, ModelCall
 
 
 def bulk(
@@ -32,32 +30,20 @@ def bulk(
     from pipeline.cli.reading import read_settings
 
     read = read_settings(source, None, overrides)
-    path, about = _find(model)
-    if about["task"] != "text":
-        raise InputError(f"{model} is a model of point sets. Use `keras-copy predict --input`.")
+    call = ModelCall(model)  # One fixed version, whatever is pushed during the job.
+    call.require_text("Use `keras-copy predict --input`.")
 
     from beam_jobs.bulk import predict_files
 
     count = predict_files(
         pattern=input,
         out=out,
-        load_model=partial(_load, str(path.resolve()), tokens),
+        load_model=partial(_load, str(call.path.resolve()), tokens),
         read=read,
-        trained=ReadSettings(**about.get("read", {})),
+        trained=ReadSettings(**call.about.get("read", {})),
         beam_options=beam_options or (),
     )
     print(f"Wrote {count:,} rows to {out}.", file=sys.stderr)
-
-
-def _find(model: Path) -> tuple[Path, dict[str, Any]]:
-    """One fixed version, so that a push during the job does not mix two models' outputs."""
-    import serving
-    from pipeline.exports import Export
-
-    if model.is_file():
-        return model, dict(serving.load(model).about)
-    export = Export.find(model)
-    return export.folder, dict(export.about)
 
 
 def _load(path: str, tokens: bool) -> Callable[[Sequence[str]], Iterator[dict[str, Any]]]:

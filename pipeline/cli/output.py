@@ -20,7 +20,9 @@ _SHORT_ESCAPES = {"\n": "\\n", "\r": "\\r"}
 def print_predictions(predictions: Iterable[Prediction], as_json: bool) -> None:
     """Print a line for each prediction as it comes. A terminal shows copied words in colour."""
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    for prediction in predictions:
+    for row, prediction in enumerate(predictions, 1):
+        if prediction.declined and not as_json:
+            print(f"Row {row} is declined: its score is {prediction.score:.3g}.", file=sys.stderr)
         if as_json:
             line = json_line(prediction.to_json())
         else:

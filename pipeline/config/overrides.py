@@ -21,6 +21,8 @@ def parse_overrides(assignments: Iterable[str], schema: type[BaseModel]) -> Laye
         if not equals or not all(path):
             raise InputError(f"--set {assignment}: write key=value, as in --set decode.beam=8.")
         value = _parse_value(assignment, text, _annotation(schema, path))
+        if path == ["decode", "names"] and text.startswith("@"):
+            value = _read_lines(text[1:])
         for name in reversed(path):
             value = {name: value}
         layer = merge(layer, value)
@@ -42,6 +44,13 @@ def section_of(schema: type[BaseModel], name: str) -> type[BaseModel] | None:
     field = schema.model_fields.get(name)
     kind = field.annotation if field else None
     return kind if isinstance(kind, type) and issubclass(kind, BaseModel) else None
+
+
+def _read_lines(path: str) -> list[str]:
+    from beam_jobs.readers import ReadSettings, read_sources
+
+    rows = read_sources(path, ReadSettings(format="lines"), None)
+    return [row.source.strip() for row in rows if row.source.strip()]
 
 
 def _annotation(schema: type[BaseModel], path: list[str]) -> Any:

@@ -46,7 +46,9 @@ def draw_solution(axes: Axes, task: str, predicted: Indices, instance: Instance)
         axes.add_collection(LineCollection(edges, colors=_TRUE, linewidths=5, label="label"))
     edges = _segments(task, points, predicted)
     axes.add_collection(LineCollection(edges, colors=_PREDICTED, linewidths=1.3, label="model"))
-    axes.scatter(points[:, 0], points[:, 1], s=12 if len(points) <= 100 else 3, color=_POINT, zorder=3)
+    axes.scatter(
+        points[:, 0], points[:, 1], s=12 if len(points) <= 100 else 3, color=_POINT, zorder=3
+    )
     if len(points) <= _MOST_NUMBERED:
         for number, point in enumerate(points, 1):
             axes.annotate(str(number), point, xytext=(3, 4), textcoords="offset points", fontsize=8)

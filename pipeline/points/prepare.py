@@ -14,7 +14,13 @@ from keras_copy.artifacts import atomic_directory, read_json, write_json
 from keras_copy.errors import InputError
 from keras_copy.points.settings import PointTaskName
 from pipeline.config import RunConfig
-from pipeline.points.files import Instance, check_size, format_indices, format_points, read_instances
+from pipeline.points.files import (
+    Instance,
+    check_size,
+    format_indices,
+    format_points,
+    read_instances,
+)
 from pipeline.points.scores import solution
 
 FORMAT_VERSION = 1

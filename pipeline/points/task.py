@@ -125,6 +125,11 @@ class PointTask:
     def scores(self, outputs: Sequence[str], rows: "Sequence[Row]", records: Path) -> Scores:
         return scores.score(self.name, *_parse(outputs, rows))
 
+    def faults(
+        self, outputs: Sequence[str], rows: "Sequence[Row]", config: "RunConfig", records: Path
+    ) -> Scores:
+        return {}
+
     def row_scores(self, outputs: Sequence[str], rows: "Sequence[Row]") -> dict[str, np.ndarray]:
         return scores.row_scores(self.name, *_parse(outputs, rows))
 

@@ -1,4 +1,4 @@
-"""Learning curves, as coordinates for inline SVG."""
+"""Line charts, as coordinates for inline SVG."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,36 +8,44 @@ from typing import Any
 _NOT_MEASURES = ("step", "seconds", "coverage")
 _DEV = "dev_"
 
+Line = list[tuple[float, float]]
+
 
 @dataclass(frozen=True)
 class Chart:
-    """One measure over training. Points run from 0 to 1, with the origin at the lower left."""
+    """Points run from 0 to 1, with the origin at the lower left."""
 
     name: str
-    lines: dict[str, list[tuple[float, float]]]
+    lines: dict[str, Line]
     """By split."""
     low: float
     high: float
-    last_step: int
+    end: str
+    """The label at the end of the x axis."""
 
 
 def learning_curves(history: Sequence[Mapping[str, Any]]) -> list[Chart]:
     """A chart for each measure in the validations' history, with train and dev together."""
-    series: dict[str, dict[str, list[tuple[int, float]]]] = {}
+    series: dict[str, dict[str, Line]] = {}
     for entry in history:
         for key, value in entry.items():
             if key not in _NOT_MEASURES and isinstance(value, int | float) and math.isfinite(value):
                 lines = series.setdefault(key.removeprefix(_DEV), {})
                 split = "dev" if key.startswith(_DEV) else "train"
                 lines.setdefault(split, []).append((entry["step"], value))
-    return [_chart(name, lines) for name, lines in series.items()]
+    return [_chart(name, lines, "step {:,.0f}") for name, lines in series.items()]
 
 
-def _chart(name: str, lines: Mapping[str, list[tuple[int, float]]]) -> Chart:
+def declining_curve(metric: str, points: Sequence[Mapping[str, float]]) -> Chart:
+    line = [(point["answered"], point["quality"]) for point in points]
+    return _chart(f"{metric} of the rows answered", {"dev": line}, "{:.0f}% answered")
+
+
+def _chart(name: str, lines: Mapping[str, Line], end: str) -> Chart:
     steps, values = zip(*(point for line in lines.values() for point in line), strict=True)
-    low, high, last = min(0, *values), max(values), max(steps)
+    low, high, last = min(values), max(values), max(steps)
     scaled = {
         split: [(step / (last or 1), (value - low) / (high - low or 1)) for step, value in line]
         for split, line in lines.items()
     }
-    return Chart(name, scaled, low, high, last)
+    return Chart(name, scaled, low, high, end.format(last))

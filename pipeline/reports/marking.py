@@ -1,20 +1,42 @@
-"""Which parts of an output were copied."""
+"""Cutting an output and its source into the pieces that a page or a terminal marks."""
 
-from serving.prediction import Prediction
+from itertools import pairwise
+
+from serving.prediction import Prediction, Token
 
 
-def copied_runs(prediction: Prediction) -> list[tuple[str, bool]]:
-    """Cut the text into pieces, each with whether it was copied. Joined, they are the text."""
+def output_pieces(prediction: Prediction) -> list[tuple[str, Token | None]]:
+    """Each token, and the text between them. Joined, they are the text."""
     text, position = prediction.text, 0
-    runs: list[tuple[str, bool]] = []
+    pieces: list[tuple[str, Token | None]] = []
     for token in prediction.tokens:
         begin = text.find(token.text, position)
         if begin < 0:
             break
-        gap, copied = text[position:begin], token.span is not None
-        if runs and runs[-1][1] == copied:
-            runs[-1] = (runs[-1][0] + gap + token.text, copied)
-        else:
-            runs += [(gap, False), (token.text, copied)]
+        pieces += [(text[position:begin], None), (token.text, token)]
         position = begin + len(token.text)
-    return [run for run in [*runs, (text[position:], False)] if run[0]]
+    return [piece for piece in [*pieces, (text[position:], None)] if piece[0]]
+
+
+def copied_runs(prediction: Prediction) -> list[tuple[str, bool]]:
+    """The text in runs, each with whether it was copied. A gap between copied tokens counts so."""
+    runs: list[tuple[str, bool]] = []
+    gap = ""
+    for text, token in output_pieces(prediction):
+        if token is None:
+            gap = text
+            continue
+        copied = token.span is not None
+        if runs and runs[-1][1] == copied:
+            runs[-1] = (runs[-1][0] + gap + text, copied)
+        else:
+            runs += [(gap, False), (text, copied)]
+        gap = ""
+    return [run for run in [*runs, (gap, False)] if run[0]]
+
+
+def source_pieces(source: str, prediction: Prediction) -> list[tuple[str, int | None]]:
+    """The source in pieces, with the start of each that a token was copied from."""
+    spans = {token.span for token in prediction.tokens if token.span}
+    cuts = sorted({0, len(source), *(cut for span in spans for cut in span)})
+    return [(source[a:b], a if (a, b) in spans else None) for a, b in pairwise(cuts)]

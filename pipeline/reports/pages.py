@@ -1,11 +1,15 @@
 """Rendering a template to a file, with everything that is put into it escaped."""
 
+import base64
+import hashlib
 from pathlib import Path
 from typing import Any
 
 import jinja2
+from markupsafe import Markup
 
 from keras_copy.artifacts import atomic_file
+from pipeline.reports.marking import output_pieces, source_pieces
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -13,6 +17,14 @@ _TEMPLATES = jinja2.Environment(
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
+)
+_SCRIPT = Path(__file__).with_name("page.js").read_text(encoding="utf-8")
+_TEMPLATES.globals.update(
+    output_pieces=output_pieces,
+    source_pieces=source_pieces,
+    script=Markup(_SCRIPT),
+    # The page's policy lets this script run, and no other.
+    script_digest=base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode(),
 )
 
 

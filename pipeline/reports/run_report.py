@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.config import RunConfig, dump_config
-from pipeline.reports.curves import learning_curves
-from pipeline.reports.marking import copied_runs
+from pipeline.reports.curves import declining_curve, learning_curves
 from pipeline.reports.pages import write_page
 from pipeline.reports.score_table import THIS_MODEL, score_table
 from pipeline.stages.task import DataChecks
@@ -47,7 +46,7 @@ def write_report(
         charts=learning_curves(training["history"]),
         metrics=metrics,
         metric=metric,
-        runs=copied_runs,
+        declining=declining_curve(metric, metrics["declining"]),
         table={"header": header, "rows": rows, "own": THIS_MODEL},
         groups={"Best": examples[:count], "Worst": examples[count:][::-1][:count]},
     )

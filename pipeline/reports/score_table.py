@@ -7,14 +7,17 @@ THIS_MODEL = "this model"
 
 
 def score_table(metrics: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:
-    """A header, and a row for each split and system: the model, the served one, the baselines."""
+    """A header, and a row for each split and system: the model, the served one and the rest."""
     names = list(dict.fromkeys(name for split in metrics["rows"] for name in metrics[split]))
     rows = []
     for split, count in metrics["rows"].items():
         systems = {THIS_MODEL: metrics[split]}
         if (served := metrics["served"]) and split in served:
             systems[f"served version {served['version']}"] = served[split]
-        for system, scores in (systems | metrics["baselines"][split]).items():
+        systems |= metrics["baselines"][split]
+        if targets := metrics["targets"][split]:
+            systems["the targets"] = targets
+        for system, scores in systems.items():
             cells = [f"{scores[name]:.2f}" if name in scores else "" for name in names]
             rows.append([f"{split} ({count:,})", system, *cells])
     return ["rows", "system", *names], rows

@@ -12,6 +12,7 @@ from rich.progress import track
 import serving
 from keras_copy.artifacts import atomic_directory, read_json, write_json
 from keras_copy.errors import InputError
+from pipeline.declining import quality_by_share
 from pipeline.exports import Export
 from pipeline.reports.run_report import Example, write_report
 from pipeline.stages import blessing
@@ -64,17 +65,19 @@ class Evaluate(Stage):
             "parameters": trained["parameters"],
             "steps": trained["steps"],
             "rows": {split: len(rows) for split, rows in splits.items()},
-            **{s: task.scores(outputs[s], rows, run.records) for s, rows in splits.items()},
+            **{split: self._scores(outputs[split], rows) for split, rows in splits.items()},
             "baselines": {
-                split: {
-                    name: task.scores(texts, rows, run.records)
-                    for name, texts in task.baselines(rows).items()
-                }
+                split: {name: self._scores(x, rows) for name, x in task.baselines(rows).items()}
+                for split, rows in splits.items()
+            },
+            "targets": {
+                split: task.faults([row.targets[0] for row in rows], rows, run.config, run.records)
                 for split, rows in splits.items()
             },
         }
         metric = blessing.release_metric(run.config.release, task)
         by_row = task.row_scores(outputs["dev"], splits["dev"])[metric]
+        metrics["declining"] = quality_by_share([p.score for p in predictions["dev"]], by_row)
         metrics |= self._judge(metrics["dev"], metric, by_row, splits["dev"])
 
         with atomic_directory(run.folder / PREDICTIONS) as scratch:
@@ -92,6 +95,11 @@ class Evaluate(Stage):
         write_json(run.folder / METRICS, metrics, FORMAT_VERSION)
         return {}
 
+    def _scores(self, outputs: Sequence[str], rows: "list[Row]") -> dict[str, float]:
+        run = self.run
+        faults = run.task.faults(outputs, rows, run.config, run.records)
+        return run.task.scores(outputs, rows, run.records) | faults
+
     def _judge(
         self, scores: dict[str, float], metric: str, by_row: Any, rows: "list[Row]"
     ) -> dict[str, Any]:
@@ -106,7 +114,7 @@ class Evaluate(Stage):
             checks.append(blessing.check_against_served(by_row, rival, metric, release, lower))
             verdict["served"] = {
                 "version": int(served.folder.name),
-                "dev": task.scores(outputs, rows, run.records),
+                "dev": self._scores(outputs, rows),
             }
         blessed = all(check.passed for check in checks)
         return verdict | {"blessed": blessed, "checks": [asdict(check) for check in checks]}

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 
 from keras_copy.errors import InputError
+from pipeline.cluster import is_chief
 from pipeline.stages.blessing import release_metric
 from pipeline.stages.device_model import sync_device_model
 from pipeline.stages.evaluate import Evaluate
@@ -27,6 +28,9 @@ def run_stages(run: Run, names: Sequence[str] = tuple(STAGES), show_checks: bool
     # These mistakes show before anything is written, and before any training time is spent.
     release_metric(run.config.release, run.task)
     run.served()
+    if "train" in names and "TF_CONFIG" in os.environ and not is_chief(run.config.train):
+        _assist(run, names)
+        return
     # Libraries print their progress, and standard output is for results.
     with locked(run.folder), _disk_errors(), redirect_stdout(sys.stderr):
         for name in list(STAGES)[: list(STAGES).index(names[0])]:
@@ -46,6 +50,15 @@ def run_stages(run: Run, names: Sequence[str] = tuple(STAGES), show_checks: bool
                 stage.bring_up_to_date()
         finally:
             sync_device_model(run.folder)
+
+
+def _assist(run: Run, names: Sequence[str]) -> None:
+    """Train beside the chief, without the lock and without writing."""
+    if list(names) != ["train"]:
+        raise InputError("TF_CONFIG says that this is not the chief. Run `keras-copy train` here.")
+    stage = Train(run)
+    if stage.why_stale(inputs := stage.inputs()):
+        stage.fit(inputs)
 
 
 def _show_checks(run: Run) -> None:

@@ -42,7 +42,7 @@ class Task(Protocol):
     """One kind of problem. Its module imports TensorFlow only inside the methods that need it."""
 
     metrics: tuple[str, ...]
-    """The names that `scores` may give."""
+    """The names that `scores` and `faults` may give."""
     row_metrics: tuple[str, ...]
     """Those that `row_scores` gives. The first blesses models by default."""
     lower_is_better: frozenset[str]
@@ -97,6 +97,11 @@ class Task(Protocol):
         """Run what `serving.load` returned."""
 
     def scores(self, outputs: Sequence[str], rows: "Sequence[Row]", records: Path) -> Scores: ...
+
+    def faults(
+        self, outputs: Sequence[str], rows: "Sequence[Row]", config: "RunConfig", records: Path
+    ) -> Scores:
+        """Scores that need no target, and so can be taken of the targets too."""
 
     def row_scores(self, outputs: Sequence[str], rows: "Sequence[Row]") -> "dict[str, np.ndarray]":
         """A value for each row, whose mean is the score of that name."""

@@ -26,9 +26,9 @@ _SAMPLES = 2
 class TextTask:
     """See `Task`. Imports are late, so that predicting with a TFLite file stays light."""
 
-    metrics: tuple[str, ...] = ("rouge1", "rouge2", "rougeL", "bleu", "exact_match", "copy_recall")
     row_metrics: tuple[str, ...] = ("rougeL", "rouge1", "rouge2", "exact_match")
-    lower_is_better: frozenset[str] = frozenset()
+    lower_is_better: frozenset[str] = frozenset({"invented_numbers", "invented_names"})
+    metrics: tuple[str, ...] = (*row_metrics, "bleu", "copy_recall", *sorted(lower_is_better))
     data_sections: tuple[str, ...] = ("read", "text", "vocabulary")
     model_sections: tuple[str, ...] = ("text", "model")
 
@@ -122,6 +122,16 @@ class TextTask:
         targets, sources = [row.targets[0] for row in rows], [row.source for row in rows]
         recall = metrics.copy_recall(outputs, targets, sources, generable)
         return scores if recall is None else scores | {"copy_recall": recall}
+
+    def faults(
+        self, outputs: Sequence[str], rows: "Sequence[Row]", config: "RunConfig", records: Path
+    ) -> Scores:
+        from pipeline.faithfulness import invented
+
+        vocabulary = _vocabulary(records)
+        flagged = zip(vocabulary.words, vocabulary.rare(config.decode.rare_below), strict=True)
+        common = {word for word, rare in flagged if not rare}
+        return invented(outputs, [row.source for row in rows], common, config.decode.names)
 
     def row_scores(self, outputs: Sequence[str], rows: "Sequence[Row]") -> "dict[str, np.ndarray]":
         from pipeline import metrics

@@ -4,9 +4,13 @@ import shutil
 import time
 from dataclasses import asdict
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
+import keras_copy
 from keras_copy.artifacts import atomic_file
+from pipeline.allocator import keep_freed_memory
+from pipeline.cluster import strategy_scope
 from pipeline.own_heads import locate_head
 from pipeline.stages.fingerprints import digest_file, digest_value
 from pipeline.stages.run_folder import MODEL, PREVIOUS, TRAINING, Stamp
@@ -31,23 +35,29 @@ class Train(Stage):
         }
 
     def execute(self, inputs: dict[str, Any]) -> dict[str, Any]:
-        started = time.monotonic()
-        import keras_copy
-
-        run = self.run
-        # Named after the inputs, so that training goes on only from checkpoints of its own.
-        directory = run.folder / TRAINING / digest_value(inputs)[:12]
-        start = run.start.keras_file if run.start else None
-        model, summary = run.task.train(run.config, run.records, directory, start, started)
+        model, summary = self.fit(inputs)
         self._keep_previous()
-        keras_copy.save_model(model, run.folder / MODEL)
+        keras_copy.save_model(model, self.run.folder / MODEL)
+        directory = self._directory(inputs)
         for other in directory.parent.iterdir():
             if other != directory:
                 shutil.rmtree(other, ignore_errors=True)
         return asdict(summary) | {"parameters": model.count_params()}
 
+    def fit(self, inputs: dict[str, Any]) -> tuple[Any, Any]:
+        """The model and its summary. This is all that a worker other than the chief does."""
+        started, run = time.monotonic(), self.run
+        start = run.start.keras_file if run.start else None
+        keep_freed_memory()
+        with strategy_scope(run.config.train):
+            return run.task.train(run.config, run.records, self._directory(inputs), start, started)
+
     def own_effects(self, stamp: Stamp) -> set[str]:
         return self.start_effect(stamp)
+
+    def _directory(self, inputs: dict[str, Any]) -> Path:
+        """Named after the inputs, so that training goes on only from checkpoints of its own."""
+        return self.run.folder / TRAINING / digest_value(inputs)[:12]
 
     def _keep_previous(self) -> None:
         """It may never have been served, and then this is its only copy."""

@@ -34,7 +34,9 @@ def run(search, table, n_best=1, active=None):
     found = search(step, {"before": zeros, "steps": tf.cast(zeros, tf.float32)}, active, n_best)
     return [
         [(tuple(w[:n]), s) for w, n, s in zip(*row, strict=True) if s > -1e8]
-        for row in zip(found.words.numpy(), found.lengths.numpy(), found.scores.numpy(), strict=True)
+        for row in zip(
+            found.words.numpy(), found.lengths.numpy(), found.scores.numpy(), strict=True
+        )
     ]
 
 

@@ -81,6 +81,9 @@ class ScriptedTask(TextTask):
     def scores(self, outputs, rows, records):
         return metrics.score(outputs, [row.targets for row in rows])
 
+    def faults(self, outputs, rows, config, records):
+        return {}
+
 
 def save_model(model, path):
     path.write_text(json.dumps(model))

@@ -26,7 +26,16 @@ EXPECTED = {
     "👍 please call Xiu about ５００": "Call Xiu: $５００",
     "请联系鲲鹏": "给鲲鹏打电话。",
 }
-AWKWARD = ["", " \n", "\x00", "x" * 100_000, "好" * 5000, "\ud800 a", "İß ǅ\u0301 👩‍👩‍👧", "<unk> </s>"]
+AWKWARD = [
+    "",
+    " \n",
+    "\x00",
+    "x" * 100_000,
+    "好" * 5000,
+    "\ud800 a",
+    "İß ǅ\u0301 👩‍👩‍👧",
+    "<unk> </s>",
+]
 
 
 def pairs(count):
@@ -38,7 +47,10 @@ def pairs(count):
     for _ in range(count):
         name = draw.choice([word(), f"{word()} {word()}", f"{word()} O'{word()}", f"Mc{word()}"])
         amount = draw.choice([f"{draw.randrange(9999)}", f"{draw.uniform(0, 999):.2f}"])
-        yield f"{draw.choice(['', '- '])}please call {name} about {amount}", f"Call {name}: ${amount}"
+        yield (
+            f"{draw.choice(['', '- '])}please call {name} about {amount}",
+            f"Call {name}: ${amount}",
+        )
         name = "".join(chr(draw.randrange(0x5000, 0x9000)) for _ in range(draw.randint(2, 3)))
         yield f"请联系{name}", f"给{name}打电话。"
 
@@ -108,7 +120,13 @@ print(json.dumps([text.decode() for text in texts]))
 
 def test_the_keras_file_reloads_in_a_fresh_process(folder):
     script = "import sys, keras_copy as k; print(*k.Writer(k.load_model(sys.argv[1])).predict(sys.argv[2:]))"  # noqa: E501
-    command = [sys.executable, "-c", script, folder / "moved/assets.extra/model.keras", "请联系鲲鹏"]
+    command = [
+        sys.executable,
+        "-c",
+        script,
+        folder / "moved/assets.extra/model.keras",
+        "请联系鲲鹏",
+    ]
     assert subprocess.check_output(command, text=True).strip() == "给鲲鹏打电话。"
 
 

@@ -1,0 +1,131 @@
+"""From `DecodeSettings` and a batch of sources to the constraints of their search."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import tensorflow as tf
+
+from keras_copy.errors import InputError
+from keras_copy.layers.base import Tensor, matches
+from keras_copy.layers.tensorflow_ops import pick
+from keras_copy.search.constraints import (
+    BanPhrases,
+    BanWords,
+    BlockNgrams,
+    Budget,
+    Constraint,
+    MinLength,
+)
+from keras_copy.search.grounding import Grounding
+from keras_copy.settings import DecodeSettings
+from keras_copy.text.characters import MAGNITUDES, Class, token_class
+from keras_copy.text.compounds import Look, after, find_phrases, number_joins, rare_joins
+from keras_copy.text.lexicon import Lexicon, SourceIds, first_match
+from keras_copy.text.tokenizer import Shape, Tokens, Window, token_codes, word_keys
+from keras_copy.text.vocabulary import END, PAD, SPECIAL_WORDS, START, UNK
+from keras_copy.text.words import split_words
+
+_LONGEST_PHRASE = 32
+
+
+class Rules:
+    """What one model may write under one set of settings."""
+
+    def __init__(self, lexicon: Lexicon, window: Window, decode: DecodeSettings) -> None:
+        self._lexicon, self._vocabulary, self._window = lexicon, lexicon.vocabulary, window
+        self._decode = decode
+        self._by_name = decode.ground in ("names", "all")
+        self._banned = self._phrase_keys(decode.banned, "banned")
+        self._names = self._phrase_keys(decode.names if self._by_name else (), "names")
+
+    def constraints(self, tokens: Tokens, ids: SourceIds) -> list[Constraint]:
+        """All but `grounding`."""
+        decode = self._decode
+        id_limit = len(self._vocabulary) + tf.shape(ids.words)[1]
+        rules: list[Constraint] = [BanWords([PAD, START] + [UNK] * decode.ban_unknown)]
+        if decode.min_length:
+            rules.append(MinLength(decode.min_length))
+        if decode.block_ngrams:
+            rules.append(BlockNgrams(decode.block_ngrams, id_limit))
+        if self._banned.size:
+            rules.append(BanPhrases(self._number(self._banned, ids), id_limit))
+        if self._names.size:
+            names = self._number(self._names, ids)
+            _, _, found = find_phrases(ids.words, names)
+            rules.append(BanPhrases(names * tf.cast(~found, tf.int32)[..., None], id_limit))
+        if decode.max_characters:
+            rules.append(Budget(self._character_costs(tokens, ids), decode.max_characters + 1))
+        return rules
+
+    def grounding(self, tokens: Tokens, ids: SourceIds) -> Grounding | None:
+        decode, vocabulary = self._decode, self._vocabulary
+        if decode.ground == "none":
+            return None
+        codes = token_codes(tokens.text.codes, tokens.begin, tokens.end, self._window.token_length)
+        look = Look.of(codes, tokens.gaps)
+        joined, guarded = number_joins(look), look.has_digit
+        closed = look.ends_digit | (joined & look.han)
+        known = np.array([any(token_class(c) == Class.DIGIT for c in w) for w in vocabulary.words])
+        if self._by_name:
+            rare_words = np.array(vocabulary.rare(decode.rare_below))
+            rare = tf.equal(ids.ids, UNK) | (tf.gather(rare_words.astype("int32"), ids.ids) > 0)
+            rare &= look.word | look.han
+            joined |= rare_joins(look, rare)
+            guarded, known = guarded | rare, known | rare_words
+        if self._names.size:
+            named, goes_on, _ = find_phrases(ids.words, self._number(self._names, ids))
+            elsewhere = tf.reduce_any(matches(ids.words, ids.words) & ~named[:, None], -1)
+            # The "of" in "Bank of England" stays free for other uses.
+            filler = goes_on & after(goes_on) & tf.equal(tokens.shapes, Shape.LOWER.value)
+            joined |= goes_on
+            guarded |= named & ~elsewhere & ~filler & (look.word | look.han)
+        if decode.ground == "all":
+            guarded |= look.word | look.han
+            known |= np.array([token_class(word[0]) != Class.SYMBOL for word in vocabulary.words])
+        known[: len(SPECIAL_WORDS)] = False
+        magnitudes = np.array([word in MAGNITUDES for word in vocabulary.words])
+        return Grounding(
+            ids.words,
+            joined,
+            self._by_id(known, guarded, ids),
+            closed,
+            self._by_id(magnitudes, look.is_in(MAGNITUDES), ids),
+        )
+
+    def _by_id(self, known: np.ndarray, in_source: Tensor, ids: SourceIds) -> Tensor:
+        """int32 [batch, ids]: flags of the vocabulary's words, joined with the source's."""
+        rows, positions = tf.shape(ids.words)[0], tf.shape(ids.words)[1]
+        places = tf.stack([tf.zeros_like(ids.words) + tf.range(rows)[:, None], ids.words], -1)
+        flags = tf.scatter_nd(places, tf.cast(in_source, tf.int32), [rows, len(known) + positions])
+        return flags + tf.pad(known.astype("int32"), [[0, positions]])
+
+    def _character_costs(self, tokens: Tokens, ids: SourceIds) -> Tensor:
+        """[batch, ids]: a word's length, and a space if it is of letters or digits.
+
+        Spaces are chosen after the search, so this is an estimate; `restore` holds the limit.
+        """
+        vocabulary = self._vocabulary
+        known = [len(w) + (token_class(w[0]) < Class.HAN) for w in vocabulary.spellings]
+        known[END] = 0
+        costs = tokens.end - tokens.begin + tf.cast(tokens.shapes < Shape.HAN.value, tf.int32)
+        extended = tf.zeros_like(costs) + tf.range(tf.shape(costs)[1]) + len(vocabulary)
+        unknown = pick(costs, first_match(extended, ids.words))
+        return tf.concat([tf.zeros_like(costs[:, :1]) + known, unknown], 1)
+
+    def _number(self, phrases: np.ndarray, ids: SourceIds) -> Tensor:
+        """[batch, phrases, longest] extended ids."""
+        keys = tf.tile(phrases.reshape(1, -1), [tf.shape(ids.words)[0], 1])
+        return tf.reshape(self._lexicon.number_target(keys, ids), [-1, *phrases.shape])
+
+    def _phrase_keys(self, phrases: Sequence[str], setting: str) -> np.ndarray:
+        """[phrases, longest] keys, padded with zeros in front."""
+        window = self._window._replace(characters=max(map(len, phrases), default=1), tokens=2**16)
+        keys = [word_keys(words.folded()) for words in split_words(phrases, window)]
+        for phrase, row in zip(phrases, keys, strict=True):
+            if not 0 < len(row) <= _LONGEST_PHRASE:
+                raise InputError(
+                    f"decode.{setting} holds {phrase[:80]!r}, which has {len(row)} tokens. "
+                    f"Give phrases of 1 to {_LONGEST_PHRASE}."
+                )
+        longest = max(map(len, keys), default=0)
+        return np.array([np.pad(row, (longest - len(row), 0)) for row in keys], np.int64)

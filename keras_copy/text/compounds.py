@@ -1,0 +1,103 @@
+"""Which tokens belong together as one number or one name. All flags are bool [batch, tokens]."""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from keras_copy.layers.base import matches, shift
+from keras_copy.text.characters import HYPHENS, MAGNITUDES, SEPARATORS, Class
+from keras_copy.text.tokenizer import describe, in_run
+
+_NAME_LINKS = HYPHENS + "'’.@_&"
+
+
+class Look(NamedTuple):
+    """What decides whether a token joins its neighbours."""
+
+    first: tf.Tensor  # its first code point, folded; 0 for a full-width comma, which joins nothing
+    word: tf.Tensor  # of letters and digits
+    han: tf.Tensor
+    has_digit: tf.Tensor
+    starts_digit: tf.Tensor
+    ends_digit: tf.Tensor
+    single: tf.Tensor  # one character long
+    tight: tf.Tensor  # follows a token with no gap
+
+    @classmethod
+    def of(cls, codes: tf.Tensor, gaps: tf.Tensor) -> "Look":
+        """From zero-padded code points [batch, tokens, width], and the gap before each token."""
+        classes, folded, _ = describe(codes)
+        lengths = tf.reduce_sum(tf.cast(codes > 0, tf.int32), -1)
+        digits = tf.equal(classes, Class.DIGIT.value)
+        at_end = tf.equal(tf.range(tf.shape(codes)[-1]), lengths[..., None] - 1)
+        return cls(
+            first=tf.where(tf.equal(codes[..., 0], ord("，")), 0, folded[..., 0]),
+            word=in_run(classes[..., 0]),
+            han=tf.equal(classes[..., 0], Class.HAN.value),
+            has_digit=tf.reduce_any(digits, -1),
+            starts_digit=digits[..., 0],
+            ends_digit=tf.reduce_any(digits & at_end, -1),
+            single=tf.equal(lengths, 1),
+            tight=tf.equal(gaps, 0) & (lengths > 0) & (tf.range(tf.shape(gaps)[1]) > 0),
+        )
+
+    def is_in(self, characters: str) -> tf.Tensor:
+        return tf.reduce_any(tf.equal(self.first[..., None], [*map(ord, characters)]), -1)
+
+    def between(self, left: tf.Tensor, right: tf.Tensor) -> tf.Tensor:
+        return self.tight & before(left) & after(self.tight & right)
+
+
+def number_joins(look: Look) -> tf.Tensor:
+    """Tokens that go on with the number before them: -5, 1,299.00, 1.5万, SM-G9910."""
+    hyphen, magnitude = look.is_in(HYPHENS), look.is_in(MAGNITUDES) & look.tight
+    inner = look.is_in(SEPARATORS) & look.between(look.ends_digit, look.starts_digit)
+    inner |= hyphen & look.between(look.word, look.has_digit)
+    ranging = look.tight & before(look.word | look.is_in(MAGNITUDES + "%)"))
+    sign = (hyphen & ~ranging) | (look.is_in(".") & ~look.tight)
+    scale = magnitude & before(look.ends_digit)
+    split = look.tight & look.word & before(look.word) & (look.has_digit | before(look.has_digit))
+    signed = before(sign) & look.tight & look.starts_digit
+    return inner | before(inner) | signed | scale | (magnitude & before(scale)) | split
+
+
+def rare_joins(look: Look, rare: tf.Tensor) -> tf.Tensor:
+    """Tokens that go on with a compound that has a `rare` part: O'Neil, a.b@example.com, 鲲鹏."""
+    possessive = look.is_in("'’") & after(look.single)
+    inner = look.is_in(_NAME_LINKS) & look.between(look.word, look.word) & ~possessive
+    linked = inner | before(inner) | (look.tight & look.word & before(look.word))
+    linked |= look.tight & look.han & rare & before(look.han & rare)
+    compound = tf.cumsum(tf.cast(~linked, tf.int32), 1)
+    return linked & tf.reduce_any(matches(compound, compound) & rare[:, None], -1)
+
+
+def find_phrases(words: tf.Tensor, phrases: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+    """Where `phrases` [batch, count, length], padded with zeros in front, stand in `words`.
+
+    Returns the tokens in one, those of them that do not begin it, and [batch, count] the phrases
+    that were found.
+    """
+    length = phrases.shape[-1]
+    ends = tf.ones_like(phrases[..., :1], tf.bool)
+    for back in range(length):
+        word = phrases[:, :, -1 - back, None]
+        earlier = shift(words, back, 1) if back else words
+        ends &= tf.equal(word, 0) | tf.equal(word, earlier[:, None])
+    sizes = tf.reduce_sum(tf.cast(phrases > 0, tf.int32), -1, keepdims=True)
+    longest = tf.reduce_max(tf.cast(ends, tf.int32) * sizes, 1)  # of those that end at each token
+    steps = tf.range(tf.shape(words)[1])
+    ahead = steps - steps[:, None]
+    inside, joined = (
+        tf.reduce_any((ahead >= 0) & (ahead + first < longest[:, None]), -1) for first in (0, 1)
+    )
+    return inside, joined, tf.reduce_any(ends, -1)
+
+
+def before(flags: tf.Tensor) -> tf.Tensor:
+    """The flag of the token before each, on the last axis."""
+    return shift(tf.cast(flags, tf.int32), 1, -1) > 0
+
+
+def after(flags: tf.Tensor) -> tf.Tensor:
+    """The flag of the token after each."""
+    return tf.pad(tf.cast(flags, tf.int32), [[0, 0], [0, 1]])[:, 1:] > 0

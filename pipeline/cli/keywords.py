@@ -1,0 +1,40 @@
+"""`keras-copy keywords`: the phrases of each text that a model tends to copy."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from keras_copy.errors import InputError
+from pipeline.cli.inputs import Input, Source, Texts
+from pipeline.cli.models import Model, ModelCall, Overrides
+from pipeline.cli.output import json_line, native_logs_hidden, one_line
+from serving.prediction import MOST_KEYWORDS
+
+
+def keywords(
+    model: Model,
+    texts: Texts = None,
+    input: Input = None,
+    source: Source = None,
+    top: Annotated[
+        int, typer.Option(min=1, max=MOST_KEYWORDS, metavar="N", help="Most phrases for a text.")
+    ] = 5,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print JSON lines with weights and spans.")
+    ] = False,
+    overrides: Overrides = None,
+) -> None:
+    """Print each text's keywords on one line, the weightiest first, with tabs between them."""
+    call = ModelCall(model, source, overrides)
+    call.require_text("Give a model of text.")
+    if not call.path.is_dir():
+        raise InputError(f"{model} gives no keywords. Give the run folder or the SavedModel.")
+    sources = call.read(texts, input)
+    with native_logs_hidden():
+        for found in call.load().keywords(sources):
+            if as_json:
+                line = json_line({"keywords": [asdict(keyword) for keyword in found[:top]]})
+            else:
+                line = "\t".join(one_line(k.text.replace("\t", " ")) for k in found[:top])
+            print(line, flush=True)

@@ -1,0 +1,69 @@
+"""The model that a command is given, and the settings that may still change for it."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from keras_copy.errors import InputError
+
+Model = Annotated[
+    Path, typer.Argument(help="A run folder (its served version), a SavedModel or a .tflite file.")
+]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="A decode or read setting. Repeatable."),
+]
+
+
+class ModelCall:
+    """Checks all that it can without TensorFlow, so that a mistake shows at once."""
+
+    def __init__(
+        self,
+        model: Path,
+        columns: Sequence[str] | None = None,
+        overrides: Sequence[str] | None = None,
+    ) -> None:
+        from pipeline.stages.task import get_task
+        from serving.about import read_about
+        from serving.repository import resolve
+
+        self._decode, self._reading = _parse_settings(overrides or [])
+        if columns:
+            self._reading["source"] = columns
+        self.path = model if model.is_file() or model.suffix == ".tflite" else resolve(model)
+        self.about = read_about(self.path)
+        self.task = get_task(self.about["task"])
+
+    def require_text(self, remedy: str) -> None:
+        if self.about["task"] != "text":
+            raise InputError(f"{self.path} is a model of point sets. {remedy}")
+
+    def read(self, texts: Sequence[str] | None, input: str | None) -> Iterator[str]:
+        return self.task.read_inputs(texts, input, self._reading, self.about)
+
+    def load(self) -> Any:
+        import serving
+        from pipeline.exports import Export
+
+        if self._decode and self.path.is_dir():
+            Export(self.path).find_own_head()
+        return serving.load(self.path, self._decode or None)
+
+
+def _parse_settings(overrides: Sequence[str]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The `decode` and the `read` settings that were given."""
+    if not overrides:
+        return {}, {}
+    from pipeline.config import RunConfig, parse_overrides, validate
+    from pipeline.config.schema import PredictConfig
+
+    layer = parse_overrides(overrides, RunConfig)
+    for section in layer.keys() & RunConfig.model_fields.keys() - PredictConfig.model_fields.keys():
+        raise InputError(
+            f"--set {section}: only decode and read settings apply to a trained model."
+        )
+    settings = validate(PredictConfig, layer).model_dump(exclude_unset=True)
+    return settings.get("decode", {}), settings.get("read", {})

@@ -1,0 +1,59 @@
+"""The explain page: outputs beside their sources, with attention, coverage and the other beams."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pipeline.reports.pages import write_page
+from serving.prediction import Prediction, read_provenance
+
+_FAINTEST = 0.01
+
+
+class MapRow(NamedTuple):
+    """One source token."""
+
+    text: str
+    total: float
+    cells: list[tuple[int, float]]
+    """The steps at which its share can be seen, with that share."""
+
+
+class Explanation(NamedTuple):
+    source: str
+    prediction: Prediction
+    alternatives: list[tuple[str, float]]
+    attention: list[MapRow]
+    pointing: list[MapRow]
+
+
+def write_explanation(path: Path, predictor: Any, sources: Sequence[str]) -> None:
+    """`predictor` is what `serving.load` returns. Only a SavedModel's can give the maps."""
+    has_maps = hasattr(predictor, "run")
+    explanations = []
+    for source in sources:
+        if has_maps:
+            (row,) = predictor.run("attention", [source])
+            prediction = read_provenance(row)
+            maps = [_map_rows(source, row, name) for name in ("attention", "pointing")]
+        else:
+            (prediction,), maps = predictor.predict([source]), [[], []]
+        others = predictor.alternatives(source)[0 if prediction.declined else 1 :]
+        explanations.append(Explanation(source, prediction, others, *maps))
+    write_page(path, "explain.html", explanations=explanations, has_maps=has_maps)
+
+
+def _map_rows(source: str, row: Mapping[str, Any], name: str) -> list[MapRow]:
+    steps, positions = row["count"], row["source_count"] if row["count"] else 0
+    return [
+        MapRow(
+            source[begin:end],
+            float(shares.sum()),
+            [(int(step), float(shares[step])) for step in np.flatnonzero(shares >= _FAINTEST)],
+        )
+        for shares, begin, end in zip(
+            row[name][:steps, :positions].T, row["source_begin"], row["source_end"], strict=False
+        )
+    ]

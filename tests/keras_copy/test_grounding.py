@@ -1,0 +1,198 @@
+"""Untrained models that sample write every wrong thing that the rules let through."""
+
+import random
+import re
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import keras_copy as kc
+import serving
+from keras_copy.text.characters import fold
+from keras_copy.text.compounds import Look, number_joins
+from keras_copy.text.tokenizer import Window, decode_text, token_codes, tokenize
+from keras_copy.text.vocabulary import SPECIAL_WORDS
+from pipeline.faithfulness import invented, numbers
+from pipeline.metrics import tokenize as words
+
+WINDOW = Window.for_source(kc.TextSettings())
+NUMBERS = {
+    "pi is 3.14.": ["3.14"],
+    "from -5 to 5": ["-5", "5"],
+    "$1,299.00, or .5": ["1,299.00", ".5"],
+    "５００ml装": ["500ml"],
+    "约1.5万人，3千万亿": ["1.5万", "3千万"],
+    "the SM-G9910's box": ["sm-g9910"],
+    "1986/87, 7-12 and 9:30": ["1986/87", "7-12", "9:30"],
+    "5%-10%, a 10-year bond": ["5", "10", "10"],
+    "2019，2020": ["2019", "2020"],
+    "no digits, 三百": [],
+}
+PIECES = [
+    "3",
+    "14",
+    "15",
+    "5",
+    "G9910",
+    "SM",
+    "５００ml",
+    ".",
+    ".",
+    ",",
+    "-",
+    "万",
+    "，",
+    "%",
+    " ",
+    " ",
+]
+COMMON = (
+    ".",
+    ",",
+    "-",
+    "'",
+    "万",
+    "3",
+    "15",
+    "sm",
+    "the",
+    "of",
+    "bank",
+    "周",
+    "杰",
+    "伦",
+    "o",
+    "uk",
+)
+RARE = ("Japan", "Neil")
+VOCABULARY = kc.Vocabulary(
+    (*SPECIAL_WORDS, *COMMON, *RARE),
+    needed=22,
+    generable=22,
+    frequencies=(0,) * 4 + (99,) * len(COMMON) + (3,) * len(RARE),
+)
+SIZES = ("embedding_size", "encoder_size", "decoder_size", "attention_size", "head_size")
+
+
+@tf.function(input_signature=[tf.TensorSpec([None], tf.string)], autograph=False)
+def joins(texts):
+    tokens = tokenize(decode_text(texts, WINDOW), WINDOW)
+    look = Look.of(token_codes(tokens.text.codes, tokens.begin, tokens.end, 32), tokens.gaps)
+    return tokens.begin[0], tokens.end[0], number_joins(look)[0], look.has_digit[0]
+
+
+def numbers_in_graph(text):
+    units = []
+    for begin, end, joined, digit in zip(*(x.numpy() for x in joins([text])), strict=True):
+        first, had_digit = units.pop()[::2] if joined else (begin, False)
+        units.append((first, end, had_digit or digit))
+    return [fold(text[begin:end]) for begin, end, digit in units if digit]
+
+
+def model(mechanism="pointer-generator", **changes):
+    sizes = dict.fromkeys(SIZES, 8)
+    return kc.build_model(
+        VOCABULARY, None, kc.ModelSettings(mechanism=mechanism, **sizes, **changes)
+    )
+
+
+def sample(model, sources, **decode):
+    decode = {"beam": 1, "top_k": 100, "min_length": 6, "max_length": 9} | decode
+    return kc.Writer(model, kc.DecodeSettings(**decode)).predict(sources)
+
+
+def varied(source, count=300):
+    """Sampling is seeded by the source, so each copy gets an ending of its own."""
+    return [f"{source} {'!' * (i % 20)}{'?' * (i // 20)}" for i in range(count)]
+
+
+@pytest.mark.parametrize("text", NUMBERS)
+def test_what_a_number_is(text):
+    assert numbers_in_graph(text) == numbers(text) == NUMBERS[text]
+
+
+@settings(max_examples=400, deadline=None, derandomize=True)
+@given(st.lists(st.sampled_from([*PIECES, "好", "é", ":", ")", "–"]), max_size=10).map("".join))
+def test_the_graph_and_the_pattern_find_the_same_numbers(text):
+    assert numbers_in_graph(text) == numbers(text)
+
+
+@pytest.mark.parametrize(
+    ("mechanism", "spelling", "decode"),
+    [
+        ("pointer-generator", True, {}),
+        ("pointer-softmax", False, {"block_ngrams": 1, "max_characters": 12}),
+        ("none", True, {"top_k": 0, "beam": 3}),
+    ],
+)
+def test_no_output_has_a_number_that_its_source_lacks(mechanism, spelling, decode):
+    draw, untrained = random.Random(0), model(mechanism, spelling=spelling)
+    sources = [*NUMBERS, *("".join(draw.choices(PIECES, k=12)) for _ in range(1500))]
+    outputs = sample(untrained, sources, ground="numbers", **decode)
+    for source, output in zip(sources, outputs, strict=True):
+        assert set(numbers(output)) <= set(numbers(source)), (source, output)
+    assert any(map(numbers, outputs))
+    assert invented(sample(untrained, sources, **decode), sources, (), ())["invented_numbers"] > 5
+
+
+def test_every_true_number_can_still_be_written():
+    wanted = ["-5", "3.14", "3", "1,299.00", "500ml", "1.5万", "sm-g9910"]
+    sources = varied("-5 3.14 3 1,299.00 ５００ml 1.5万 SM-G9910", 600)
+    outputs = sample(model("pointer"), sources, ground="numbers")
+    assert {number for output in outputs for number in numbers(output)} == set(wanted)
+
+
+def test_names_are_whole_or_absent():
+    names = ["周杰伦", "Bank of Xanadu", "the UK"]
+    sources = varied("Zed O'Neil 听周杰伦 at Bank of Xanadu", 100)
+    sources += [f"O'Neil{' .' * count}" for count in range(12)]
+    written = (
+        sample(model(head), sources, ground="names", names=names, max_length=30, min_length=30)
+        for head in ("pointer-generator", "pointer")
+    )
+    outputs = [" ".join(words(output)) for part in written for output in part]
+    wholes = ["o ' neil", "周 杰 伦", "bank of xanadu", "zed"]
+    assert all(any(whole in output for output in outputs) for whole in wholes)
+    rest = [re.sub("|".join(wholes), "_", output) for output in outputs]
+    assert not [text for text in rest if re.search("neil|[周杰伦]|bank|xanadu|japan|the uk", text)]
+    assert {"of", "the", "uk"} <= {word for text in rest for word in text.split()}
+
+
+def test_all_lets_only_the_sources_words_and_marks_through():
+    outputs = sample(model(), varied("the 周 3.14"), ground="all")
+    written = {word for output in outputs for word in words(output)}
+    assert {word for word in written if word.isalnum()} == {"the", "周", "3", "14"}
+    assert "," in written
+
+
+def test_the_device_grounds_and_declines_as_the_server_does(tmp_path):
+    untrained, sources = (
+        model(),
+        [*NUMBERS, "", "Zed O'Neil 听周杰伦", *varied("3.14 -5 1.5万", 20)],
+    )
+    decode = {"ground": "names", "names": ["周杰伦", "the UK"], "min_length": 5, "max_length": 6}
+    decode = kc.DecodeSettings(**decode, beam=2, top_k=100)
+    serving.export_saved_model(untrained, tmp_path / "1", decode)
+    free = list(serving.load(tmp_path / "1").predict(sources))
+    least = float(np.median([p.score for p in free])) + 1e-4
+    serving.convert_to_tflite(
+        untrained, tmp_path / "m.tflite", decode.model_copy(update={"min_score": least})
+    )
+    expected = [
+        (True, source, ()) if p.score < least else (False, p.text, [t.span for t in p.tokens])
+        for source, p in zip(sources, free, strict=True)
+    ]
+    for path, changes in [("1", {"min_score": least}), ("m.tflite", None)]:
+        found = serving.load(tmp_path / path, changes).predict(sources)
+        assert [
+            (p.declined, p.text, p.tokens and [t.span for t in p.tokens]) for p in found
+        ] == expected
+    assert sample(untrained, ["3.14"], min_score=0, fallback="nothing") == [""]
+
+
+def test_a_phrase_with_no_words_is_refused():
+    with pytest.raises(kc.InputError, match=r"decode\.names holds ' '"):
+        kc.Writer(model(), kc.DecodeSettings(ground="names", names=[" "]))
