@@ -4,7 +4,8 @@
 
 The corpus is DATA/reuters_headline/train.jsonl.gz over and over, with a new name in every row, so
 that no pair repeats and the number of words to count keeps growing. Each size runs in a fresh
-process, whose start and imports are timed too. The exit status is 1 if a target is missed.
+process, whose start and imports are timed too. The figures go into docs/results.md, and the exit
+status is 1 if a target is missed.
 """
 
 import argparse
@@ -20,6 +21,8 @@ import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
+
+from results_page import table, write_section
 
 from beam_jobs.readers import Row, read_pairs
 from beam_jobs.report import PrepareReport
@@ -69,21 +72,21 @@ def main() -> None:
     parser.add_argument("beam_options", nargs="*")
     options = parser.parse_args()
 
-    print("| Pairs | Seconds | CPU seconds | Pairs a second | Largest process, MiB |")
-    print("|---:|---:|---:|---:|---:|")
     costs = {}
     for pairs in sorted(options.pairs):
         with tempfile.TemporaryDirectory() as folder:
             corpus, out = Path(folder, "corpus.jsonl.gz"), Path(folder, "records")
             write_corpus(options.data, pairs, corpus)
-            cost = costs[pairs] = measure(corpus, out, options.beam_options)
+            costs[pairs] = measure(corpus, out, options.beam_options)
             if PrepareReport.load(out).total.written != pairs:
                 sys.exit("Rows were lost.")
-        print(
-            f"| {pairs:,} | {cost.seconds:.1f} | {cost.cpu_seconds:.1f} "
-            f"| {pairs / cost.seconds:,.0f} | {cost.peak_mib:,.0f} |",
-            flush=True,
-        )
+    header = ["Pairs", "Seconds", "CPU seconds", "Pairs a second", "Largest process, MiB"]
+    rows = [
+        [f"{x:,.0f}" for x in (pairs, c.seconds, c.cpu_seconds, pairs / c.seconds, c.peak_mib)]
+        for pairs, c in costs.items()
+    ]
+    write_section("prepare", table(header, rows))
+    print(table(header, rows))
 
     rates = [pairs / cost.seconds for pairs, cost in costs.items()]
     targets = {

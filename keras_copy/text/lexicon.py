@@ -138,7 +138,8 @@ def recase(codes: tf.Tensor) -> dict[Case, tf.Tensor]:
 def first_match(keys: tf.Tensor, among: tf.Tensor) -> tf.Tensor:
     """For each key, the first column of its row of `among` that equals it, or 0."""
     same = tf.equal(keys[:, :, None], among[:, None, :])
-    return tf.argmax(tf.cast(same, tf.int32), -1, output_type=tf.int32)
+    width = tf.shape(among)[1]  # A maximum is several times faster than an argmax.
+    return (width - tf.reduce_max(tf.cast(same, tf.int32) * tf.range(width, 0, -1), -1)) % width
 
 
 def _short(spellings: tf.Tensor) -> tf.Tensor:

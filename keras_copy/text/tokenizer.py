@@ -134,11 +134,13 @@ def split_tokens(classes: tf.Tensor, token_length: int) -> tuple[tf.Tensor, tf.T
     letters = tf.where(
         in_run(classes), ord("w"), tf.where(classes >= Class.HAN.value, ord("s"), 32)
     )
-    token = f"w{{1,{token_length}}}|s"
-    _, begin, end = tensorflow_text.regex_split_with_offsets(
+    token = f" *(?:w{{1,{token_length}}}|s)"  # with its spaces, which halves the matches
+    tokens, _, ends = tensorflow_text.regex_split_with_offsets(
         tf.strings.unicode_encode(letters, "UTF-8"), f"{token}| +", keep_delim_regex_pattern=token
     )
-    begin, end = (tf.pad(tf.cast(x.to_tensor(), tf.int32), [[0, 0], [0, 1]]) for x in (begin, end))
+    end = tf.cast(ends.flat_values, tf.int32)
+    begin = end - tf.strings.length(tf.strings.strip(tokens.flat_values))
+    begin, end = (tf.pad(ends.with_values(x).to_tensor(), [[0, 0], [0, 1]]) for x in (begin, end))
     return begin, end
 
 
@@ -155,16 +157,14 @@ def tokenize(text: Text, window: Window, split: Splitter = split_tokens) -> Toke
     else:
         begin, end = begin[:, :width], end[:, :width]
     longest = tf.maximum(tf.reduce_max(end - begin), 1)
-    codes, folded, token_classes = (
-        token_codes(values, begin, end, longest) for values in (text.codes, all_folded, classes)
-    )
+    codes, folded = (token_codes(x, begin, end, longest) for x in (text.codes, all_folded))
     return Tokens(
         text=text,
         begin=begin,
         end=end,
         keys=hash_codes(folded),
         spellings=hash_codes(codes),
-        shapes=_shapes(token_classes),
+        shapes=_shapes(classes, begin, end),
         gaps=_gaps(classes, begin, end),
         truncated=text.cut | (excess > 0),
     )
@@ -179,12 +179,14 @@ def token_codes(
     return tf.gather(codes, at * inside, batch_dims=1) * inside
 
 
-def _shapes(classes: tf.Tensor) -> tf.Tensor:
-    letters, capitals, digits = (
-        tf.reduce_sum(tf.cast(tf.equal(classes, kind.value), tf.int32), -1)
-        for kind in (Class.LETTER, Class.CAPITAL, Class.DIGIT)
-    )
-    first = classes[..., 0]
+def _shapes(classes: tf.Tensor, begin: tf.Tensor, end: tf.Tensor) -> tf.Tensor:
+    # One running sum counts all three kinds, as the digits of a number in this base.
+    base = LONGEST_TOKEN + 1
+    worth = {Class.LETTER: 1, Class.CAPITAL: base, Class.DIGIT: base**2}
+    sums = tf.cumsum(tf.gather([worth.get(kind, 0) for kind in Class], classes), 1, exclusive=True)
+    counts = tf.gather(sums, end, batch_dims=1) - tf.gather(sums, begin, batch_dims=1)
+    letters, capitals, digits = counts % base, counts // base % base, counts // base**2
+    first = tf.gather(classes, begin, batch_dims=1) * tf.cast(end > 0, tf.int32)
     shapes = tf.zeros_like(first)
     for shape, applies in [  # later rules win
         (Shape.LOWER, letters > 0),
