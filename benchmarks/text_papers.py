@@ -100,7 +100,7 @@ def rarest(data: Path) -> str:
         layer = {
             "model": {"mechanism": mechanism, "hide": 0, "dropout": 0, "spelling": False}
             | {"encoder_size": 64, "decoder_size": 64, "self_attention_layers": 0},
-            "train": {"steps": 2500, "batch_size": 250},
+            "train": {"steps": 2500, "batch_size": 250, "optimizer": "adamw"},
         }
         trial = Trial(train, dev, layer, vocabulary=words).train()
         outputs = trial.predict(test, max_length=1)
@@ -116,7 +116,7 @@ def rules(data: Path) -> str:
     for mechanism in ("copynet", "none"):
         layer = {
             "model": {"mechanism": mechanism, "hide": 0, "dropout": 0.1, "spelling": False},
-            "train": {"steps": 3000, "batch_size": 32},
+            "train": {"steps": 2000, "batch_size": 32},
         }
         trial = Trial(train, dev, layer).train()
         outputs = trial.predict(test)
@@ -145,7 +145,7 @@ def translation(data: Path) -> str:
         layer = {
             "vocabulary": {"target_size": 1000},
             "model": {"mechanism": mechanism},
-            "train": {"steps": 1500},
+            "train": {"steps": 1000},
         }
         trial = Trial(train, dev, read_preset("translation"), layer, dictionary=words).train()
         bleu = metrics.bleu(trial.predict(test), [[row["target"]] for row in test])
@@ -173,11 +173,11 @@ def convergence(data: Path) -> str:
 
 
 def _curve(train: Rows, dev: Rows, mechanism: str) -> dict[int, float]:
-    trial = Trial(train, dev, {"model": {"mechanism": mechanism}, "train": {"steps": 1500}})
+    trial = Trial(train, dev, {"model": {"mechanism": mechanism}, "train": {"steps": 1000}})
     writer, curve = keras_copy.Writer(trial.model, DecodeSettings(beam=1)), {}
 
     def measure(batch: int, logs: object) -> None:
-        if (batch + 1) % 150 == 0 or batch + 1 in (25, 50, 100):
+        if (batch + 1) % 100 == 0 or batch + 1 in (25, 50, 75):
             outputs = writer.predict([row["source"] for row in dev])
             scores = metrics.row_scores(outputs, [[row["target"]] for row in dev])
             curve[batch + 1] = float(np.mean(scores["rougeL"]))
@@ -191,7 +191,7 @@ def coverage(data: Path) -> str:
     train, dev, test = articles[:-250], articles[-250:-200], articles[-200:]
     layer = {
         "model": {"copy_scores": "attention", "match_features": False, "self_attention_layers": 0},
-        "train": {"steps": 600, "validations": 1},
+        "train": {"steps": 300, "validations": 1},
     }
     trial = Trial(train, dev, layer).train()
     first, weights = trial.cost, trial.model.get_weights()
@@ -200,7 +200,7 @@ def coverage(data: Path) -> str:
     for name, on in [("Without coverage", False), ("With coverage", True)]:
         trial.model.set_weights(weights)
         trial.model.use_coverage(on)
-        trial.train(steps=150, warmup_steps=0, seed=1)
+        trial.train(steps=100, warmup_steps=0, seed=1)
         outputs = trial.predict(test, min_length=35, max_length=100)
         rouge = np.mean(metrics.row_scores(outputs, references)["rougeL"])
         rows.append([name, _repeats(outputs), f"{rouge:.1f}", f"{first}, then {trial.cost}"])

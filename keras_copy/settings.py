@@ -164,8 +164,8 @@ class TrainSettings(Settings):
     """Most examples in a batch."""
     batch_tokens: int = Field(4096, ge=1)
     """Most source and target tokens in a batch, so that long examples get smaller batches."""
-    optimizer: Literal["adamw", "adagrad", "sgd"] = "adamw"
-    """Adagrad is See et al.'s, and SGD is Vinyals et al.'s."""
+    optimizer: Literal["muon", "adamw", "adagrad", "sgd"] = "muon"
+    """Muon needs a fraction of AdamW's steps. Adagrad is See et al.'s, and SGD Vinyals et al.'s."""
     learning_rate: float = Field(0.004, gt=0)
     """The peak rate."""
     warmup_steps: int = Field(100, ge=0)
@@ -173,7 +173,7 @@ class TrainSettings(Settings):
     decay_from: float = Field(0.33, ge=0, le=1)
     """Share of the budget after which the rate falls linearly to zero."""
     weight_decay: float = Field(0.05, ge=0)
-    """AdamW's decay of matrices."""
+    """Muon's and AdamW's decay of matrices."""
     clip_norm: float = Field(1.0, gt=0)
     """Limit of the gradient's global norm."""
     label_smoothing: float = Field(0.0, ge=0, lt=1)

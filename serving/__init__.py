@@ -9,6 +9,8 @@ _MODULES = {
     "Predictor": "predictor",
     "Prediction": "prediction",
     "Token": "prediction",
+    "Keyword": "prediction",
+    "KeywordTransformer": "keyword_transformer",
     "Client": "client",
     "Repository": "repository",
 }

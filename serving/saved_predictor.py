@@ -50,6 +50,8 @@ class SavedPredictor:
 
     def keywords(self, texts: Iterable[str]) -> Iterator[list[Keyword]]:
         """Each text's keywords, the weightiest first."""
+        if "keywords" not in self._model.signatures:
+            raise InputError("This model never copies, so it has no keywords. Train one that does.")
         return map(read_keywords, self.run("keywords", texts))
 
     def _batches(self, texts: list[str]) -> Iterator[list[int]]:
@@ -79,10 +81,10 @@ class _Retraced:
         model = load_model(folder / KERAS_FILE)
         assert isinstance(model, TextModel)
         about["decode"] = decode.model_dump(mode="json")
-        self._signatures = text_signatures(Writer(model, decode), about_json(about))
+        self.signatures = text_signatures(Writer(model, decode), about_json(about))
 
     def run(self, signature: str, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-        outputs = self._signatures[signature](tf.constant(inputs["source"], tf.string))
+        outputs = self.signatures[signature](tf.constant(inputs["source"], tf.string))
         return {name: value.numpy() for name, value in outputs.items()}
 
 

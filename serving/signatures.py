@@ -5,10 +5,12 @@ from typing import Any
 
 import tensorflow as tf
 
+from keras_copy.keywords import find_keywords
 from keras_copy.layers.base import is_possible
 from keras_copy.text.restoration import to_strings, to_text
-from keras_copy.text.tokenizer import decode_text
+from keras_copy.text.tokenizer import decode_text, tokenize
 from keras_copy.writer import Writer
+from serving.prediction import MOST_KEYWORDS
 
 SOURCE = tf.TensorSpec([None], tf.string, "source")
 Outputs = dict[str, tf.Tensor]
@@ -77,7 +79,17 @@ def text_signatures(writer: Writer, about: str) -> dict[str, Any]:
     def describe(source: tf.Tensor) -> Outputs:
         return {"json": tf.fill(tf.shape(source), about)}
 
-    return {
+    @signature(SOURCE)
+    def keywords(source: tf.Tensor) -> Outputs:
+        outputs = write(source, beams)
+        tokens = tokenize(decode_text(source, writer.window), writer.window)
+        by_beam = [-1, beams, tf.shape(tokens.keys)[1]]
+        copied = tf.reduce_mean(tf.reshape(tf.reduce_sum(outputs["pointing"], 1), by_beam), 1)
+        found = find_keywords(writer, tokens, copied, MOST_KEYWORDS)._asdict()
+        return {"phrases": to_strings(found.pop("codes")), **found}
+
+    copying = {"keywords": keywords} if writer.model.head.copies else {}
+    return copying | {
         "serving_default": best,
         "provenance": provenance,
         "attention": attention,

@@ -176,10 +176,11 @@ def _pairs(table: Table, columns: Columns, settings: ReadSettings) -> Iterator[R
             yield record
             continue
         line, cells = record
-        source, references = _join(cells, sources, settings.joiner), _references(cells, targets)
+        source = _join(cells, sources, settings.joiner).strip()
+        references = tuple(map(str.strip, _references(cells, targets)))
         row = Row(source, references, _text(cells.get(key)) or None if key else None, file, line)
-        if not references or not source.strip():
-            side, names = ("target", targets) if source.strip() else ("source", sources)
+        if not references or not source:
+            side, names = ("target", targets) if source else ("source", sources)
             if any(name in cells for name in names):
                 yield reject(file, line, f"empty {side}", _text(list(cells.values())))
             else:

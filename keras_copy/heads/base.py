@@ -84,7 +84,7 @@ class CopyHead(Block):
         super().__init__(**kwargs)
         self.vocabulary_size, self.unknown_id = vocabulary_size, unknown_id
         self.hidden_layer = Linear(hidden_size, activation) if hidden_size else None
-        self.word_layer = Linear(vocabulary_size)
+        self.word_layer = Linear(vocabulary_size, name="words")
         self.scorer = Scorer(scorer, scorer_size) if scorer and self.copies else None
         self.dropout = keras.layers.Dropout(dropout)
 

@@ -1,11 +1,17 @@
 """Compiling a model with the optimiser that its settings name."""
 
+import re
+
 import keras
 import tensorflow as tf
 
 from keras_copy.layers.base import Tensor, register
 from keras_copy.settings import TrainSettings
 from keras_copy.training.objective import Trainable
+
+_NARROWEST = 16
+_NEWTON_STEPS = 4
+_PER_WORD = re.compile(r"/embeddings$|/words/")
 
 
 @register
@@ -29,6 +35,39 @@ class FusedAdamW(keras.optimizers.AdamW):
         )
 
 
+@register
+class Muon(FusedAdamW):
+    """Steps the hidden matrices along their orthogonalised momentum (Jordan et al. 2024), scaled
+    to AdamW's usual size (Liu et al. 2025). Every other weight gets AdamW."""
+
+    def build(self, variables: list[keras.Variable]) -> None:
+        super().build(variables)
+        self._hidden = [
+            v.ndim == 2 and min(v.shape) >= _NARROWEST and not _PER_WORD.search(v.path)
+            for v in variables
+        ]
+
+    def update_step(self, gradient: Tensor, variable: Tensor, learning_rate: Tensor) -> None:
+        index = self._get_variable_index(variable)
+        if not self._hidden[index]:
+            return super().update_step(gradient, variable, learning_rate)
+        momentum = self.beta_1 * self._momentums[index] + gradient
+        self.assign(self._momentums[index], momentum)
+        step = _orthogonalised(self.beta_1 * momentum + gradient)
+        self.assign_sub(variable, step * (learning_rate * 0.2 * max(variable.shape) ** 0.5))
+
+
+def _orthogonalised(matrix: Tensor) -> Tensor:
+    """Newton-Schulz steps that bring every singular value near 1."""
+    tall = matrix.shape[0] > matrix.shape[1]
+    matrix /= tf.norm(matrix) + 1e-12
+    for _ in range(_NEWTON_STEPS):
+        gram = tf.matmul(matrix, matrix, transpose_a=tall, transpose_b=not tall)
+        factor = 3.4445 * tf.eye(gram.shape[0]) - 4.775 * gram + 2.0315 * (gram @ gram)
+        matrix = matrix @ factor if tall else factor @ matrix
+    return matrix
+
+
 def compile_model(model: Trainable, settings: TrainSettings) -> None:
     rate = settings.learning_rate
     if settings.optimizer == "sgd":
@@ -36,7 +75,8 @@ def compile_model(model: Trainable, settings: TrainSettings) -> None:
     elif settings.optimizer == "adagrad":
         optimizer = keras.optimizers.Adagrad(rate, initial_accumulator_value=0.1)
     else:
-        optimizer = FusedAdamW(rate, settings.weight_decay, beta_2=0.98)
+        kind = Muon if settings.optimizer == "muon" else FusedAdamW
+        optimizer = kind(rate, settings.weight_decay, beta_2=0.98)
         optimizer.exclude_from_weight_decay([v for v in model.trainable_variables if v.ndim < 2])
     optimizer.build(model.trainable_variables)
     model.compile(

@@ -1,6 +1,7 @@
 """The `keras-copy` command. Each command has a module here, and imports heavy things when run."""
 
 import errno
+import io
 import logging
 import os
 import sys
@@ -44,6 +45,8 @@ COMMANDS: tuple[str, ...] = (
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command, and turn what a user can put right into a message and an exit status."""
     _quiet_libraries()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Whatever the locale, as input is read.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         build_app()(args=arguments, prog_name="keras-copy")
     except InputError as error:

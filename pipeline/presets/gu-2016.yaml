@@ -17,5 +17,5 @@ model:
   generate: all
   dropout: 0
   hide: 0
-train: {batch_size: 20, learning_rate: 0.001, weight_decay: 0, average: example}
+train: {optimizer: adamw, batch_size: 20, learning_rate: 0.001, weight_decay: 0, average: example}
 decode: {beam: 10}

@@ -17,4 +17,4 @@ model:
   head_size: 200
   generate: all
   hide: 0
-train: {learning_rate: 0.001}
+train: {optimizer: adamw, learning_rate: 0.001}

@@ -16,5 +16,11 @@ model:
   head_size: 0
   selective_read: none
   dropout: 0
-train: {batch_size: 128, batch_tokens: 16384, learning_rate: 0.002, weight_decay: 0, clip_norm: 2}
+train:
+  optimizer: adamw
+  batch_size: 128
+  batch_tokens: 16384
+  learning_rate: 0.002
+  weight_decay: 0
+  clip_norm: 2
 decode: {beam: 10, length_penalty: 0}

@@ -1,4 +1,4 @@
-"""A point model's SavedModel and TFLite file: `points` and `count` in, `indices` and `score` out."""
+"""A point model's two exports: `points` and `count` in, `indices` and `score` out."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -75,8 +75,8 @@ class PointPredictor:
 
     def _retrace(self, folder: Path, changes: Mapping[str, Any]) -> Callable[[Arrays], Arrays]:
         """The export's graph, made again from its weights with other search settings."""
-        from keras_copy.saving import load_model
         from keras_copy.points.solver import Solver
+        from keras_copy.saving import load_model
         from keras_copy.settings import DecodeSettings
         from serving.points.export import solve_signature
 

@@ -1,5 +1,8 @@
 import io
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given
@@ -46,3 +49,11 @@ def test_columns_are_joined_as_in_training(tmp_path):
     assert list(read_texts(None, str(tmp_path / "new.csv"), None, trained)) == ["s // b"]
     with pytest.raises(InputError, match="Give one of them"):
         read_texts(["text"], "new.csv")
+
+
+def test_results_are_utf8_in_any_locale_and_padding_is_no_part_of_a_pair(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"source": " Zoë 好 ", "target": "Zoë\\t"}', "utf-8")
+    plain = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    command = [sys.executable, "-m", "pipeline.cli", "preview", tmp_path / "a.jsonl", "--json"]
+    line = subprocess.check_output(command, env=os.environ | plain).decode()
+    assert json.loads(line) == {"source": "Zoë 好", "target": "Zoë"}

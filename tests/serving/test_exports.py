@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import random
 import shutil
 import subprocess
@@ -13,10 +14,13 @@ import pytest
 from ai_edge_litert.interpreter import Interpreter
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.base import clone
 
 import keras_copy as kc
 import serving
+from pipeline.cli import main
 from pipeline.config import read_preset
+from serving.client import Client
 from serving.session import SessionModel
 
 ROOT = Path(__file__).parents[2]
@@ -208,3 +212,50 @@ def test_an_export_never_replaces_other_files(model, tmp_path):
 @given(st.text(max_size=40))
 def test_any_text_gives_the_same_on_the_device(saved, device, text):
     assert_same(device.predict([text]), saved.predict([text]))
+
+
+def test_keywords_are_the_copied_phrases_with_their_spans(saved):
+    sources = ["😀 please call Zoe McKay about 3.14", "请联系鲲鹏", "", "!?", *AWKWARD[2:5]]
+    found = list(saved.keywords(sources))
+    assert [row[0].text for row in found[:2]] == ["Zoe McKay", "鲲鹏"]
+    assert found[2] == found[3] == []
+    for source, row in zip(sources, found, strict=True):
+        weights = [keyword.weight for keyword in row]
+        assert weights == sorted(weights, reverse=True)
+        assert sum(weights) == pytest.approx(bool(row), abs=1e-3)
+        assert [source[slice(*keyword.span)] for keyword in row] == [k.text for k in row]
+        assert [k.text for k in next(saved.keywords([source]))] == [k.text for k in row]
+
+
+def test_the_client_reads_provenance_and_keywords(saved, folder, embedded):
+    with embedded(folder / "moved") as server, Client(server.grpc_address) as client:
+        assert_same(client.predict(EXPECTED), saved.predict(EXPECTED))
+        assert list(client.keywords(["请联系鲲鹏"])) == list(saved.keywords(["请联系鲲鹏"]))
+
+
+def test_the_transformer_survives_cloning_and_pickling(folder):
+    transformer = serving.KeywordTransformer(folder / "moved", top=1)
+    assert transformer.fit_transform(["请联系鲲鹏"]) == ["鲲鹏"]
+    again = pickle.loads(pickle.dumps(transformer))
+    assert again.get_params() == clone(transformer).get_params()
+    (weights,) = transformer.set_params(output="weights").transform(["请联系鲲鹏"])
+    assert list(weights) == ["鲲鹏"]
+
+
+def test_the_example_classifies_by_keywords(folder, tmp_path):
+    rows = [
+        {"source": f"please call {n} about {i}", "label": n} for i in range(5) for n in ("Al", "Bo")
+    ]
+    file = tmp_path / "rows.jsonl"
+    file.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    command = [sys.executable, ROOT / "examples/classify.py", folder / "moved", file, file]
+    assert subprocess.check_output(command, text=True) == "accuracy 1.000\n"
+
+
+@pytest.mark.parametrize(("name", "maps"), [("moved", 2), ("model.tflite", 0)])
+def test_explain_marks_the_source_of_each_copied_word(folder, tmp_path, name, maps):
+    with pytest.raises(SystemExit, match="0"):
+        main(["explain", str(folder / name), "请联系鲲鹏", "", "--out", str(tmp_path / "a.html")])
+    page = (tmp_path / "a.html").read_text(encoding="utf-8")
+    assert '请联系<span data-begin="3">鲲</span><span data-begin="4">鹏</span>' in page
+    assert page.count('class="map"') == maps
