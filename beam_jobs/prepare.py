@@ -98,7 +98,7 @@ def prepare(
         # Rows as they were read, before the tokenizer found some of them empty.
         sizes = {"train": corpus.rows - len(census.dev)} | {s: len(r) for s, r in held_out.items()}
         rejects["train"] = corpus.rejects
-        splits = {}
+        splits: dict[str, SplitCounts] = {}
         for split in [name for name in ("train", "dev", "test") if name in sizes]:
             early, late = rejects.get(split, Rejects()), written.get(split, Written()).rejects
             rejects[split] = _sum([early, late], Rejects())

@@ -27,7 +27,7 @@ from pipeline.stages.runner import run_stages
 from serving.points.export import export_saved_model
 
 SETS = 100_000
-STEPS = {"hull": 1500, "delaunay": 1500, "tsp": 4000}
+STEPS = {"hull": 1000, "delaunay": 1000, "tsp": 2000}
 CONTROL_SETS = 100
 
 

@@ -78,7 +78,8 @@ def find_keywords(writer: Writer, tokens: Tokens, copied: Tensor, most: int) -> 
     return Phrases(
         token_codes(tokens.text.codes, begin, end, tf.maximum(tf.reduce_max(end - begin), 1)),
         tf.nn.softmax(best) * tf.cast(valid, tf.float32),
-        *(tf.where(valid, x + tokens.text.offset[:, None], -1) for x in (begin, end)),
+        tf.where(valid, begin + tokens.text.offset[:, None], -1),
+        tf.where(valid, end + tokens.text.offset[:, None], -1),
         tf.reduce_sum(tf.cast(valid, tf.int32), 1),
     )
 

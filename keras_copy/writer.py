@@ -59,7 +59,7 @@ class Writer:
     def predict(self, sources: Sequence[str]) -> list[str]:
         """The best output for each source, from the model's present weights."""
         order = sorted(range(len(sources)), key=lambda index: len(sources[index]))
-        outputs = {}
+        outputs: dict[int, bytes] = {}
         for start in range(0, len(order), _BATCH):
             batch = order[start : start + _BATCH]
             texts = self._predict(to_strings([sources[index] for index in batch])).numpy()

@@ -19,3 +19,10 @@ def test_each_head_learns_to_copy_in_a_users_own_model():
 
 def test_a_users_own_head_keeps_the_contract():
     assert "keeps the contract" in run("own_head.py")
+
+
+def test_the_manuals_first_program_runs(tmp_path):
+    page = (EXAMPLES.parent / "docs/library.md").read_text(encoding="utf-8")
+    program = page.split("```python\n")[1].split("```")[0]
+    output = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
+    assert output.startswith("Refund ZK77 [") and output.endswith("(20, 24)]\n")

@@ -11,6 +11,7 @@ from keras_copy.points.settings import PointTaskName
 
 _PAIR_SIZE = 16
 _POINTER_FEATURES = 8
+_ROUNDING = 1e-5
 _FALLOFF = 3  # a neighbour's weight falls with this power of its distance
 _WRITTEN, _FIRST, _ANGLE, _EDGES = range(4)  # along the last axis of a tally
 
@@ -21,6 +22,10 @@ class PointEmbedder(Embedder):
     def tally(self, recent: Tensor, index: Tensor, inputs: Inputs) -> Tensor:
         """What the newest choice adds to it: [batch, steps, positions, ...]."""
         return _chosen(recent, inputs)[0]
+
+    def tally_shape(self, positions: Tensor) -> tuple[Tensor, ...]:
+        """A tally's shape after the batch and the steps."""
+        return (positions,)
 
 
 @register
@@ -83,7 +88,9 @@ class GeometryEmbedder(PointEmbedder):
         views = self.pair(ops.stack([*cloud.distance(towards), *turn(inwards, towards)], -1))
         radius = inwards.length()
         rim = ops.max(radius, 1, keepdims=True)
-        return ops.concatenate([_pool(views, others[..., None]), radius, rim - radius], -1)
+        return ops.concatenate(
+            [_pool(views, ops.expand_dims(others, -1)), radius, rim - radius], -1
+        )
 
     def tally(self, recent: Tensor, index: Tensor, inputs: Inputs) -> Tensor:
         """Whether a point is written, and is the first. For triangles, also the angle that they
@@ -99,6 +106,9 @@ class GeometryEmbedder(PointEmbedder):
         edges = ops.matmul(ops.stack([a, b, c], -1), ops.stack([b - c, c - a, a - b], -2))
         return ops.concatenate([ops.stack([*marks, angle], -1), edges], -1)
 
+    def tally_shape(self, positions: Tensor) -> tuple[Tensor, ...]:
+        return positions, _EDGES + positions if self.task == "delaunay" else _ANGLE
+
     def feed(
         self, history: History, inputs: Inputs, source: Source, training: bool = False
     ) -> tuple[Tensor, Tensor]:
@@ -106,24 +116,24 @@ class GeometryEmbedder(PointEmbedder):
         first = history.written[..., _FIRST]
         left = cloud.present - ops.minimum(history.written[..., _WRITTEN], 1.0)
         # A triangulation may come back to any point, and a cycle only to its first.
-        in_play = cloud.present + 0 * left if self.task == "delaunay" else left + first
+        in_play = ops.maximum(cloud.present, left) if self.task == "delaunay" else left + first
         towards, others = cloud.pairs()
         pull = (others * cloud.spacings(towards.length()) ** -_FALLOFF)[:, None]
         pull *= in_play[:, :, None]  # [batch, steps, positions, positions]
         crowding = ops.sum(pull, -1) + 1e-4
-        neighbours = pull / crowding[..., None]
+        neighbours = pull / ops.expand_dims(crowding, -1)
 
         measures = [left, first, *chosen, ops.log(crowding) / _FALLOFF]
         measures += _geometry(cloud, chosen, first, left, neighbours)
         if self.task == "delaunay":
             measures += _front(history.written, chosen)
-        measures = [ops.broadcast_to(measure, ops.shape(left)) for measure in measures]
         progress = self.progress(self._progress(history, cloud, left))
         states = self.measured(ops.stack(measures, -1)) + progress[:, :, None]
         states += self.encoded(source.states)[:, None]
+        in_play = ops.expand_dims(in_play, -1)
         for compare in self.comparisons:
-            states = compare(states, in_play[..., None], neighbours)
-        summary = ops.concatenate([_pool(states, in_play[..., None]), progress], -1)
+            states = compare(states, in_play, neighbours)
+        summary = ops.concatenate([_pool(states, in_play), progress], -1)
         return summary, self.narrow(states)
 
     def _progress(self, history: History, cloud: Cloud, left: Tensor) -> Tensor:
@@ -142,7 +152,9 @@ def _geometry(
     """Each candidate's distances and angles. A point not yet chosen stands at the centre."""
     here = cloud.points
     last, second, third, start, rest = (here.average(one) for one in (*chosen, first, left))
-    centre = Vector(0 * last.x, 0 * last.y)
+    # At first that mean is the centre but for rounding, which would give it a direction.
+    rest = Vector(*(part * ops.cast(rest.length() > _ROUNDING, "float32") for part in rest))
+    centre = last - last  # TFLite's converter folds a product with 0, and loses its shape
     nearby = Vector(*(ops.sum(neighbours * part[:, None], -1) for part in here))
     measures = [here.length() - anchor.length() for anchor in (centre, last, third)]
     for anchor in (last, second, start, rest, nearby):

@@ -61,8 +61,9 @@ class PointModel(CopyModel):
             following = {"core": core, "recent": recent, "written": written}
             return self.head.candidates(scores, source, links), following
 
-        recent = ops.zeros((ops.shape(source.words)[0], beams, self.embedder.window), "int32")
-        written = self.embedder.tally(recent, recent[..., 0], memory.inputs)  # of nothing: zeros
+        rows, positions = ops.shape(source.words)
+        recent = ops.zeros((rows, beams, self.embedder.window), "int32")
+        written = ops.zeros((rows, beams, *self.embedder.tally_shape(positions)))
         return step, {
             "core": self._start(memory, beams, steps),
             "recent": recent,

@@ -43,9 +43,9 @@ class Class(IntEnum):
 
 
 class Table(NamedTuple):
-    """A code point `c` is described by `kinds[pages[index[c // PAGE] * PAGE + c % PAGE]]`."""
+    """A code point `c` is described by `kinds[pages[page_of[c // PAGE] * PAGE + c % PAGE]]`."""
 
-    index: np.ndarray
+    page_of: np.ndarray
     pages: np.ndarray
     kinds: np.ndarray  # [kinds, 3]: class, offset to the folded form, offset to its capital
 

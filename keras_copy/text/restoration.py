@@ -112,7 +112,8 @@ def _keep_units(
     choices: Choices, tokens: Tokens, codes: tf.Tensor, gaps: tf.Tensor, classes: tf.Tensor
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """Space and punctuate units as the source does, and part those that would form a new number."""
-    inside, at = choices.inside, tf.maximum(choices.positions, 0)
+    inside: tf.Tensor = choices.inside
+    at = tf.maximum(choices.positions, 0)
     begin, end, in_source = (
         tf.gather(x, at, batch_dims=1) for x in (tokens.begin, tokens.end, tokens.gaps)
     )

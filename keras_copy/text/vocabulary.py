@@ -56,7 +56,8 @@ class Vocabulary:
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> "Vocabulary":
-        return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in config.items()})
+        lists = {key: tuple(value) for key, value in config.items() if isinstance(value, list)}
+        return cls(**{**config, **lists})
 
     def to_json(self) -> str:
         return json.dumps(self.to_config())

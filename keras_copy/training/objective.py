@@ -24,6 +24,9 @@ class Trainable(keras.Model):
     A step whose gradient is not finite is skipped, and counted in the metric "skipped".
     """
 
+    train_function: Callable | None
+    test_function: Callable | None
+
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.label_smoothing, self.coverage_weight = 0.0, 1.0

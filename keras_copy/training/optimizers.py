@@ -11,7 +11,7 @@ from keras_copy.training.objective import Trainable
 
 _NARROWEST = 16
 _NEWTON_STEPS = 4
-_PER_WORD = re.compile(r"/embeddings$|/words/")
+_PER_WORD = re.compile(r"embeddings$|/words/")
 
 
 @register

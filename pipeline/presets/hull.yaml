@@ -10,5 +10,5 @@ model:
   head_size: 32
   selective_read: none
   dropout: 0
-train: {optimizer: adamw, batch_size: 64, learning_rate: 0.004, weight_decay: 0, decay_from: 0.2}
+train: {batch_size: 64, learning_rate: 0.004, weight_decay: 0, decay_from: 0.2}
 decode: {beam: 4, length_penalty: 0}

@@ -12,7 +12,6 @@ model:
   bridge: identity
   attention: additive
   attention_size: 256
-  copy_scores: attention
   head_size: 0
   selective_read: none
   dropout: 0

@@ -42,7 +42,7 @@ class PointPredictor:
         """Stream the indices, counted from 1, and the score for each [n, 2] set, in order."""
         arrays = map(self._checked, sets)
         while window := list(islice(arrays, _WINDOW_ROWS)):
-            results = {}
+            results: dict[int, tuple[list[int], float]] = {}
             for batch in self._batches([len(points) for points in window]):
                 results.update(zip(batch, self._solve([window[i] for i in batch]), strict=True))
             yield from (results[i] for i in range(len(window)))

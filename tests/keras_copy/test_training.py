@@ -10,7 +10,7 @@ import keras_copy as kc
 from keras_copy.shortcut import to_examples
 from keras_copy.text.vocabulary import END, SPECIAL_WORDS, UNK
 from keras_copy.training.batches import batches
-from keras_copy.training.optimizers import FusedAdamW
+from keras_copy.training.optimizers import FusedAdamW, Muon
 from keras_copy.training.schedule import Budget, learning_rate
 
 VOCABULARY = kc.Vocabulary((*SPECIAL_WORDS, "hi", "a", "b"), 5, 7, longest_target=3)
@@ -130,6 +130,19 @@ def test_the_rate_fits_its_budget():
     budget = Budget(settings, started=time.monotonic())
     budget.resume(step=5, seconds=60)
     assert budget.spent == 1
+
+
+def test_muon_steps_a_hidden_matrix_evenly_along_its_gradients_singular_vectors():
+    gradient = np.random.default_rng(0).normal(size=(16, 48)).astype("float32")
+    gradient[0] *= 10
+    for value in (gradient, gradient.T):
+        hidden, table = (keras.Variable(0 * value, name=name) for name in ("a", "embeddings"))
+        Muon(1.0, weight_decay=0).apply([value, value], [hidden, table])
+        left, _, right = np.linalg.svd(value, full_matrices=False)
+        step = left.T @ -hidden.numpy() @ right.T / (0.2 * 48**0.5)
+        assert_allclose(step, np.eye(16), atol=0.35)
+        assert_allclose(step, np.diag(np.diag(step)), atol=1e-3)
+        assert_allclose(table.numpy(), -np.sign(value), atol=1e-2)
 
 
 def test_the_fused_optimiser_is_adamw():

@@ -1,0 +1,119 @@
+"""What `keras-copy run` gives with no config: quality, the device files, and grounding.
+
+    python benchmarks/defaults.py --data FOLDER [--out runs/defaults] [--minutes 10]
+
+It calls the `keras-copy` on PATH, as a user would, and goes on from runs that are already there.
+Training is timed, so keep the machine quiet. The figures go into docs/results.md.
+"""
+
+import argparse
+import json
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from results_page import table, write_section
+
+from pipeline import metrics
+from pipeline.faithfulness import numbers
+
+# The score, and the peer's after ten minutes on two cores; see docs/results.md for its source.
+SETS = {"rewrite_zh": ("exact_match", 35.6), "reuters_headline": ("rougeL", 32.7)}
+
+
+def call(*arguments: object) -> list[Any]:
+    """A command's lines of JSON."""
+    output = subprocess.check_output(["keras-copy", *map(str, arguments), "--json"])
+    return [json.loads(line) for line in output.splitlines()]
+
+
+class Trained:
+    """A finished run and its test rows."""
+
+    def __init__(self, name: str, data: Path, out: Path, minutes: float) -> None:
+        self.folder, self.test = out / name, data / name / "test.jsonl.gz"
+        self.metric, self.peer = SETS[name]
+        files = [f"--{split}={data / name / split}.jsonl.gz" for split in ("train", "dev", "test")]
+        command = ["keras-copy", "run", *files, f"--out={self.folder}", f"--minutes={minutes}"]
+        subprocess.run(command, check=True)
+        self.figures = json.loads((self.folder / "metrics.json").read_bytes())
+        lines = (self.folder / "predictions/test.jsonl").read_bytes().splitlines()
+        self.rows = [json.loads(line) for line in lines]
+        self.outputs = [row["prediction"] for row in self.rows]
+
+    def predict(self, model: Path, *options: str) -> list[str]:
+        return [row["text"] for row in call("predict", model, "--input", self.test, *options)]
+
+    def score(self, outputs: Sequence[str]) -> str:
+        scores = metrics.row_scores(outputs, [[row["target"]] for row in self.rows])
+        return f"{scores[self.metric].mean():.2f}"
+
+
+def quality(runs: dict[str, Trained]) -> str:
+    rows = []
+    for name, run in runs.items():
+        baseline = max(scores[run.metric] for scores in run.figures["baselines"]["test"].values())
+        scores = (run.figures["test"][run.metric], run.peer, baseline)
+        counts = (run.figures["parameters"], run.figures["steps"])
+        rows.append(
+            [f"`{name}`", run.metric, *map("{:.1f}".format, scores), *map("{:,}".format, counts)]
+        )
+    header = [
+        "Test set",
+        "Score",
+        "keras-copy",
+        "OpenNMT-py",
+        "Best baseline",
+        "Parameters",
+        "Steps",
+    ]
+    return table(header, rows)
+
+
+def device(runs: dict[str, Trained]) -> str:
+    rows = []
+    for name, run in runs.items():
+        for quantize in ("none", "int8"):
+            file = run.folder / f"measured-{quantize}.tflite"
+            (figures,) = call("tflite", run.folder, "--quantize", quantize, "--out", file)
+            outputs = run.predict(file)
+            same = 100 * sum(map(str.__eq__, outputs, run.outputs)) / len(outputs)
+            size, kind = figures["bytes"] / 2**20, quantize.replace("none", "float")
+            cells = [f"{size:.2f}", f"{figures['median_ms']:.1f}", f"{same:.2f}"]
+            rows.append([f"`{name}`", kind, *cells, run.score(outputs), run.score(run.outputs)])
+    header = ["Test set", "TFLite", "MiB", "Median ms", "Same text, %", "Score", "SavedModel's"]
+    return table(header, rows)
+
+
+def grounding(run: Trained) -> str:
+    systems = {"`none`": run.outputs}
+    for ground in ("numbers", "names", "all"):
+        systems[f"`{ground}`"] = run.predict(run.folder, f"--set=decode.ground={ground}")
+    systems["The targets"] = [row["target"] for row in run.rows]
+    given = [set(numbers(row["source"])) for row in run.rows]
+    wanted = [set(numbers(row["target"])) & own for row, own in zip(run.rows, given, strict=True)]
+    rows = []
+    for name, outputs in systems.items():
+        written = [set(numbers(output)) for output in outputs]
+        invented = len(written) - sum(map(set.issubset, written, given))
+        recall = sum(map(len, map(set.intersection, written, wanted))) / sum(map(len, wanted))
+        share = f"{invented:,} ({invented / len(written):.1%})"
+        rows.append([name, share, f"{100 * recall:.1f}", run.score(outputs)])
+    return table(["`decode.ground`", "With an invented number", "True numbers, %", "ROUGE-L"], rows)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--out", type=Path, default=Path("runs/defaults"))
+    parser.add_argument("--minutes", type=float, default=10)
+    options = parser.parse_args()
+    trained = {name: Trained(name, options.data, options.out, options.minutes) for name in SETS}
+    for section, measure in [
+        ("quality", lambda: quality(trained)),
+        ("device", lambda: device(trained)),
+        ("grounding", lambda: grounding(trained["reuters_headline"])),
+    ]:
+        write_section(section, markdown := measure())
+        print(markdown, flush=True)
