@@ -11,6 +11,7 @@ import json
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -112,6 +113,8 @@ def prepare(
 
         all_rejects = _sum([rejects[split] for split in splits], Rejects())
         chosen = workspace.load("vocabulary")
+        longest = max(chosen.longest_target, *written["train"].target_lengths)
+        chosen = replace(chosen, longest_target=longest)  # A fixed one may meet longer targets.
         report = _report(mechanism, splits, all_rejects, written["train"], census, held_out, chosen)
         _publish(folder, workspace, written.values(), all_rejects, held_out)
         chosen.save(folder / "vocabulary.json")
@@ -216,6 +219,7 @@ def _report(
         reachable={k: counts[f"rows_reachable_{k}"] / pairs for k in ("copy", "generate", "both")},
         duplicates=1 - census.distinct_pairs / census.pairs,
         unchanged=counts["unchanged"] / pairs,
+        unused_targets=counts["unused_targets"] / counts["rows"],
         overlap={
             split: sum(source_hash(row.source) in census.leaked for row in rows) / len(rows)
             for split, rows in sorted(held_out.items())

@@ -78,6 +78,8 @@ class PrepareReport(BaseModel):
     """Pairs that repeat another."""
     unchanged: float
     """Pairs whose target is their source."""
+    unused_targets: float
+    """Rows with further targets that are not trained on."""
     overlap: dict[str, float]
     """Rows of dev and of test whose source is in the training data too."""
 
@@ -162,6 +164,12 @@ class PrepareReport(BaseModel):
             (
                 self.unchanged > 0.9,
                 f"{self.unchanged:.0%} of targets equal their source. Check --source and --target.",
+            ),
+            (
+                self.unused_targets > 0.1,
+                f"{self.unused_targets:.0%} of training rows have several targets, and only the "
+                "first is trained on. To train on each column, repeat --target. If a list holds "
+                "the sentences of one target, add --set read.join_targets=true.",
             ),
             *(
                 (

@@ -35,12 +35,8 @@ def query(address: str) -> None:
             print(f"  in   {row['source']}\n  out  {mark_copied(prediction, '[', ']')}\n")
 
 
-def main() -> None:
-    train, test, out = FOLDER / "train.jsonl", FOLDER / "test.jsonl", FOLDER / "run"
-    run(f"generate messages --count 12000 --seed 1 --out {train}")
-    run(f"generate messages --count 300 --seed 2 --out {test}")
-    run(f"run --train {train} --test {test} --out {out} --minutes 1.25 --set evaluate.dev_rows=300")
-    command = announce(f"serve {out} --port 0 --rest-port 0")
+def serve_and_query(out: Path) -> None:
+    command = announce(f"serve {shlex.quote(str(out))} --port 0 --rest-port 0")
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             ready = server.stdout.readline().split()  # grpc HOST:PORT rest HOST:PORT
@@ -49,6 +45,15 @@ def main() -> None:
             query(ready[1])
         finally:
             server.terminate()
+
+
+def main() -> None:
+    train, test, out = FOLDER / "train.jsonl", FOLDER / "test.jsonl", FOLDER / "run"
+    run(f"generate messages --count 12000 --seed 1 --out {train}")
+    run(f"generate messages --count 300 --seed 2 --out {test}")
+    run(f"run --train {train} --test {test} --out {out} --preset small --minutes 0.75")
+    serve_and_query(out)
+    print(f"The run's report:  {out}/report.html")
     print(f'Try your own:  {Path(KERAS_COPY)} predict {out}/model.tflite "TEXT"')
 
 

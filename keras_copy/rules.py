@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
-from keras_copy.errors import InputError
 from keras_copy.layers.base import Tensor, matches
 from keras_copy.layers.tensorflow_ops import pick
 from keras_copy.search.constraints import (
@@ -25,8 +24,6 @@ from keras_copy.text.tokenizer import Shape, Tokens, Window, token_codes, word_k
 from keras_copy.text.vocabulary import END, PAD, SPECIAL_WORDS, START, UNK
 from keras_copy.text.words import split_words
 
-_LONGEST_PHRASE = 32
-
 
 class Rules:
     """What one model may write under one set of settings."""
@@ -35,8 +32,8 @@ class Rules:
         self._lexicon, self._vocabulary, self._window = lexicon, lexicon.vocabulary, window
         self._decode = decode
         self._by_name = decode.ground in ("names", "all")
-        self._banned = self._phrase_keys(decode.banned, "banned")
-        self._names = self._phrase_keys(decode.names if self._by_name else (), "names")
+        self._banned = self._phrase_keys(decode.banned)
+        self._names = self._phrase_keys(decode.names if self._by_name else ())
 
     def constraints(self, tokens: Tokens, ids: SourceIds) -> list[Constraint]:
         """All but `grounding`."""
@@ -87,10 +84,22 @@ class Rules:
         return Grounding(
             ids.words,
             joined,
+            ~joined & ~self._at_the_cut(tokens, joined),
             self._by_id(known, guarded, ids),
             closed,
             self._by_id(magnitudes, look.is_in(MAGNITUDES), ids),
         )
+
+    def _at_the_cut(self, tokens: Tokens, joined: Tensor) -> Tensor:
+        """The units that truncation may have cut, as 3.14 is after "3" or after "3."."""
+        filled = tf.reduce_sum(tf.cast(tokens.text.codes > 0, tf.int32), 1)
+        cut = tokens.truncated | (filled >= self._window.characters)  # An app cuts its own input.
+        places = tf.range(tf.shape(joined)[1])[None]
+        if not self._window.keep_end:
+            places = tf.reduce_sum(tf.cast(tokens.end > 0, tf.int32), 1, keepdims=True) - 1 - places
+        units = tf.cumsum(tf.cast(~joined, tf.int32), 1)
+        edge = cut[:, None] & (places >= 0) & (places < 2)
+        return tf.reduce_any(matches(units, units) & edge[:, None], -1)
 
     def _by_id(self, known: np.ndarray, in_source: Tensor, ids: SourceIds) -> Tensor:
         """int32 [batch, ids]: flags of the vocabulary's words, joined with the source's."""
@@ -117,15 +126,9 @@ class Rules:
         keys = tf.tile(phrases.reshape(1, -1), [tf.shape(ids.words)[0], 1])
         return tf.reshape(self._lexicon.number_target(keys, ids), [-1, *phrases.shape])
 
-    def _phrase_keys(self, phrases: Sequence[str], setting: str) -> np.ndarray:
+    def _phrase_keys(self, phrases: Sequence[str]) -> np.ndarray:
         """[phrases, longest] keys, padded with zeros in front."""
         window = self._window._replace(characters=max(map(len, phrases), default=1), tokens=2**16)
         keys = [word_keys(words.folded()) for words in split_words(phrases, window)]
-        for phrase, row in zip(phrases, keys, strict=True):
-            if not 0 < len(row) <= _LONGEST_PHRASE:
-                raise InputError(
-                    f"decode.{setting} holds {phrase[:80]!r}, which has {len(row)} tokens. "
-                    f"Give phrases of 1 to {_LONGEST_PHRASE}."
-                )
         longest = max(map(len, keys), default=0)
         return np.array([np.pad(row, (longest - len(row), 0)) for row in keys], np.int64)

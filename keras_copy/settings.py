@@ -8,6 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 MECHANISMS = ("pointer", "pointer-softmax", "copynet", "pointer-generator", "none")
 LONGEST_TOKEN = 32
 _CHARACTERS_PER_TOKEN = 16
+_LONGEST_PHRASE = 100
+_VISIBLE = re.compile(r"[^\s\x00-\x1f\x7f-\x9f\u200b\ud800-\udfff\ufdd0-\ufdef\ufeff]")
 
 Network = Literal["gru", "lstm", "transformer"]
 
@@ -51,7 +53,7 @@ class VocabularySettings(Settings):
     targets_only: bool = True
     """Only words that training targets hold can be generated."""
     min_rows: int = Field(3, ge=1)
-    """A word must occur in this many distinct rows."""
+    """A word must occur in this many rows with distinct sources."""
     shared: bool = True
     """One vocabulary and embedding for both sides. Turn it off for translation."""
 
@@ -230,6 +232,14 @@ class DecodeSettings(Settings):
     """Sample from the likeliest candidates that hold this much probability; 1 is off."""
     seed: int = Field(0, ge=0, lt=2**31)
     """Seeds sampling. One seed and one source give one output."""
+
+    @field_validator("banned", "names")
+    @classmethod
+    def _check_phrases(cls, phrases: tuple[str, ...]) -> tuple[str, ...]:
+        for phrase in phrases:
+            if len(phrase) > _LONGEST_PHRASE or not _VISIBLE.search(phrase):
+                raise ValueError(f"{phrase[:80]!r}: give 1 to {_LONGEST_PHRASE} visible characters")
+        return phrases
 
     @model_validator(mode="after")
     def _check_lengths(self) -> Self:

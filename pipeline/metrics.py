@@ -20,7 +20,7 @@ from keras_copy.errors import InputError
 
 References = Sequence[Sequence[str]]
 
-TOKENIZATION = "lower-cased; a Han character, a run of other letters and digits, or a mark"
+TOKENIZATION = "lower-cased: one Han character, a run of other letters and digits, or one mark"
 _WORD = regex.compile(r"\p{Han}|[[\p{L}\p{M}\p{N}]--\p{Han}]+", regex.VERSION1)
 _TOKEN = regex.compile(_WORD.pattern + r"|\S", regex.VERSION1)
 _ACCENTED = regex.compile(r"[\x80-\u024f]")

@@ -157,6 +157,10 @@ class Repository:
             self._write_record(number, {"pushed": pushed, "sha256": digest, "scores": dict(scores)})
         return number
 
+    def refuse_withdrawn(self, export: PathLike) -> None:
+        """Raise `Withdrawn` if this export was rolled back here."""
+        self._refuse_withdrawn(_digest(Path(export)))
+
     def _refuse_withdrawn(self, digest: str) -> None:
         for number in self._record_files():
             record = self._record(number)

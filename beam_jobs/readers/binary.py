@@ -31,7 +31,7 @@ def parquet_table(file: str, stream: IO[bytes]) -> Table:
     return nested_table(file, values(), {"format": "parquet"})
 
 
-def xlsx_table(file: str, stream: IO[bytes], settings: ReadSettings) -> Table:
+def xlsx_table(file: str, stream: IO[bytes], settings: ReadSettings, keep_empty: bool) -> Table:
     import openpyxl
 
     try:
@@ -58,7 +58,7 @@ def xlsx_table(file: str, stream: IO[bytes], settings: ReadSettings) -> Table:
             "Choose one with --set read.sheet=NAME."
         )
     facts = {"format": "xlsx", "sheet": titles[0]}
-    return grid_table(file, _rows(file, sheets[titles[0]]), settings, facts)
+    return grid_table(file, _rows(file, sheets[titles[0]], keep_empty), settings, facts)
 
 
 def _seekable(stream: IO[bytes]) -> IO[bytes]:
@@ -66,12 +66,12 @@ def _seekable(stream: IO[bytes]) -> IO[bytes]:
     return stream if plain else io.BytesIO(stream.read())
 
 
-def _rows(file: str, sheet: Any) -> Iterator[Cells]:
+def _rows(file: str, sheet: Any, keep_empty: bool = False) -> Iterator[Cells]:
     sheet.reset_dimensions()  # some writers state them wrongly
     number = 0
     try:
         for number, row in enumerate(sheet.iter_rows(), 1):
-            if any(cells := [_shown(cell) for cell in row]):
+            if any(cells := [_shown(cell) for cell in row]) or keep_empty:
                 yield number, cells
     except Exception as error:
         raise InputError(

@@ -1,11 +1,12 @@
 """A path, folder or glob as a stream of rows."""
 
 import itertools
+import logging
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 from beam_jobs.readers import files
 from beam_jobs.readers.columns import Columns
@@ -17,6 +18,7 @@ from keras_copy.errors import InputError
 Group = tuple[str, ...]
 """One file, or several that are aligned line by line."""
 
+_LOG = logging.getLogger(__name__)
 _COMBINING = re.compile("[\u0300-\u036f\u1161-\u11c2\u3099\u309a]")
 _WITH_COLUMNS = (*TABLE_EXTENSIONS, *JSON_EXTENSIONS, "parquet", "xlsx", "story")
 
@@ -56,10 +58,13 @@ def read_group_sources(
         update={"target": trained.source + trained.target if trained else ()}
     )
     for table, columns in _tables([group], hinted, pairs=False):
-        # Numbers say nothing about a file with a header, or with fewer columns.
-        by_number = all(part.strip().isdigit() for name in usual for part in name.split(","))
-        applies = not by_number or table.columns[0] == "1"
-        sources = (applies and columns.find(usual)) or columns.source(settings.source)
+        sources = _trained_columns(table, columns, usual) or columns.source(settings.source)
+        if table.columns == ["1", "2"] and sources == ["1"] and not (usual or settings.source):
+            _LOG.warning(
+                "%s: reading the first of two columns. For whole lines, add --set "
+                "read.format=lines.",
+                table.file,
+            )
         key = columns.id(settings.id)
         for line, cells in _undamaged(table, sources):
             source = _join(cells, sources, joiner)
@@ -67,12 +72,38 @@ def read_group_sources(
             yield _decoded(row)
 
 
-def read_column(spec: str) -> Iterator[tuple[str, ...]]:
+def _trained_columns(table: Table, columns: Columns, names: Sequence[str]) -> list[str] | None:
+    """The columns that a model was trained on. Part of them would make another kind of source."""
+    if all(name.isdigit() for name in names) and table.columns[0] != "1":
+        # Numbers say nothing about a file with a header.
+        return _ask(table, names) if names[1:] and table.columns[1:] else None
+    if len(names) > 1 and table.columns[1:] and any(columns.find([name]) for name in names):
+        return columns.find(names) or _ask(table, names)
+    return columns.find(names)
+
+
+def _ask(table: Table, names: Sequence[str]) -> NoReturn:
+    raise InputError(
+        f"The model joins the columns {', '.join(names)}, and {table.file} has "
+        f"{', '.join(table.columns[:40])}. Choose with --source COL, once for each."
+    )
+
+
+def source_columns(pattern: str, settings: ReadSettings) -> list[str]:
+    """The source columns of the first file, by the names that it has for them."""
+    for table, columns in _tables(file_groups(pattern, pairs=True), settings, pairs=True):
+        return _choose(table, columns, settings)[0]
+    return []
+
+
+def read_column(spec: str, settings: ReadSettings | None = None) -> Iterator[tuple[str, ...]]:
     """For each row of `FILE[:COLUMN]`, its texts: several, if there are several references."""
     pattern, _, column = spec.rpartition(":")
     if not pattern or column.startswith("//") or files.find(spec):
         pattern, column = spec, ""
-    settings = ReadSettings(source=(column,) if column else ())
+    settings = (settings or ReadSettings()).model_copy(
+        update={"source": (column,) if column else ()}
+    )
     for table, columns in _tables(file_groups(pattern, pairs=False), settings, pairs=False):
         names = columns.outputs(settings.source)
         for _, cells in _undamaged(table, names):
@@ -177,6 +208,11 @@ def _pairs(table: Table, columns: Columns, settings: ReadSettings) -> Iterator[R
             continue
         line, cells = record
         source = _join(cells, sources, settings.joiner).strip()
+        if settings.join_targets:
+            cells = {
+                **cells,
+                **{name: "\n".join(_items(cells, [name])) for name in targets if name in cells},
+            }
         references = tuple(map(str.strip, _references(cells, targets)))
         row = Row(source, references, _text(cells.get(key)) or None if key else None, file, line)
         if not references or not source:

@@ -48,7 +48,8 @@ def find_separator(text: Text, settings: ReadSettings, expected: bool) -> str | 
         rows = list(itertools.islice(_split(text.file, lines, separator), SAMPLE_ROWS))
         split = [row[1] for row in rows if not isinstance(row, Reject) and any(row[1][1:])]
         if split:
-            named = [count_names(cells, settings) for cells in split[:20]]
+            heads = split[:20] if expected or separator == "\t" else [lines[0].split(separator)]
+            named = [count_names([cell.strip('"') for cell in cells], settings) for cells in heads]
             names[separator] = max(named) if max(named) > 1 else named[0] * expected
             evenness[separator] = max(Counter(map(len, split)).values()) / len(rows)
     if any(names.values()):
@@ -68,7 +69,9 @@ def find_separator(text: Text, settings: ReadSettings, expected: bool) -> str | 
     return best
 
 
-def delimited_table(text: Text, separator: str | None, settings: ReadSettings) -> Table:
+def delimited_table(
+    text: Text, separator: str | None, settings: ReadSettings, keep_empty: bool
+) -> Table:
     lines = text.lines()
     if _DECLARED.fullmatch(text.head_lines[0]):
         lines = itertools.chain([""], itertools.islice(lines, 1, None))
@@ -77,7 +80,8 @@ def delimited_table(text: Text, separator: str | None, settings: ReadSettings) -
         facts["separator"] = repr(separator)
     separator = separator or "\x1f"
     quoting = separator == "," or not _has_bare_quotes(text.head_lines, separator)
-    return grid_table(text.file, _split(text.file, lines, separator, quoting), settings, facts)
+    rows = _split(text.file, lines, separator, quoting, keep_empty)
+    return grid_table(text.file, rows, settings, facts)
 
 
 def _has_bare_quotes(lines: list[str], separator: str) -> bool:
@@ -89,9 +93,12 @@ def _has_bare_quotes(lines: list[str], separator: str) -> bool:
 
 
 def _split(
-    file: str, lines: Iterable[str], separator: str, quoting: bool = True
+    file: str, lines: Iterable[str], separator: str, quoting: bool = True, keep_empty: bool = False
 ) -> Iterator[Cells | Reject]:
-    """The rows that are not empty. After broken quoting, reading goes on at the next line."""
+    """The rows. After broken quoting, reading goes on at the next line.
+
+    A blank line is an empty row only in a table of one column.
+    """
     numbered = enumerate(lines, 1)
     ahead: deque[tuple[int, str]] = deque()
     width = 0
@@ -132,4 +139,6 @@ def _split(
         cells = [cell.strip() for cell in cells]
         if any(cells):
             width = max(width, len(cells)) if number < 20 or not width else width
+            yield number, cells
+        elif keep_empty and (line or width == 1):
             yield number, cells

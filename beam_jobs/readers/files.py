@@ -74,7 +74,7 @@ def _data_files(paths: list[str]) -> list[str]:
     """A folder's stories, or else all but its notes and the markers that tools leave."""
     files = sorted(path for path in paths if not os.path.isdir(path))
     stories = [path for path in files if extension(path) == "story"]
-    ignored = re.compile(r"[._]|~\$|readme|licen[cs]e", re.IGNORECASE)
+    ignored = re.compile(r"[._]|~\$|(readme|licen[cs]e)(\.(md|txt|rst))?$", re.IGNORECASE)
     return stories or [path for path in files if not ignored.match(os.path.basename(path))]
 
 

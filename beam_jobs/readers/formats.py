@@ -33,7 +33,7 @@ def open_table(paths: Sequence[str], settings: ReadSettings, pairs: bool) -> Ite
         if format == "parquet":
             yield parquet_table(paths[0], streams[0])
         elif format == "xlsx":
-            yield xlsx_table(paths[0], streams[0], settings)
+            yield xlsx_table(paths[0], streams[0], settings, keep_empty=not pairs)
         else:
             texts = [Text(p, s, settings.encoding) for p, s in zip(paths, streams, strict=True)]
             table = parallel_table(texts) if texts[1:] else _text_table(texts[0], settings, pairs)
@@ -80,4 +80,4 @@ def _text_table(text: Text, settings: ReadSettings, pairs: bool) -> Table:
         return json_table(text, "jsonl")  # so that each line's fault is named
     if separator is None and not named_table:
         return lines_table(text)
-    return delimited_table(text, separator, settings)
+    return delimited_table(text, separator, settings, keep_empty=not pairs)

@@ -59,9 +59,10 @@ def find_header(rows: Sequence[list[str]], settings: ReadSettings) -> int | None
 def grid_table(
     file: str, rows: Iterator[Cells | Reject], settings: ReadSettings, facts: dict[str, str]
 ) -> Table:
-    """Name the cells of `rows`, none of which is empty."""
+    """Name the cells of `rows`. Empty ones count only between the first and the last filled."""
+    rows = itertools.dropwhile(_is_empty, rows)
     sample = list(itertools.islice(rows, SAMPLE_ROWS))
-    whole = [row for row in sample if not isinstance(row, Reject)]
+    whole = [row for row in sample if not isinstance(row, Reject) and any(row[1])]
     index = find_header([cells for _, cells in whole], settings)
     if index is None:
         header, start = None, 0
@@ -74,7 +75,14 @@ def grid_table(
     facts["header"] = "none" if header is None else f"line {line}"
 
     def records() -> Iterator[Record | Reject]:
+        empty: list[int] = []
         for row in itertools.chain(sample[start:], rows):
+            if not isinstance(row, Reject) and not any(row[1]):
+                empty.append(row[0])
+                continue
+            if empty:
+                yield from (Record(line, dict.fromkeys(names, "")) for line in empty)
+                empty = []
             if isinstance(row, Reject):
                 yield row
             elif any(row[1][len(names) :]):
@@ -84,6 +92,10 @@ def grid_table(
                 yield Record(row[0], dict(zip(names, row[1], strict=False)))
 
     return Table(file, names, records(), facts)
+
+
+def _is_empty(row: Cells | Reject) -> bool:
+    return not isinstance(row, Reject) and not any(row[1])
 
 
 def _trimmed(cells: list[str]) -> list[str]:

@@ -22,6 +22,13 @@ def lines_table(text: Text) -> Table:
 
 def parallel_table(texts: Sequence[Text]) -> Table:
     """A file of sources, and one or more of references."""
+    if all("\t" in line for text in texts for line in text.head_lines if line.strip()) and all(
+        text.head.strip() for text in texts
+    ):
+        raise InputError(
+            f"{texts[0].file} and {texts[1].file} were given as line-aligned, but each is a table "
+            "with tabs. To read one after the other, name them *.tsv, or give a glob."
+        )
     names = ["source", *(f"target{number}" for number in numbered(len(texts) - 1))]
 
     def records() -> Iterator[Record]:
@@ -45,13 +52,13 @@ def parallel_table(texts: Sequence[Text]) -> Table:
 
 
 def story_table(text: Text) -> Table:
-    """One row: the article, and its highlights as sentences."""
+    """One row: the article, and its highlights as sentences, one on a line."""
     parts = (" ".join(part.split()) for part in HIGHLIGHT.split("\n".join(text.lines())))
     article, *highlights = parts
     cells = {
         "id": os.path.basename(text.file).partition(".")[0],
         "article": article,
-        "highlights": " ".join(h if h[-1] in ".!?。！？" else h + "." for h in highlights if h),
+        "highlights": "\n".join(h if h[-1] in ".!?。！？" else h + "." for h in highlights if h),
     }
     return Table(text.file, list(cells), iter([Record(1, cells)]), {"format": "story"})
 

@@ -78,6 +78,8 @@ class ReadSettings(Settings):
     """The column that names a row. By default `id`, if there is one."""
     joiner: str = " | "
     """Goes between source columns, and between the items of a list."""
+    join_targets: bool = False
+    """A target that is a list is its lines, and not several references."""
     format: Format = "auto"
     """`json` is one document, `lines` has one text a line, and `story` is CNN/Daily Mail's."""
     encoding: str | None = None

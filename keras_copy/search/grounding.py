@@ -38,6 +38,7 @@ class Grounding(Constraint):
 
     words: Tensor  # int32 [batch, positions]
     joined: Tensor  # bool [batch, positions]: in the unit of the position before
+    starts: Tensor  # bool [batch, positions]: begins a unit that may be written
     guarded: Tensor  # int32 [batch, ids]
     closed: Tensor  # bool [batch, positions]: no word of `suffixes` may be added here
     suffixes: Tensor  # int32 [batch, ids]
@@ -50,7 +51,7 @@ class Grounding(Constraint):
         here = matches(word, self.words)
         onward = here & self._next(state)
         continued = tf.reduce_any(onward, -1)
-        at = onward | (here & ~self.joined[:, None] & ~continued[..., None])
+        at = onward | (here & self.starts[:, None] & ~continued[..., None])
         whole = tf.reduce_any(at & ~after(self.joined)[:, None], -1)
         owing = ~whole & ((continued & (state.owing > 0)) | (pick(self.guarded, word) > 0))
         return Progress(*(tf.cast(flags, tf.int32) for flags in (at, continued, owing)))
@@ -58,7 +59,7 @@ class Grounding(Constraint):
     def allowed(self, candidates: Candidates, prefix: Prefix, state: Progress) -> Tensor:
         words, limit = self.words[:, None], tf.shape(self.guarded)[1]
         goes_on = among(words + tf.zeros_like(state.at), self._next(state), candidates, limit)
-        begins = among(words, ~self.joined[:, None], candidates, limit)
+        begins = among(words, self.starts[:, None], candidates, limit)
         free, plain = (pick(x, candidates.word)[:, None] < 1 for x in (self.guarded, self.suffixes))
         closed = tf.reduce_any((state.at > 0) & self.closed[:, None], -1, keepdims=True)
         return goes_on | ((state.owing[..., None] < 1) & (free | begins) & (plain | ~closed))

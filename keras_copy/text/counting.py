@@ -81,7 +81,7 @@ class WordCounts:
             in_source = set(_public(source_words, source))
             spelled = _public(list(zip(target_words, target.spelled(), strict=True)), target)
             in_target = {word for word, _ in spelled}
-            identity = "\n".join([" ".join(source_words), " ".join(target_words)])
+            identity = " ".join(source_words)  # One source with several targets is one row.
             digest = hashlib.blake2b(identity.encode(errors="replace"), digest_size=7).digest()
             row = (int.from_bytes(digest),)
             for word in (in_source | in_target) - common:

@@ -9,6 +9,7 @@ import typer
 
 from pipeline.cli.inputs import Source
 from pipeline.cli.models import Model, ModelCall
+from pipeline.cli.reading import ReadOverrides, read_settings
 
 
 def bulk(
@@ -20,14 +21,10 @@ def bulk(
     beam_options: Annotated[list[str] | None, typer.Argument(metavar="[-- BEAM_OPTIONS]")] = None,
     source: Source = None,
     tokens: Annotated[bool, typer.Option("--tokens", help="Add each token's origin.")] = False,
-    overrides: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="read.KEY=VALUE", help="A reading option. Repeatable."),
-    ] = None,
+    overrides: ReadOverrides = None,
 ) -> None:
     """Write each row's id and output to a file, on this machine or on a cluster."""
     from beam_jobs.readers import ReadSettings
-    from pipeline.cli.reading import read_settings
 
     read = read_settings(source, None, overrides)
     call = ModelCall(model)  # One fixed version, whatever is pushed during the job.

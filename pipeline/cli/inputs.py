@@ -25,6 +25,11 @@ AsJson = Annotated[
 ]
 
 
+def is_typed(texts: Sequence[str] | None, input: str | None) -> bool:
+    """Whether someone types the texts, and so waits for each answer."""
+    return not texts and input in (None, "-") and sys.stdin.isatty()
+
+
 def read_texts(
     texts: Sequence[str] | None,
     input: str | None,

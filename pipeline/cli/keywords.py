@@ -1,12 +1,13 @@
 """`keras-copy keywords`: the phrases of each text that a model tends to copy."""
 
 from dataclasses import asdict
+from itertools import chain
 from typing import Annotated
 
 import typer
 
 from keras_copy.errors import InputError
-from pipeline.cli.inputs import Input, Source, Texts
+from pipeline.cli.inputs import Input, Source, Texts, is_typed
 from pipeline.cli.models import Model, ModelCall, Overrides
 from pipeline.cli.output import json_line, native_logs_hidden, one_line
 from serving.prediction import MOST_KEYWORDS
@@ -32,7 +33,9 @@ def keywords(
         raise InputError(f"{model} gives no keywords. Give the run folder or the SavedModel.")
     sources = call.read(texts, input)
     with native_logs_hidden():
-        for found in call.load().keywords(sources):
+        predictor = call.load()
+        batches = ([text] for text in sources) if is_typed(texts, input) else [sources]
+        for found in chain.from_iterable(map(predictor.keywords, batches)):
             if as_json:
                 line = json_line({"keywords": [asdict(keyword) for keyword in found[:top]]})
             else:

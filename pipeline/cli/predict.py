@@ -1,6 +1,6 @@
 """`keras-copy predict`: run a model in this process."""
 
-from pipeline.cli.inputs import AsJson, Input, Source, Texts
+from pipeline.cli.inputs import AsJson, Input, Source, Texts, is_typed
 from pipeline.cli.models import Model, ModelCall, Overrides
 from pipeline.cli.output import native_logs_hidden, print_predictions
 
@@ -17,4 +17,6 @@ def predict(
     call = ModelCall(model, source, overrides)
     sources = call.read(texts, input)
     with native_logs_hidden():
-        print_predictions(call.task.predict(call.load(), sources), as_json)
+        predictor = call.load()
+        for batch in ([text] for text in sources) if is_typed(texts, input) else [sources]:
+            print_predictions(call.task.predict(predictor, batch), as_json)

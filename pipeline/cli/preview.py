@@ -9,6 +9,7 @@ import typer
 from keras_copy.errors import InputError
 from pipeline.cli.inputs import Source
 from pipeline.cli.output import json_line, one_line
+from pipeline.cli.reading import ReadOverrides, read_settings
 
 _CHECKED_ROWS = 1000
 _SHOWN = 5
@@ -22,17 +23,13 @@ def preview(
         list[str] | None,
         typer.Option(metavar="COL", help="A target column's name or number. Repeatable."),
     ] = None,
-    overrides: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="read.KEY=VALUE", help="A reading option. Repeatable."),
-    ] = None,
+    overrides: ReadOverrides = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print every training pair as a JSON line.")
     ] = False,
 ) -> None:
     """Show how a file is read: its format, its columns and its first pairs."""
     from beam_jobs.readers import Reject, check_rejects, describe, read_pairs
-    from pipeline.cli.reading import read_settings
 
     settings = read_settings(source, target, overrides)
     if not as_json:

@@ -9,8 +9,9 @@ import typer
 
 from keras_copy.errors import InputError
 from pipeline.cli import EXIT_FAILURE
-from pipeline.cli.inputs import AsJson, Input, Source, Texts, read_texts
+from pipeline.cli.inputs import AsJson, Input, Source, Texts, is_typed, read_texts
 from pipeline.cli.output import one_line, print_predictions
+from pipeline.cli.reading import ReadOverrides, given_reading
 from serving.prediction import Prediction
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ def query(
     input: Input = None,
     source: Source = None,
     as_json: AsJson = False,
+    overrides: ReadOverrides = None,
     model_version: Annotated[
         str | None, typer.Option(metavar="N|LABEL", help="By default, the newest.")
     ] = None,
@@ -55,7 +57,6 @@ def query(
     """Ask a running server, and print one line for each input."""
     from serving.client import Client, ServerError, Tls
 
-    typing = not texts and input in (None, "-") and sys.stdin.isatty()
     client = Client(
         server,
         name,
@@ -64,7 +65,7 @@ def query(
         else model_version,
         timeout=timeout,
         retries=retries,
-        batch_size=1 if typing else batch_size,
+        batch_size=1 if is_typed(texts, input) else batch_size,
         tls=Tls(tls_ca, tls_cert, tls_key) if tls or tls_ca or tls_cert or tls_key else None,
     )
     try:
@@ -74,7 +75,9 @@ def query(
                 predictions = _point_predictions(client, texts, input)
             else:
                 joining = client.about.get("read") if input else None
-                predictions = client.predict(read_texts(texts, input, source, joining))
+                predictions = client.predict(
+                    read_texts(texts, input, source, joining, given_reading(overrides))
+                )
             print_predictions(predictions, as_json)
     except ServerError as error:
         message = one_line(str(error)).rstrip(".")

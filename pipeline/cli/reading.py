@@ -1,29 +1,39 @@
 """Reading options for the commands that take a file but no config."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import ValidationError
+import typer
 
-from beam_jobs.readers import ReadSettings
 from keras_copy.errors import InputError
+
+if TYPE_CHECKING:
+    from beam_jobs.readers import ReadSettings
+
+ReadOverrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="read.KEY=VALUE", help="A reading option. Repeatable."),
+]
 
 
 def read_settings(
     source: Sequence[str] | None, target: Sequence[str] | None, overrides: Sequence[str] | None
-) -> ReadSettings:
+) -> "ReadSettings":
     """Settings from --source, --target and each --set read.KEY=VALUE."""
-    fields: dict[str, Any] = {"source": source, "target": target}
-    for override in overrides or ():
-        key, equals, value = override.partition("=")
-        if not equals or key.removeprefix("read.") not in ReadSettings.model_fields:
-            keys = ", ".join(f"read.{name}" for name in ReadSettings.model_fields)
-            raise InputError(f"--set {override}: give KEY=VALUE, where KEY is one of {keys}.")
-        fields[key.removeprefix("read.")] = value
-    try:
-        return ReadSettings(**fields)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise InputError(
-            f"read.{problem['loc'][0]}={problem['input']}: {problem['msg']}."
-        ) from None
+    from beam_jobs.readers import ReadSettings
+
+    return ReadSettings(**{"source": source, "target": target} | given_reading(overrides))
+
+
+def given_reading(overrides: Sequence[str] | None) -> dict[str, Any]:
+    """The valid `read` settings that --set gives."""
+    if not overrides:
+        return {}
+    from pipeline.config import parse_overrides, validate
+    from pipeline.config.schema import PredictConfig
+
+    for override in overrides:
+        if not override.startswith("read."):
+            raise InputError(f"--set {override}: only read.KEY=VALUE applies to this command.")
+    settings = validate(PredictConfig, parse_overrides(overrides, PredictConfig))
+    return settings.read.model_dump(exclude_unset=True)

@@ -1,11 +1,13 @@
 """`keras-copy score`."""
 
 import json
+import sys
 from typing import Annotated
 
 import typer
 
 from keras_copy.errors import InputError
+from pipeline.cli.reading import ReadOverrides, read_settings
 
 
 def score(
@@ -18,10 +20,11 @@ def score(
     ] = False,
     task: Annotated[str, typer.Option(help="text, hull, delaunay or tsp.")] = "text",
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    overrides: ReadOverrides = None,
 ) -> None:
     """Score predictions: ROUGE, BLEU and exact match for text, the paper's scores for points."""
     if task == "text":
-        scores = _score_text(predictions, references, stem)
+        scores = _score_text(predictions, references, stem, overrides)
     else:
         scores = _score_points(task, predictions, references)
     if as_json:
@@ -31,13 +34,18 @@ def score(
             print(f"{name:<12}{value:8.{4 if name == 'length' else 2}f}")
 
 
-def _score_text(predictions: str, references: str, stem: bool) -> dict[str, float]:
+def _score_text(
+    predictions: str, references: str, stem: bool, overrides: list[str] | None
+) -> dict[str, float]:
     from beam_jobs.readers import read_column
     from pipeline import metrics
 
+    settings = read_settings(None, None, overrides)
+    print(f"Tokens are {metrics.TOKENIZATION}.", file=sys.stderr)
+
     # `predict` escapes line breaks, and summary-level ROUGE-L needs them.
     def rows(spec: str) -> list[list[str]]:
-        return [[text.replace("\\n", "\n") for text in row] for row in read_column(spec)]
+        return [[text.replace("\\n", "\n") for text in row] for row in read_column(spec, settings)]
 
     predicted, wanted = [row[0] for row in rows(predictions)], rows(references)
     _check_counts(predictions, len(predicted), references, len(wanted))

@@ -9,6 +9,7 @@ import typer
 from keras_copy.errors import InputError
 from pipeline.cli.inputs import Source
 from pipeline.cli.output import json_line, native_logs_hidden
+from pipeline.cli.reading import ReadOverrides, given_reading
 
 
 class Quantize(StrEnum):
@@ -30,6 +31,7 @@ def tflite(
         typer.Option(metavar="FILE", help="Inputs to measure on; by default the run's dev rows."),
     ] = None,
     source: Source = None,
+    overrides: ReadOverrides = None,
     rows: Annotated[int, typer.Option(min=1, metavar="N", help="Most rows to measure on.")] = 200,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
@@ -43,7 +45,7 @@ def tflite(
         out = folder / (TFLITE if quantize is Quantize.none else f"model-{quantize}.tflite")
     if out.suffix != ".tflite":
         raise InputError(f"--out {out}: give a file name that ends in .tflite.")
-    reading = {"source": source} if source else {}
+    reading = given_reading(overrides) | ({"source": source} if source else {})
     with native_logs_hidden():
         figures = convert_and_measure(folder, out, quantize.value, input, reading, rows)
     if as_json:

@@ -9,6 +9,7 @@ import yaml
 
 from keras_copy.artifacts import check_version
 from keras_copy.errors import InputError
+from keras_copy.points.settings import check_architecture, check_decoding
 from pipeline.config.overrides import Layer, merge
 from pipeline.config.schema import RunConfig
 from pipeline.config.validation import validate
@@ -38,6 +39,9 @@ def load_config(*layers: Mapping[str, Any]) -> RunConfig:
     if isinstance(data, Mapping) and not data.get("train"):
         raise InputError("No training data. Give --train FILE, or data.train in a --config file.")
     config = validate(RunConfig, content)
+    if config.task != "text":
+        check_architecture(config.task, config.model)
+        check_decoding(config.decode)
     locate_head(config.model.mechanism)
     return config
 

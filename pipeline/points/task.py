@@ -8,7 +8,7 @@ import numpy as np
 
 import keras_copy
 from keras_copy.errors import InputError
-from keras_copy.points.settings import PointTaskName, check_architecture, check_decoding
+from keras_copy.points.settings import PointTaskName
 from keras_copy.settings import DecodeSettings
 from pipeline.cli.inputs import read_texts
 from pipeline.points import files, scores
@@ -49,8 +49,6 @@ class PointTask:
 
         if beam_options or config.data.dictionary:
             raise InputError("Beam options and data.dictionary are for text. Leave them out.")
-        check_architecture(self.name, config.model)
-        check_decoding(config.decode)
         prepare(config, out)
 
     def training_files(self, records: Path) -> list[Path]:

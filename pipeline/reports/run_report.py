@@ -33,6 +33,8 @@ def write_report(
     examples: Sequence[Example],
 ) -> None:
     """`examples` are in order of `metric`, the best first."""
+    from pipeline.metrics import TOKENIZATION  # Its scorers are slow to import.
+
     count = config.evaluate.examples
     header, rows = score_table(metrics)
     write_page(
@@ -46,6 +48,7 @@ def write_report(
         charts=learning_curves(training["history"]),
         metrics=metrics,
         metric=metric,
+        tokenization=TOKENIZATION,
         declining=declining_curve(metric, metrics["declining"]),
         table={"header": header, "rows": rows, "own": THIS_MODEL},
         groups={"Best": examples[:count], "Worst": examples[count:][::-1][:count]},

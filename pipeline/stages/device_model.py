@@ -5,7 +5,9 @@ import shutil
 from pathlib import Path
 
 from keras_copy.artifacts import PathLike, atomic_file
+from keras_copy.errors import InputError
 from pipeline.exports import Export
+from serving.about import read_about
 from serving.repository import Repository
 
 
@@ -16,7 +18,15 @@ def sync_device_model(run_folder: PathLike) -> None:
         return
     source, target = Export(current).tflite_file, Path(run_folder, "model.tflite")
     if not source.exists():
-        target.unlink(missing_ok=True)
+        if _id(target) != Export(current).id:  # Else the user has converted this very version.
+            target.unlink(missing_ok=True)
     elif not (target.exists() and filecmp.cmp(source, target, shallow=False)):
         with atomic_file(target) as scratch:
             shutil.copyfile(source, scratch)
+
+
+def _id(tflite: Path) -> str | None:
+    try:
+        return read_about(tflite).get("id")
+    except InputError:
+        return None

@@ -29,7 +29,7 @@ class Export(Stage):
             "id": digest_value(inputs),
             "weights": inputs[MODEL],
             "architecture": {name: config[name] for name in inherited},
-            "read": config["read"],
+            "read": config["read"] | run.finished("prepare").result["read"],
         }
         model = keras_copy.load_model(run.folder / MODEL)
         with atomic_directory(run.candidate.folder) as scratch:

@@ -22,8 +22,8 @@ class Prepare(Stage):
     def execute(self, inputs: dict[str, Any]) -> dict[str, Any]:
         run = self.run
         start = run.start.keras_file if run.start else None
-        run.task.prepare(run.config, run.records, start, run.beam_options)
-        return {"files": self._patterns()}
+        found = run.task.prepare(run.config, run.records, start, run.beam_options)
+        return {"files": self._patterns(), "read": found or {}}
 
     def own_effects(self, stamp: Stamp) -> set[str]:
         return self.start_effect(stamp)

@@ -53,8 +53,11 @@ class Task(Protocol):
 
     def prepare(
         self, config: "RunConfig", out: Path, start: Path | None, beam_options: Sequence[str]
-    ) -> None:
-        """Write the folder `out`, whole or not at all. `start` is `init_from`'s model.keras."""
+    ) -> dict[str, Any] | None:
+        """Write the folder `out`, whole or not at all. `start` is `init_from`'s model.keras.
+
+        Returns the `read` settings that the files made more exact.
+        """
 
     def training_files(self, records: Path) -> list[Path]:
         """The files in `records` whose content decides the weights."""

@@ -37,8 +37,9 @@ class TextTask:
 
     def prepare(
         self, config: "RunConfig", out: Path, start: Path | None, beam_options: Sequence[str]
-    ) -> None:
+    ) -> dict[str, Any] | None:
         from beam_jobs.prepare import prepare
+        from beam_jobs.readers.datasets import source_columns
 
         prepare(
             train=config.data.train,
@@ -54,6 +55,9 @@ class TextTask:
             beam_options=beam_options,
             fixed_vocabulary=keras_copy.load_model(start).vocabulary if start else None,
         )
+        if not config.read.source:
+            return None
+        return {"source": source_columns(config.data.train, config.read)}
 
     def training_files(self, records: Path) -> list[Path]:
         return [*_shards(records, "train"), *_shards(records, "dev"), records / "vocabulary.json"]

@@ -28,6 +28,7 @@ from beam_jobs.readers import (
     read_pairs,
     read_sources,
 )
+from beam_jobs.readers.datasets import source_columns
 from beam_jobs.readers.dictionary import read_dictionary
 from beam_jobs.readers.rows import MAX_NESTING, MAX_ROW_CHARACTERS
 from keras_copy.errors import InputError
@@ -142,7 +143,8 @@ SAVED = {
 def test_a_file_as_saved_gives_the_clean_pairs(write, name):
     path = write(name, SAVED[name])
     assert pairs(path) == PAIRS
-    assert [unicodedata.normalize("NFC", row.source) for row in read_sources(path)] == [
+    inputs = filter(None, (row.source for row in read_sources(path)))
+    assert [unicodedata.normalize("NFC", source) for source in inputs] == [
         source for source, _ in PAIRS
     ]
 
@@ -209,7 +211,10 @@ def test_several_columns(write):
     [found] = read_pairs(path, chosen)
     assert chosen.pairs(found) == [("hi / yes / why", "one"), ("hi / yes / why", "two")]
     # A model's inputs are joined as its training data was, and plain lines need no columns.
+    chosen = chosen.model_copy(update={"source": tuple(source_columns(path, chosen))})
     assert [r.source for r in read_sources(path, trained=chosen)] == ["hi / yes / why"]
+    with pytest.raises(InputError, match="joins the columns turns, last"):
+        list(read_sources(write("b.csv", "id,last\n1,why not\n"), trained=chosen))
     assert [r.source for r in read_sources(write("a.txt", "c, d\n"), trained=chosen)] == ["c, d"]
 
 
@@ -224,6 +229,37 @@ def test_references_follow_the_target_and_are_not_trained_on(write, row):
     [found] = read_pairs(write("a.jsonl", jsonl([row])))
     assert found.targets == ("a", "b", "c")
     assert ReadSettings().pairs(found) == [("s", "a")]
+
+
+@pytest.mark.parametrize(
+    "content",
+    ['source\na b\n""\nc d\n\n', "source\na b\n\nc d\n", "id,source\n1,a b\n,\n\n2,c d\n,\n"],
+)
+def test_an_empty_input_row_keeps_its_place(write, content):
+    assert [row.source for row in read_sources(write("a.csv", content))] == ["a b", "", "c d"]
+
+
+def test_plain_lines_are_not_cut_in_silence(write, caplog):
+    lines = ["Hello there", "text, summary", "and more"]
+    assert [row.source for row in read_sources(write("a.txt", "\n".join(lines)))] == lines
+    assert [row.source for row in read_sources(write("b.txt", "Name:\tBob\n"))] == ["Name:"]
+    assert "read.format=lines" in caplog.text
+
+
+def test_two_tables_are_not_taken_for_aligned_files(write):
+    with pytest.raises(InputError, match="each is a table"):
+        list(read_pairs(write("a.txt", "a a\tA\n") + "," + write("b.txt", "c c\tC\n")))
+
+
+def test_a_folders_notes_are_left_out_and_nothing_else(write, tmp_path):
+    write("set/LICENSE.txt", "Free, as air.")
+    path = write("set/licenses.csv", "source,target\na,b\n")
+    assert input_files(str(tmp_path / "set")) == [path]
+
+
+def test_a_list_can_be_the_lines_of_one_target(write):
+    path = write("a.jsonl", jsonl([{"article": "s", "highlights": ["One.", "Two."]}]))
+    assert next(read_pairs(path, ReadSettings(join_targets=True))).targets == ("One.\nTwo.",)
 
 
 def test_double_tabs(write):
@@ -248,7 +284,7 @@ def test_stories_and_globs(write, tmp_path):
     for pattern in ("s [1]", "s [1]/*.story"):
         empty, row = read_pairs(str(tmp_path / pattern))
         assert empty.reason == "empty target"
-        assert row[:3] == ("It rained. All day.", ("Rain. Wet!",), "b")
+        assert row[:3] == ("It rained. All day.", ("Rain.\nWet!",), "b")
 
 
 def test_plain_lines_keep_one_row_each(write):

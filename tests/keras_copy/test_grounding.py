@@ -194,5 +194,17 @@ def test_the_device_grounds_and_declines_as_the_server_does(tmp_path):
 
 
 def test_a_phrase_with_no_words_is_refused():
-    with pytest.raises(kc.InputError, match=r"decode\.names holds ' '"):
-        kc.Writer(model(), kc.DecodeSettings(ground="names", names=[" "]))
+    with pytest.raises(ValueError, match="visible characters"):
+        kc.DecodeSettings(ground="names", names=[" "])
+
+
+@pytest.mark.parametrize("keep", ["start", "end"])
+def test_a_number_that_truncation_cuts_is_never_written(keep):
+    text = kc.TextSettings(max_source_tokens=8, keep=keep)
+    settings = kc.ModelSettings(mechanism="pointer", **dict.fromkeys(SIZES, 8))
+    sides = [(f"{'a ' * count}7 b", "1,299.00") for count in range(1, 6)]
+    sources = [" ".join(side if keep == "start" else side[::-1]) for side in sides]
+    sources += [f"1,299.00 b 7{' a' * count}" for count in range(1, 6)]
+    untrained = kc.build_model(VOCABULARY, text, settings)
+    outputs = sample(untrained, sources, ground="numbers", min_length=40, max_length=40)
+    assert {"7"} <= {n for output in outputs for n in numbers(output)} <= {"7", "1,299.00"}

@@ -3,6 +3,7 @@ import random
 import pytest
 import tensorflow as tf
 
+import keras_copy as kc
 from keras_copy import InputError, PairEncoder, Vocabulary, build_vocabulary, count_words
 from keras_copy.records import read_records
 from keras_copy.settings import TextSettings, VocabularySettings
@@ -92,3 +93,11 @@ def test_stored_vocabularies_and_records_carry_a_version(tmp_path):
         writer.write(example.SerializeToString())
     with pytest.raises(InputError, match="format version 99"):
         read_records([tmp_path / "new.tfrecord"])
+
+
+def test_one_source_with_many_targets_is_one_row():
+    pairs = [("call Zelda", f"ring {word}") for word in ("now", "soon", "later")]
+    pairs += [(f"call n{i}", "ring") for i in range(3)]
+    settings = kc.VocabularySettings()
+    vocabulary = kc.build_vocabulary(kc.count_words(pairs, kc.TextSettings(), settings), settings)
+    assert set(vocabulary.words[4:]) == {"call", "ring"}

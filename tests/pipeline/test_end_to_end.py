@@ -1,6 +1,7 @@
 """One tiny real run, with a head from the current folder and a kill in the middle of training."""
 
 import json
+import runpy
 import subprocess
 import sys
 import time
@@ -136,3 +137,29 @@ def test_init_from_takes_the_vocabulary_the_architecture_and_the_weights(cli):
     assert new.vocabulary == old.vocabulary
     for before, after in zip(old.get_weights(), new.get_weights(), strict=True):
         np.testing.assert_allclose(after, before, atol=1e-5)
+
+
+def test_bulk_gives_what_predict_gives_with_each_rows_id(cli):
+    write_rows(Path("inbox.jsonl"), [{"id": f"r{i}", **row} for i, row in enumerate(UNSEEN)])
+    cli("bulk", "run", "--input", "inbox.jsonl", "--out", "answers.jsonl")
+    rows = [json.loads(line) for line in Path("answers.jsonl").read_bytes().splitlines()]
+    assert [row["id"] for row in rows] == [f"r{i}" for i in range(len(UNSEEN))]
+    assert [row["text"] for row in rows] == cli("predict", "run", "--input", "inbox.jsonl")
+
+
+def test_keywords_come_one_line_for_each_text(cli):
+    text = UNSEEN[0]["source"]
+    found, none = map(json.loads, cli("keywords", "run", text, "", "--top", "2", "--json"))
+    assert none == {"keywords": []}
+    assert [text[slice(*k["span"])] for k in found["keywords"]] == [
+        k["text"] for k in found["keywords"]
+    ]
+    assert len(found["keywords"]) == 2
+
+
+def test_the_demo_marks_the_words_that_the_server_copied(finished, capsys):
+    demo = runpy.run_path(Path(__file__).parents[2] / "examples/demo.py")
+    demo["serve_and_query"](finished.folder / "run")
+    answers = [line for line in capsys.readouterr().out.splitlines() if line.startswith("  out")]
+    assert len(answers) == 6
+    assert all("[" in answer for answer in answers)

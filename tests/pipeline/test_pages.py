@@ -132,6 +132,7 @@ def test_the_map_has_each_source_token_with_its_coverage(open_page):
 
 def test_the_report_sets_the_model_beside_the_others(open_page):
     text = open_page("report.html").inner_text("main")
+    assert "tokens are lower-cased: one Han character" in text
     for expected in (
         "served version 7",
         "lead 3",
