@@ -42,7 +42,7 @@ class Trial:
         vocabulary: keras_copy.Vocabulary | None = None,
         dictionary: Dictionary | None = None,
     ) -> None:
-        base = {"data": {"train": "-"}, "train": {"validations": 3}}
+        base = {"data": {"train": "-"}, "train": {"validations": 3, "average_weights": False}}
         self.config = config = load_config(base, read_preset("small"), *layers)
         pairs = [[(row["source"], row["target"]) for row in rows] for rows in (train, dev)]
         folded = FoldedDictionary.of(dictionary, Window.for_source(config.text))

@@ -188,6 +188,8 @@ class TrainSettings(Settings):
     """Share of the budget after which a model with coverage starts to use it."""
     validations: int = Field(8, ge=1)
     """How often to validate and save a checkpoint."""
+    average_weights: bool = True
+    """Also validate the mean of the weights since the last validation, and take the better."""
     distribute: Literal["none", "mirrored", "multi-worker"] = "none"
     """The command line's strategy: all of this machine's GPUs, or the workers of `TF_CONFIG`."""
 

@@ -14,6 +14,7 @@ from keras_copy.errors import InputError
 from keras_copy.model import CopyModel
 from keras_copy.settings import DecodeSettings, TrainSettings
 from keras_copy.text_model import TextModel
+from keras_copy.training.averaging import WeightAverage
 from keras_copy.training.batches import batches
 from keras_copy.training.checkpoint import TrainingSummary, restore_checkpoint, save_checkpoint
 from keras_copy.training.monitor import Monitor
@@ -23,7 +24,7 @@ from keras_copy.training.schedule import Budget, learning_rate
 from keras_copy.writer import Writer
 
 _DEV_EXAMPLES = 1000
-_CHECKPOINT_SECONDS = 300
+_CHECKPOINT_SECONDS, _CHECKPOINT_STEPS = 300, 2000
 _MOST_SKIPPED = 50
 
 Sample = Callable[[], list[tuple[str, str]]]
@@ -103,6 +104,7 @@ class _Driver(keras.callbacks.Callback):
         self._path = folder and folder / "checkpoint.npz"
         self._saved_at = time.monotonic()
         self._logs: dict[str, float] = {}
+        self._average = WeightAverage()
 
     def restore(self) -> None:
         if self._path and self._path.exists():
@@ -131,11 +133,14 @@ class _Driver(keras.callbacks.Callback):
         self._monitor.advance(budget.step, budget.spent, self._logs["loss"])
         if self._logs["skipped"] > max(_MOST_SKIPPED, batch / 2):
             raise _diverged()
+        if budget.settings.average_weights:
+            self._average.observe(self.model, budget.step)
         if budget.spent >= self._until:
             self.model.stop_training = True
         elif self._rounds_done() > self._round:
             self._validate()
-        elif time.monotonic() - self._saved_at > _CHECKPOINT_SECONDS:
+        elif self._overdue():
+            self._average.take()  # A checkpoint holds no average, and a resumed run must match.
             self._save()
 
     def on_epoch_end(self, epoch: int, logs: dict | None = None) -> None:
@@ -143,20 +148,24 @@ class _Driver(keras.callbacks.Callback):
         if not self.best:
             raise _diverged()
 
+    def _overdue(self) -> bool:
+        budget = self._budget
+        if budget.settings.steps is not None:
+            return budget.step - self.summary.steps >= _CHECKPOINT_STEPS
+        late = time.monotonic() - self._saved_at > _CHECKPOINT_SECONDS
+        return bool(self._replicas.agree(late))
+
     def _rounds_done(self) -> int:
         return int(self._budget.spent * self._budget.settings.validations)
 
     def _validate(self) -> None:
         began, budget, summary = time.monotonic(), self._budget, self.summary
-        dev = self.model.evaluate(self._dev, steps=self._dev_steps, verbose=0, return_dict=True)
-        self.model.reset_metrics()
+        weights, dev = self._better_weights()
         summary.skipped += int(self._logs.pop("skipped", 0))
         row = {"step": budget.step, "seconds": round(budget.seconds, 1), **self._logs}
-        row |= {f"dev_{name}": value for name, value in dev.items() if name != "skipped"}
-        row["coverage"] = float(self._coverage)
+        row |= dev | {"coverage": float(self._coverage)}
         # Weights from before the coverage phase do not compete with those from within it.
         rivals = [r for r in summary.history if r["coverage"] == row["coverage"]]
-        weights = self.model.get_weights()
         if math.isfinite(row["dev_loss"]) and all(np.isfinite(w).all() for w in weights):
             if all(_merit(row) >= _merit(rival) for rival in rivals):
                 self.best, summary.best_step = weights, budget.step
@@ -166,6 +175,22 @@ class _Driver(keras.callbacks.Callback):
         took = time.monotonic() - began  # the first one also traces, so the next is quicker
         budget.reserve = min(took, budget.reserve) if budget.reserve else took / 4
         self._round = self._rounds_done()
+
+    def _better_weights(self) -> tuple[list[np.ndarray], dict[str, float]]:
+        """The present weights or their average, with its dev metrics. The model keeps its own."""
+        present, scores = self.model.get_weights(), self._evaluate()
+        if mean := self._average.take():
+            self.model.set_weights(mean)
+            mean_scores = self._evaluate()
+            self.model.set_weights(present)
+            if _merit(mean_scores) > _merit(scores) and math.isfinite(scores["dev_loss"]):
+                return mean, mean_scores
+        return present, scores
+
+    def _evaluate(self) -> dict[str, float]:
+        dev = self.model.evaluate(self._dev, steps=self._dev_steps, verbose=0, return_dict=True)
+        self.model.reset_metrics()
+        return {f"dev_{name}": value for name, value in dev.items() if name != "skipped"}
 
     def _save(self) -> None:
         self.summary.steps, self.summary.seconds = self._budget.step, self._budget.seconds

@@ -145,6 +145,23 @@ def test_muon_steps_a_hidden_matrix_evenly_along_its_gradients_singular_vectors(
         assert_allclose(table.numpy(), -np.sign(value), atol=1e-2)
 
 
+def test_the_average_of_the_weights_is_kept_where_it_is_better(examples):
+    model = tiny()
+    kc.train(model, examples, examples, kc.TrainSettings(steps=60, validations=1), quiet=True)
+    good = model.get_weights()
+    noise = [np.random.default_rng(0).normal(size=weight.shape) for weight in good]
+
+    def shake(step, logs):
+        sign = 1 if step < 10 else -1
+        model.set_weights([w + sign * n for w, n in zip(good, noise, strict=True)])
+
+    settings = kc.TrainSettings(steps=16, learning_rate=1e-9, validations=1)
+    shaker = keras.callbacks.LambdaCallback(on_train_batch_begin=shake)
+    kc.train(model, examples, examples, settings, callbacks=[shaker], quiet=True)
+    for found, expected in zip(model.get_weights(), good, strict=True):
+        assert_allclose(found, expected, atol=1e-5)
+
+
 def test_the_fused_optimiser_is_adamw():
     results = []
     for kind in (FusedAdamW, keras.optimizers.AdamW):
