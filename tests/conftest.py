@@ -7,6 +7,7 @@ import pytest
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # as the command line does
+os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")  # The tests' own processes fill the cores.
 
 
 def pytest_addoption(parser):

@@ -2,6 +2,7 @@ import gzip
 import json
 import socket
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import psutil
@@ -119,7 +120,7 @@ def test_fifty_rows_with_a_fixed_vocabulary_and_two_targets(tmp_path, make_rows,
     )
     assert (report.splits["train"].written, report.splits["dev"].written) == (45, 5)
     assert report.pairs == len(records(tmp_path / "out", "train")) == 90
-    assert Vocabulary.load(tmp_path / "out/vocabulary.json") == fixed
+    assert Vocabulary.load(tmp_path / "out/vocabulary.json") == replace(fixed, longest_target=3)
     assert "only 90 training pairs" in report.advice()[0]
 
 

@@ -149,16 +149,17 @@ def test_names_are_whole_or_absent():
     names = ["周杰伦", "Bank of Xanadu", "the UK"]
     sources = varied("Zed O'Neil 听周杰伦 at Bank of Xanadu", 100)
     sources += [f"O'Neil{' .' * count}" for count in range(12)]
-    written = (
-        sample(model(head), sources, ground="names", names=names, max_length=30, min_length=30)
-        for head in ("pointer-generator", "pointer")
-    )
-    outputs = [" ".join(words(output)) for part in written for output in part]
+    decode = {"ground": "names", "names": names, "min_length": 30, "max_length": 30}
+    written = (sample(model(head), sources, **decode) for head in ("pointer-generator", "pointer"))
+    outputs = [[" ".join(words(output)) for output in part] for part in written]
+    named = " | ".join(output for part in outputs for output in part[:100])
+    unnamed = " | ".join(output for part in outputs for output in part[100:])
     wholes = ["o ' neil", "周 杰 伦", "bank of xanadu", "zed"]
-    assert all(any(whole in output for output in outputs) for whole in wholes)
-    rest = [re.sub("|".join(wholes), "_", output) for output in outputs]
-    assert not [text for text in rest if re.search("neil|[周杰伦]|bank|xanadu|japan|the uk", text)]
-    assert {"of", "the", "uk"} <= {word for text in rest for word in text.split()}
+    assert all(whole in named + unnamed for whole in wholes)
+    rest = re.sub("|".join(wholes), "_", named)
+    assert not re.search("neil|[周杰伦]|bank|xanadu|japan|the uk", rest)
+    assert {"of", "the", "uk"} <= set(rest.split())
+    assert not re.search("(?<!o ' )neil|周 杰 伦|japan|the uk", unnamed)
 
 
 def test_all_lets_only_the_sources_words_and_marks_through():

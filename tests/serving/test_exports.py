@@ -222,7 +222,7 @@ def test_keywords_are_the_copied_phrases_with_their_spans(saved):
     for source, row in zip(sources, found, strict=True):
         weights = [keyword.weight for keyword in row]
         assert weights == sorted(weights, reverse=True)
-        assert sum(weights) == pytest.approx(bool(row), abs=1e-3)
+        assert sum(weights) == pytest.approx(float(bool(row)), abs=1e-3)
         assert [source[slice(*keyword.span)] for keyword in row] == [k.text for k in row]
         assert [k.text for k in next(saved.keywords([source]))] == [k.text for k in row]
 
