@@ -62,5 +62,5 @@ $(OLD_RUNTIME)/.installed: | install
 
 # Writes requirements.txt again after a change to pyproject.toml, and keeps the pins that still fit.
 pins:
-	$(BIN)/uv pip compile -q pyproject.toml --extra dask --group dev --universal \
+	$(BIN)/uv pip compile -q pyproject.toml --all-extras --group dev --universal \
 		--python-version 3.11 --no-annotate --custom-compile-command "make pins" -o requirements.txt

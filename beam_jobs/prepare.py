@@ -1,6 +1,7 @@
 """The prepare job: users' files to a vocabulary and globally shuffled TFRecords.
 
     Read    files -> rows, hashed into buckets
+    Pieces  shards -> counts of whole words -> grouped by word -> word pieces, if they are learned
     Count   shards -> word counts -> grouped by word -> the vocabulary
     Write   shards -> records
 
@@ -10,7 +11,7 @@ Every step is a pure function of the files and the settings, so any runner gives
 import json
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,7 @@ from typing import Any, TypeVar
 
 import apache_beam as beam
 
+from beam_jobs.pieces import choose_pieces, count_whole, merge_whole
 from beam_jobs.readers import ReadSettings, Reject, Row, check_rejects, read_pairs
 from beam_jobs.readers.datasets import file_groups
 from beam_jobs.readers.dictionary import read_dictionary
@@ -36,7 +38,9 @@ from beam_jobs.shuffle import SHARD_CHARACTERS, Corpus, Rejects, size_of, source
 from beam_jobs.workspace import Workspace
 from keras_copy.artifacts import PathLike, atomic_directory
 from keras_copy.errors import InputError
+from keras_copy.pretrained.description import describe_bert
 from keras_copy.settings import TextSettings, VocabularySettings
+from keras_copy.text.piece_lists import read_pieces
 from keras_copy.text.vocabulary import Vocabulary
 
 Total = TypeVar("Total", Corpus, Written, Rejects)
@@ -55,6 +59,8 @@ def prepare(
     text: TextSettings | None = None,
     vocabulary: VocabularySettings | None = None,
     dictionary: str | None = None,
+    wordpieces: str | None = None,
+    pretrained: str | None = None,
     seed: int = 0,
     mechanism: str = "pointer-generator",
     beam_options: Sequence[str] = (),
@@ -63,9 +69,15 @@ def prepare(
     """Write the folder `out`, whole or not at all, and return what was found.
 
     Without `dev`, a stable hash of the source splits a dev set off `train`. With
-    `fixed_vocabulary`, no words are counted.
+    `fixed_vocabulary`, no words are counted. `wordpieces` is a `vocab.txt`, and `pretrained` the
+    BERT that the records are for.
     """
     read = read or ReadSettings()
+    if fixed_vocabulary is None:
+        pieces = read_pieces(wordpieces) if wordpieces else ()
+        bert = describe_bert(pretrained) if pretrained else None
+    else:
+        pieces, bert = fixed_vocabulary.pieces, fixed_vocabulary.bert
     with atomic_directory(out) as folder, open_runner(beam_options, str(folder)) as runner:
         workspace = runner.workspace
         held_out, rejects = {}, {}
@@ -91,7 +103,10 @@ def prepare(
         )
         if plan.shards >= _SHARDS_WORTH_PROCESSES:
             runner.use_cores(plan.shards)
-        census = _count(runner, plan)
+        if plan.text.unit == "wordpiece" and plan.vocabulary and not pieces:
+            pieces = _by_word(runner, "Pieces", plan, count_whole, merge_whole, choose_pieces)
+        workspace.save("units", (pieces, bert))
+        census: Census = _by_word(runner, "Count", plan, count_shard, merge_part, choose_vocabulary)
         if not dev:
             held_out["dev"] = sorted(census.dev, key=lambda row: (row.file, row.line))
         written = _write(runner, plan, held_out["dev"])
@@ -142,20 +157,22 @@ def _read_corpus(runner: Runner, pattern: str, read: ReadSettings, seed: int) ->
     return corpus
 
 
-def _count(runner: Runner, plan: Plan) -> Census:
+def _by_word(runner: Runner, name: str, plan: Plan, *functions: Callable[..., Any]) -> Any:
+    """The functions count each shard in parts, merge each part, and choose from all parts."""
+    count, merge, choose = (runner.map(partial(function, plan=plan)) for function in functions)
     parts = range(plan.parts)
     to_parts = beam.FlatMapTuple(lambda _, name: [(part, name) for part in parts])
     steps = (
-        "CountShards" >> runner.map(partial(count_shard, plan=plan))
+        "CountShards" >> count
         | "KeyByPart" >> to_parts.with_output_types(tuple[int, str])
         | "GroupByPart" >> beam.GroupByKey()
         | "ListNames" >> beam.MapTuple(lambda part, names: (part, (part, list(names))))
-        | "MergeParts" >> runner.map(partial(merge_part, plan=plan))
+        | "MergeParts" >> merge
         | "GatherParts" >> gather()
-        | "ChooseVocabulary" >> runner.map(partial(choose_vocabulary, plan=plan))
+        | "Choose" >> choose
     )
-    [census] = runner.run("Count", range(plan.shards), steps, 1)
-    return census
+    [result] = runner.run(name, range(plan.shards), steps, 1)
+    return result
 
 
 def _write(runner: Runner, plan: Plan, dev: list[Row]) -> dict[str, Written]:

@@ -205,8 +205,11 @@ def write_split(folder: Path, split: str, rows: Iterable[Row]) -> None:
 
 def read_split(folder: PathLike, split: Literal["dev", "test"]) -> list[Row]:
     """The raw rows of a split; none if there is no such split."""
-    if split not in PrepareReport.load(folder).splits:
-        return []
+    return read_rows(folder, split) if split in PrepareReport.load(folder).splits else []
+
+
+def read_rows(folder: PathLike, split: str) -> list[Row]:
+    """What `write_split` wrote."""
     with Path(folder, f"{split}.jsonl").open("rb") as file:
         rows = (Row(**json.loads(line)) for line in file)
         return [row._replace(targets=tuple(row.targets)) for row in rows]

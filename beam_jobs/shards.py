@@ -23,6 +23,7 @@ from beam_jobs.workspace import Workspace
 from keras_copy.settings import TextSettings, VocabularySettings
 
 if TYPE_CHECKING:
+    from keras_copy.pretrained.description import Bert
     from keras_copy.records import PairEncoder
     from keras_copy.text.counting import WordCounts
     from keras_copy.text.words import FoldedDictionary
@@ -33,6 +34,7 @@ class Plan:
     """What every step needs to know. Larger things are in the workspace, under these names:
 
     dictionary   translations by source word, or None
+    units        the word pieces, and the BERT or None
     held-out     the source hashes of the dev and test files
     vocabulary   once it has been chosen
     """
@@ -102,7 +104,8 @@ def count_shard(shard: int, plan: Plan) -> str:
     if plan.vocabulary:
         from keras_copy.text.counting import count_words
 
-        words = count_words(pairs, plan.text, plan.vocabulary, _dictionary(plan)).split(plan.parts)
+        counts = count_words(pairs, plan.text, plan.vocabulary, _dictionary(plan), _units(plan)[0])
+        words = counts.split(plan.parts)
     hashes = [array("Q") for _ in range(plan.parts)]
     for value in map(stable_hash, map("\0".join, pairs)):
         hashes[value % plan.parts].append(value)
@@ -135,7 +138,7 @@ def choose_vocabulary(parts: dict[int, str], plan: Plan) -> Census:
     if total and plan.vocabulary:
         from keras_copy.text.counting import build_vocabulary
 
-        vocabulary = build_vocabulary(total, plan.vocabulary, _dictionary(plan))
+        vocabulary = build_vocabulary(total, plan.vocabulary, _dictionary(plan), *_units(plan))
         plan.workspace.save("vocabulary", vocabulary)
     return census
 
@@ -190,7 +193,13 @@ def _dictionary(plan: Plan) -> "FoldedDictionary":
     from keras_copy.text.tokenizer import Window
     from keras_copy.text.words import FoldedDictionary
 
-    return FoldedDictionary.of(plan.workspace.load("dictionary"), Window.for_source(plan.text))
+    window = Window.for_source(plan.text, _units(plan)[0])
+    return FoldedDictionary.of(plan.workspace.load("dictionary"), window)
+
+
+@lru_cache(maxsize=1)
+def _units(plan: Plan) -> "tuple[tuple[str, ...], Bert | None]":
+    return plan.workspace.load("units")
 
 
 @lru_cache(maxsize=1)

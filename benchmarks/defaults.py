@@ -10,16 +10,18 @@ import argparse
 import json
 import subprocess
 from collections.abc import Sequence
+from itertools import compress, zip_longest
 from pathlib import Path
 from typing import Any
 
+import sacrebleu
+from data_sets import METRICS, TITLES, file_options, read, references, score
 from results_page import table, write_section
 
-from pipeline import metrics
 from pipeline.faithfulness import numbers
 
-# The score, and the peer's after ten minutes on two cores; see docs/results.md for its source.
-SETS = {"rewrite_zh": ("exact_match", 35.6), "reuters_headline": ("rougeL", 32.7)}
+# The peer's score after ten minutes on two cores; see docs/results.md for its source.
+PEER = {"rewrite_zh": 35.6, "reuters_headline": 32.7, "webnlg": 24.5}
 
 
 def call(*arguments: object) -> list[Any]:
@@ -33,31 +35,34 @@ class Trained:
 
     def __init__(self, name: str, data: Path, out: Path, minutes: float) -> None:
         self.folder, self.test = out / name, data / name / "test.jsonl.gz"
-        self.metric, self.peer = SETS[name]
-        files = [f"--{split}={data / name / split}.jsonl.gz" for split in ("train", "dev", "test")]
+        self.name, self.metric, self.rows = name, METRICS[name], read(data / name, "test")
+        files = file_options(data / name)
         command = ["keras-copy", "run", *files, f"--out={self.folder}", f"--minutes={minutes}"]
         subprocess.run(command, check=True)
         self.figures = json.loads((self.folder / "metrics.json").read_bytes())
         lines = (self.folder / "predictions/test.jsonl").read_bytes().splitlines()
-        self.rows = [json.loads(line) for line in lines]
-        self.outputs = [row["prediction"] for row in self.rows]
+        self.outputs = [json.loads(line)["prediction"] for line in lines]
 
     def predict(self, model: Path, *options: str) -> list[str]:
         return [row["text"] for row in call("predict", model, "--input", self.test, *options)]
 
     def score(self, outputs: Sequence[str]) -> str:
-        scores = metrics.row_scores(outputs, [[row["target"]] for row in self.rows])
-        return f"{scores[self.metric].mean():.2f}"
+        return f"{score(self.name, outputs, self.rows):.2f}"
 
 
 def quality(runs: dict[str, Trained]) -> str:
     rows = []
     for name, run in runs.items():
         baseline = max(scores[run.metric] for scores in run.figures["baselines"]["test"].values())
-        scores = (run.figures["test"][run.metric], run.peer, baseline)
+        scores = (run.figures["test"][run.metric], PEER[name], baseline)
         counts = (run.figures["parameters"], run.figures["steps"])
         rows.append(
-            [f"`{name}`", run.metric, *map("{:.1f}".format, scores), *map("{:,}".format, counts)]
+            [
+                f"`{name}`",
+                TITLES[run.metric],
+                *map("{:.1f}".format, scores),
+                *map("{:,}".format, counts),
+            ]
         )
     header = [
         "Test set",
@@ -69,6 +74,20 @@ def quality(runs: dict[str, Trained]) -> str:
         "Steps",
     ]
     return table(header, rows)
+
+
+def casing(run: Trained) -> str:
+    streams = list(zip_longest(*references(run.rows)))
+    cased, lower = (sacrebleu.corpus_bleu(run.outputs, streams, lowercase=x) for x in (False, True))
+    seen = []
+    for wanted in (True, False):
+        kept = [row["seen"] == wanted for row in run.rows]
+        seen.append(score(run.name, [*compress(run.outputs, kept)], [*compress(run.rows, kept)]))
+    return (
+        f"On `webnlg`, sacrebleu gives the raw output {cased.score:.1f} with case and "
+        f"{lower.score:.1f} without. By our measure it scores {seen[0]:.1f} on the categories of "
+        f"the training set, and {seen[1]:.1f} on the five others."
+    )
 
 
 def device(runs: dict[str, Trained]) -> str:
@@ -109,9 +128,10 @@ if __name__ == "__main__":
     parser.add_argument("--out", type=Path, default=Path("runs/defaults"))
     parser.add_argument("--minutes", type=float, default=10)
     options = parser.parse_args()
-    trained = {name: Trained(name, options.data, options.out, options.minutes) for name in SETS}
+    trained = {name: Trained(name, options.data, options.out, options.minutes) for name in PEER}
     for section, measure in [
         ("quality", lambda: quality(trained)),
+        ("casing", lambda: casing(trained["webnlg"])),
         ("device", lambda: device(trained)),
         ("grounding", lambda: grounding(trained["reuters_headline"])),
     ]:

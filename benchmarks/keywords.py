@@ -16,11 +16,11 @@ from pathlib import Path
 import jieba
 import jieba.analyse
 import numpy as np
+from data_sets import Rows, read
 from results_page import table, write_section
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
-from text_papers import Rows, read
 
 from pipeline.config import load_config, read_preset
 from pipeline.metrics import tokenize

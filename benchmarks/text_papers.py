@@ -7,61 +7,23 @@ The last three need `--data FOLDER`. Outputs come from `Writer`, the graph that 
 
 import argparse
 import gzip
-import json
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import keras
 import numpy as np
+from data_sets import Rows, read
 from matplotlib.figure import Figure
 from results_page import PAGE, table, write_section
+from trial import Trial
 
 import keras_copy
 from keras_copy.settings import DecodeSettings
-from keras_copy.shortcut import to_examples
-from keras_copy.text.tokenizer import Window
 from keras_copy.text.vocabulary import SPECIAL_WORDS
-from keras_copy.text.words import Dictionary, FoldedDictionary
 from pipeline import metrics
-from pipeline.config import load_config, read_preset
+from pipeline.config import read_preset
 from pipeline.tasks import generate, symbols
-
-Rows = Sequence[Mapping[str, Any]]
-
-
-class Trial:
-    """A model with its data: the `small` preset, changed by `layers`."""
-
-    def __init__(
-        self,
-        train: Rows,
-        dev: Rows,
-        *layers: Mapping[str, Any],
-        vocabulary: keras_copy.Vocabulary | None = None,
-        dictionary: Dictionary | None = None,
-    ) -> None:
-        base = {"data": {"train": "-"}, "train": {"validations": 3, "average_weights": False}}
-        self.config = config = load_config(base, read_preset("small"), *layers)
-        pairs = [[(row["source"], row["target"]) for row in rows] for rows in (train, dev)]
-        folded = FoldedDictionary.of(dictionary, Window.for_source(config.text))
-        if vocabulary is None:
-            counts = keras_copy.count_words(pairs[0], config.text, config.vocabulary, folded)
-            vocabulary = keras_copy.build_vocabulary(counts, config.vocabulary, folded)
-        encoder = keras_copy.PairEncoder(vocabulary, config.text, folded)
-        self.examples = [to_examples(encoder, split).cache() for split in pairs]
-        self.model = keras_copy.build_model(vocabulary, config.text, config.model)
-
-    def train(self, *callbacks: keras.callbacks.Callback, **changes: Any) -> "Trial":
-        settings = self.config.train.model_copy(update=changes)
-        self.summary = keras_copy.train(self.model, *self.examples, settings, callbacks=callbacks)
-        self.cost = f"{self.summary.steps:,} steps, {self.summary.seconds / 60:.1f} min"
-        return self
-
-    def predict(self, rows: Rows, **decode: Any) -> list[str]:
-        writer = keras_copy.Writer(self.model, DecodeSettings(**decode))
-        return writer.predict([row["source"] for row in rows])
 
 
 def exact(outputs: Sequence[str], rows: Rows, kind: str | None = None) -> float:
@@ -72,11 +34,6 @@ def exact(outputs: Sequence[str], rows: Rows, kind: str | None = None) -> float:
 
 def generated(task: str, *counts: int) -> list[Rows]:
     return [list(generate(task, count, seed)) for seed, count in enumerate(counts)]
-
-
-def read(folder: Path, name: str) -> Rows:
-    with gzip.open(folder / f"{name}.jsonl.gz", "rt", encoding="utf-8") as file:
-        return [json.loads(line) for line in file]
 
 
 def messages(data: Path) -> str:

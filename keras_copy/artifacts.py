@@ -109,3 +109,14 @@ def _scratch_beside(path: Path) -> Path:
 def _flush(path: Path) -> None:
     with path.open("rb") as file:
         os.fsync(file.fileno())
+
+
+def read_lines(path: PathLike) -> list[str]:
+    """The lines of a UTF-8 file. Only a line feed ends one."""
+    try:
+        text = Path(path).read_bytes().decode("utf-8-sig")
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not text in UTF-8. Save it so.") from None
+    return [line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")]

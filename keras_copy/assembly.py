@@ -56,6 +56,7 @@ def make_head(settings: ModelSettings, vocabulary_size: int) -> CopyHead:
         scorer=scorer,
         scorer_size=scorer_size,
         dropout=settings.dropout,
+        reads_input=settings.head_reads_input,
     )
 
 
@@ -69,6 +70,8 @@ def make_encoder(settings: ModelSettings, ordered: bool = True) -> keras.Layer:
         settings.encoder_size,
         settings.encoder_layers,
         settings.self_attention_layers,
+        feed_forward=settings.feed_forward,
+        reads_repeats=settings.repeats,
         summary="mean" if settings.bridge == "mean" else "final",
         dropout=settings.dropout,
     )

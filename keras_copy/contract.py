@@ -11,11 +11,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from keras_copy.heads.base import Scores
 from keras_copy.layers.base import Tensor, is_possible
 from keras_copy.layers.embedders import Inputs
-from keras_copy.records import SOURCE_FEATURES, TARGET_FEATURES
 from keras_copy.saving import load_model
 from keras_copy.search.beam import BeamSearch
 from keras_copy.search.constraints import BanWords
 from keras_copy.settings import ModelSettings
+from keras_copy.text.features import SOURCE_FEATURES, TARGET_FEATURES
 from keras_copy.text.vocabulary import END, PAD, SPECIAL_WORDS, START, UNK, Vocabulary
 from keras_copy.text_model import TextModel, build_model
 

@@ -11,8 +11,9 @@ from keras_copy.layers.base import IMPOSSIBLE, Tensor, is_possible, shift
 from keras_copy.layers.tensorflow_ops import argmax, pick, scan
 from keras_copy.text.characters import HYPHENS
 from keras_copy.text.compounds import Look, after, before
+from keras_copy.text.keys import token_codes
 from keras_copy.text.lexicon import SourceIds, first_match
-from keras_copy.text.tokenizer import Shape, Tokens, token_codes
+from keras_copy.text.tokenizer import Shape, Tokens
 from keras_copy.writer import Writer
 
 _LONGEST = 8
@@ -50,7 +51,10 @@ def find_keywords(writer: Writer, tokens: Tokens, copied: Tensor, most: int) -> 
     vocabulary = writer.model.vocabulary
     frequencies = np.array(vocabulary.frequencies or [0] * len(vocabulary), "float32")
     common = tf.gather(frequencies / max(frequencies.max(), 1), ids.ids)
-    sizes = _sums(2 * tf.cast(look.word, tf.int32) + tf.cast(look.han, tf.int32))
+    sizes = _sums(
+        2 * tf.cast(look.word & ~tokens.continues, tf.int32)
+        + tf.where(look.han, tokens.end - tokens.begin, 0)
+    )
 
     # From here on, [batch, start, length - 1].
     groups = _Groups(ids.words)
@@ -65,7 +69,7 @@ def find_keywords(writer: Writer, tokens: Tokens, copied: Tensor, most: int) -> 
     scores = tf.add_n([weight * tf.math.log(value + _FLOOR) for weight, value in parts])
     scores += tf.math.log(count) + _COMMON * _running(_spans(common), tf.maximum)
     scores += tf.gather(_BY_SIZE, tf.minimum(sizes, len(_BY_SIZE) - 1))
-    starts, ends = edge & ~before(link), edge & ~after(link)
+    starts, ends = edge & ~before(link) & ~tokens.continues, edge & ~after(link | tokens.continues)
     usable = starts[..., None] & (_spans(tf.cast(ends, tf.int32)) > 0) & (sizes > 1) & groups.first
     usable &= _running(_spans(tf.cast(inner, tf.int32)), tf.minimum) > 0
     chosen, best = _choose(tf.where(usable, scores, IMPOSSIBLE), groups, count, most)
@@ -104,7 +108,7 @@ class _Groups:
 def _continuations(writer: Writer, tokens: Tokens, ids: SourceIds) -> Tensor:
     """The probability of each source word, as the output that has copied all before it."""
     model = writer.model
-    return tf.exp(model(writer.lexicon.source_features(tokens, ids) | {"target_words": ids.words}))
+    return tf.exp(model(writer.reader.features(tokens, ids) | {"target_words": ids.words}))
 
 
 def _choose(scores: Tensor, groups: _Groups, count: Tensor, most: int) -> tuple[Tensor, Tensor]:

@@ -13,6 +13,7 @@ from keras_copy.layers.attention import selective_read
 from keras_copy.layers.base import Readout, Source, Tensor, matches, register, shift
 from keras_copy.layers.decoders import Decoder, RecurrentDecoder, State
 from keras_copy.layers.embedders import Embedder, History, Inputs
+from keras_copy.layers.encoders import RecurrentEncoder
 from keras_copy.layers.tensorflow_ops import scan, swap_leading
 from keras_copy.search.beam import Step
 from keras_copy.search.candidates import Candidates
@@ -31,6 +32,7 @@ class Memory(NamedTuple):
     summary: Tensor
     decoder_keys: Any
     head_keys: Any
+    one_sided: Tensor | None = None  # a recurrent encoder's first states
 
 
 @register
@@ -88,9 +90,11 @@ class CopyModel(Trainable):
             inputs = self.embedder.augment(inputs)
         words = inputs["source_words"]
         vectors = self.embedder(inputs, training=training)
-        states, summary = self.encoder(vectors, words > 0, training=training)
+        given = {"words": words} if isinstance(self.encoder, RecurrentEncoder) else {}
+        states, summary, *one_sided = self.encoder(vectors, words > 0, training=training, **given)
         source = Source(states, words, words > 0)
-        return Memory(inputs, source, summary, self.decoder.keys(source), self.head.keys(source))
+        keys = self.decoder.keys(source), self.head.keys(source)
+        return Memory(inputs, source, summary, *keys, *one_sided)
 
     def decode(
         self, memory: Memory, targets: Tensor, training: bool = False
@@ -99,12 +103,10 @@ class CopyModel(Trainable):
         source = memory.source
         last = shift(targets, 1, 1, fill=START)
         older = [shift(last, age, 1) for age in range(1, self.embedder.window)]
-        history = History(
-            recent=ops.stack([last, *older], -1),
-            written=ops.cumsum(ops.cast(matches(last, source.words), "float32"), 1),
-            index=ops.zeros_like(last) + ops.arange(ops.shape(last)[1]),
-        )
-        vectors, features = self._feed(history, memory, training)
+        recent = ops.stack([last, *older], -1)
+        index = ops.zeros_like(last) + ops.arange(ops.shape(last)[1])
+        written = ops.cumsum(self.embedder.tally(recent, index, memory.inputs), 1)
+        vectors, features = self._feed(History(recent, written, index), memory, training)
         if self.decoder.parallel and self.selective_read != "scores":
             readout = self.decoder(
                 vectors, features, source, memory.summary, memory.decoder_keys, training=training
@@ -126,20 +128,18 @@ class CopyModel(Trainable):
         With `sum_attention`, the state's "attention" [batch, beams, positions] is the total so far.
         """
         source, links = memory.source, self.head.links(memory.source)
-        rows = ops.shape(source.words)[0]
+        rows, positions = ops.shape(source.words)
 
         def step(feed: Tensor, state: State, index: Tensor) -> tuple[Candidates, State]:
-            history = History(
-                recent=ops.concatenate([feed[..., None], state["recent"][..., :-1]], -1),
-                written=state["written"] + ops.cast(matches(feed, source.words), "float32"),
-                index=ops.zeros_like(feed) + index,
-            )
-            vectors, features = self._feed(history, memory, False)
+            recent = ops.concatenate([feed[..., None], state["recent"][..., :-1]], -1)
+            number = ops.zeros_like(feed) + index
+            written = state["written"] + self.embedder.tally(recent, number, memory.inputs)
+            vectors, features = self._feed(History(recent, written, number), memory, False)
             readout, core = self._step(memory, vectors, features, feed, state["core"], index, False)
             scores = self.head(readout, source, memory.head_keys)
             if hard_switch:
                 scores = scores.switched()
-            following = {"core": core, "recent": history.recent, "written": history.written}
+            following = {"core": core, "recent": recent, "written": written}
             if sum_attention:
                 following["attention"] = state["attention"] + ops.exp(readout.attention)
             return self.head.candidates(scores, source, links), following
@@ -147,7 +147,7 @@ class CopyModel(Trainable):
         first = {
             "core": self._start(memory, beams, steps),
             "recent": ops.zeros((rows, beams, self.embedder.window), "int32"),
-            "written": _zero_for_each_position(source, beams),
+            "written": ops.zeros((rows, beams, *self.embedder.tally_shape(positions))),
         }
         if sum_attention:
             first["attention"] = _zero_for_each_position(source, beams)
@@ -226,6 +226,16 @@ class CopyModel(Trainable):
             steps["features"] = features
         parts = swap_leading(scan(step, self._start(memory, 1, 0), swap_leading(steps), training))
         return Readout(*parts)._replace(features=features)
+
+
+def transfer_weights(source: CopyModel, target: CopyModel) -> None:
+    """Give `target` the weights of `source`. Settings that change no shape may differ."""
+    if [w.shape for w in source.weights] != [w.shape for w in target.weights]:
+        raise InputError(
+            "The two models' weights differ in shape. Keep the mechanism, the sizes and the "
+            "vocabulary of the model that you start from."
+        )
+    target.set_weights(source.get_weights())
 
 
 def _zero_for_each_position(source: Source, beams: int) -> Tensor:

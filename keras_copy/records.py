@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import tensorflow as tf
@@ -11,7 +12,13 @@ from keras_copy.artifacts import PathLike, check_version
 from keras_copy.errors import InputError
 from keras_copy.settings import TextSettings
 from keras_copy.text.characters import fold
-from keras_copy.text.lexicon import Lexicon
+from keras_copy.text.features import (
+    OPTIONAL_FEATURES,
+    SOURCE_FEATURES,
+    TARGET_FEATURES,
+    SourceReader,
+    feature_names,
+)
 from keras_copy.text.tokenizer import Window, decode_text, tokenize
 from keras_copy.text.vocabulary import END, UNK, Vocabulary
 from keras_copy.text.words import (
@@ -26,8 +33,6 @@ from keras_copy.text.words import (
 )
 
 FORMAT_VERSION = 1
-SOURCE_FEATURES = tuple(f"source_{x}" for x in ("ids", "words", "shapes", "gaps", "spellings"))
-TARGET_FEATURES = tuple(f"target_{x}" for x in ("words", "cases", "gaps", "spellings"))
 
 
 @dataclass
@@ -49,8 +54,9 @@ class PairEncoder:
         self, vocabulary: Vocabulary, text: TextSettings, dictionary: Dictionary | None = None
     ) -> None:
         self._vocabulary = vocabulary
-        self._lexicon = Lexicon(vocabulary)
-        self._windows = Window.for_source(text), Window.for_target(text)
+        self.features = feature_names(vocabulary, text)
+        self._reader = SourceReader(vocabulary, text)
+        self._windows = self._reader.window, Window.for_target(text, vocabulary.pieces)
         self._dictionary = FoldedDictionary.of(dictionary, self._windows[0])
         strings = tf.TensorSpec([None], tf.string)
         self._number = tf.function(self._graph, input_signature=[strings] * 2, autograph=False)
@@ -74,9 +80,11 @@ class PairEncoder:
             tokenize(decode_text(strings, window), window)
             for strings, window in zip((sources, targets), self._windows, strict=True)
         )
-        ids = self._lexicon.number_source(source)
+        lexicon = self._reader.lexicon
+        ids = lexicon.number_source(source)
         return [
             features
+            | ({"continues": tokens.continues} if self._windows[0].cuts_words else {})
             | {
                 "begin": tokens.begin + tokens.text.offset[:, None],
                 "end": tokens.end + tokens.text.offset[:, None],
@@ -84,8 +92,8 @@ class PairEncoder:
                 "truncated": tokens.truncated,
             }
             for tokens, features in [
-                (source, self._lexicon.source_features(source, ids)),
-                (target, self._lexicon.target_features(target, ids)),
+                (source, self._reader.features(source, ids)),
+                (target, lexicon.target_features(target, ids)),
             ]
         ]
 
@@ -96,8 +104,10 @@ class PairEncoder:
             encoded.records.append(None)
             encoded.reasons.append("empty target" if source["count"] else "empty source")
             return
-        source_tokens = Words(pair[0], source["begin"], source["end"])
-        target_tokens = Words(pair[1], target["begin"], target["end"])
+        source_tokens, target_tokens = (
+            Words(text, side["begin"], side["end"], side.get("continues", ()))
+            for text, side in zip(pair, (source, target), strict=True)
+        )
         source_words, target_words = source["source_words"], target["target_words"]
         if self._dictionary:
             self._point(source_tokens, target_tokens, source_words, target_words)
@@ -146,8 +156,9 @@ class PairEncoder:
         example = tf.train.Example()
         features = example.features.feature
         features["format_version"].int64_list.value.append(FORMAT_VERSION)
-        for name in SOURCE_FEATURES + TARGET_FEATURES:
-            features[name].int64_list.value.extend(values[name])
+        for name in self.features:
+            flat = np.ravel(values[name]) if OPTIONAL_FEATURES.get(name) else values[name]
+            features[name].int64_list.value.extend(flat)
         unknown, words = features["oov_words"].bytes_list.value, values["source_words"]
         for first in map(words.index, range(len(self._vocabulary), max(words) + 1)):
             token = fold(source.text[source.begin[first] : source.end[first]])
@@ -155,10 +166,14 @@ class PairEncoder:
         return example.SerializeToString(deterministic=True)
 
 
-def parse_record(record: tf.Tensor) -> dict[str, tf.Tensor]:
-    """One example's int32 features, each [tokens]."""
-    sequence = tf.io.FixedLenSequenceFeature([], tf.int64, allow_missing=True)
-    schema = dict.fromkeys(SOURCE_FEATURES + TARGET_FEATURES, sequence)
+def parse_record(
+    record: tf.Tensor, features: Sequence[str] = SOURCE_FEATURES + TARGET_FEATURES
+) -> dict[str, tf.Tensor]:
+    """One example's int32 features, each [tokens, ...]."""
+    schema = {
+        name: tf.io.FixedLenSequenceFeature(OPTIONAL_FEATURES.get(name, ()), tf.int64, True)
+        for name in features
+    }
     parsed = tf.io.parse_single_example(record, schema)
     return {name: tf.cast(values, tf.int32) for name, values in parsed.items()}
 
@@ -169,16 +184,20 @@ def read_records(files: Sequence[PathLike]) -> tf.data.Dataset:
     if not names:
         raise InputError("There are no record files to read. Run the prepare stage first.")
     records = tf.data.TFRecordDataset(names, "GZIP" if names[0].endswith(".gz") else "")
+    features = SOURCE_FEATURES + TARGET_FEATURES
     for record in records.take(1).as_numpy_iterator():
-        versions = tf.train.Example.FromString(record).features.feature["format_version"]
-        check_version(next(iter(versions.int64_list.value), None), FORMAT_VERSION, names[0])
-    return records.map(parse_record)
+        first = tf.train.Example.FromString(record).features.feature
+        versions = first["format_version"].int64_list.value
+        check_version(next(iter(versions), None), FORMAT_VERSION, names[0])
+        features += tuple(name for name in OPTIONAL_FEATURES if name in first)
+    return records.map(partial(parse_record, features=features))
 
 
 def _rows(arrays: dict[str, np.ndarray]) -> list[dict]:
     """Unpadded Python values for each row of a batch."""
     columns = {name: array.tolist() for name, array in arrays.items() if array.ndim == 1}
     for name, array in arrays.items():
-        if array.ndim == 2:
-            columns[name] = unpadded(array, arrays["count"])
+        if array.ndim > 1:
+            own = name == "subword_ids"
+            columns[name] = unpadded(array, np.count_nonzero(array, 1) if own else arrays["count"])
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

@@ -6,7 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_copy.layers.base import Tensor, matches
-from keras_copy.layers.tensorflow_ops import pick
+from keras_copy.layers.tensorflow_ops import pick, place
 from keras_copy.search.constraints import (
     BanPhrases,
     BanWords,
@@ -17,10 +17,11 @@ from keras_copy.search.constraints import (
 )
 from keras_copy.search.grounding import Grounding
 from keras_copy.settings import DecodeSettings
-from keras_copy.text.characters import MAGNITUDES, Class, token_class
+from keras_copy.text.characters import MAGNITUDES, Class, is_mark, token_class
 from keras_copy.text.compounds import Look, after, find_phrases, number_joins, rare_joins
+from keras_copy.text.keys import token_codes, word_keys
 from keras_copy.text.lexicon import Lexicon, SourceIds, first_match
-from keras_copy.text.tokenizer import Shape, Tokens, Window, token_codes, word_keys
+from keras_copy.text.tokenizer import Shape, Tokens, Window
 from keras_copy.text.vocabulary import END, PAD, SPECIAL_WORDS, START, UNK
 from keras_copy.text.words import split_words
 
@@ -50,7 +51,8 @@ class Rules:
             names = self._number(self._names, ids)
             _, _, found = find_phrases(ids.words, names)
             rules.append(BanPhrases(names * tf.cast(~found, tf.int32)[..., None], id_limit))
-        if decode.max_characters:
+        # With pieces, a budget would end the search inside a word. `restore` holds the limit.
+        if decode.max_characters and not self._window.cuts_words:
             rules.append(Budget(self._character_costs(tokens, ids), decode.max_characters + 1))
         return rules
 
@@ -63,8 +65,16 @@ class Rules:
         joined, guarded = number_joins(look), look.has_digit
         closed = look.ends_digit | (joined & look.han)
         known = np.array([any(token_class(c) == Class.DIGIT for c in w) for w in vocabulary.words])
+        suffixes = look.is_in(MAGNITUDES)
+        known_suffixes = np.array([word in MAGNITUDES for word in vocabulary.words])
+        if self._window.cuts_words:  # A word's pieces stay together, and no piece extends a number.
+            in_code = tf.equal(tokens.shapes, Shape.CODE.value)
+            joined, closed = joined | tokens.continues, closed | in_code
+            suffixes |= tokens.continues
+            known_suffixes |= self._lexicon.continuing
         if self._by_name:
-            rare_words = np.array(vocabulary.rare(decode.rare_below))
+            # Pieces could spell any name, so a word of several counts as rare.
+            rare_words = np.array(vocabulary.rare(decode.rare_below)) | self._lexicon.continuing
             rare = tf.equal(ids.ids, UNK) | (tf.gather(rare_words.astype("int32"), ids.ids) > 0)
             rare &= look.word | look.han
             joined |= rare_joins(look, rare)
@@ -78,16 +88,15 @@ class Rules:
             guarded |= named & ~elsewhere & ~filler & (look.word | look.han)
         if decode.ground == "all":
             guarded |= look.word | look.han
-            known |= np.array([token_class(word[0]) != Class.SYMBOL for word in vocabulary.words])
+            known |= np.array([not is_mark(word) for word in vocabulary.words])
         known[: len(SPECIAL_WORDS)] = False
-        magnitudes = np.array([word in MAGNITUDES for word in vocabulary.words])
         return Grounding(
             ids.words,
             joined,
             ~joined & ~self._at_the_cut(tokens, joined),
             self._by_id(known, guarded, ids),
             closed,
-            self._by_id(magnitudes, look.is_in(MAGNITUDES), ids),
+            self._by_id(known_suffixes, suffixes, ids),
         )
 
     def _at_the_cut(self, tokens: Tokens, joined: Tensor) -> Tensor:
@@ -103,9 +112,8 @@ class Rules:
 
     def _by_id(self, known: np.ndarray, in_source: Tensor, ids: SourceIds) -> Tensor:
         """int32 [batch, ids]: flags of the vocabulary's words, joined with the source's."""
-        rows, positions = tf.shape(ids.words)[0], tf.shape(ids.words)[1]
-        places = tf.stack([tf.zeros_like(ids.words) + tf.range(rows)[:, None], ids.words], -1)
-        flags = tf.scatter_nd(places, tf.cast(in_source, tf.int32), [rows, len(known) + positions])
+        positions = tf.shape(ids.words)[1]
+        flags = place(tf.cast(in_source, tf.int32), ids.words, len(known) + positions)
         return flags + tf.pad(known.astype("int32"), [[0, positions]])
 
     def _character_costs(self, tokens: Tokens, ids: SourceIds) -> Tensor:

@@ -9,7 +9,7 @@ import keras_copy.points.model
 import keras_copy.text_model  # noqa: F401  (registers the classes with Keras)
 from keras_copy.artifacts import PathLike, atomic_file
 from keras_copy.errors import InputError
-from keras_copy.model import CopyModel
+from keras_copy.model import CopyModel, transfer_weights
 
 
 def save_model(model: CopyModel, path: PathLike) -> None:
@@ -28,13 +28,3 @@ def load_model(path: PathLike) -> CopyModel:
     if not zipfile.is_zipfile(path):
         raise InputError(f"{path} is not a whole .keras file. Copy or train it again.")
     return keras.saving.load_model(path, compile=False)
-
-
-def transfer_weights(source: CopyModel, target: CopyModel) -> None:
-    """Give `target` the weights of `source`. Settings that change no shape may differ."""
-    if [w.shape for w in source.weights] != [w.shape for w in target.weights]:
-        raise InputError(
-            "The two models' weights differ in shape. Keep the mechanism, the sizes and the "
-            "vocabulary of the model that you start from."
-        )
-    target.set_weights(source.get_weights())

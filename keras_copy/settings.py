@@ -1,7 +1,8 @@
 """Typed settings for text, vocabulary, model, training and decoding. Imports no TensorFlow."""
 
 import re
-from typing import Literal, Self
+from collections.abc import Mapping
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
@@ -11,6 +12,8 @@ _CHARACTERS_PER_TOKEN = 16
 _LONGEST_PHRASE = 100
 _VISIBLE = re.compile(r"[^\s\x00-\x1f\x7f-\x9f\u200b\ud800-\udfff\ufdd0-\ufdef\ufeff]")
 
+Unit = Literal["words", "characters", "spaces", "wordpiece"]
+CUTTING_UNITS = ("characters", "wordpiece")
 Network = Literal["gru", "lstm", "transformer"]
 
 
@@ -25,6 +28,11 @@ class Settings(BaseModel):
 class TextSettings(Settings):
     """How text becomes tokens."""
 
+    unit: Unit = "words"
+    """`words` are Han characters, runs of other letters and digits, and marks. `characters` and
+    `wordpiece` cut those runs smaller. `spaces` takes text that is split already."""
+    ngram_buckets: int = Field(0, ge=0, le=2**20)
+    """Also embed each source token's character trigrams, hashed into this many buckets."""
     max_source_tokens: int = Field(400, ge=1, le=4096)
     """Longer sources are truncated, as are those past 16 times as many characters."""
     max_target_tokens: int = Field(100, ge=1, le=1024)
@@ -54,6 +62,8 @@ class VocabularySettings(Settings):
     """Only words that training targets hold can be generated."""
     min_rows: int = Field(3, ge=1)
     """A word must occur in this many rows with distinct sources."""
+    pieces: int = Field(4000, ge=100)
+    """About how many pieces the unit `wordpiece` learns."""
     shared: bool = True
     """One vocabulary and embedding for both sides. Turn it off for translation."""
 
@@ -63,19 +73,27 @@ class ModelSettings(Settings):
 
     mechanism: str = "pointer-generator"
     """pointer, pointer-softmax, copynet, pointer-generator, none, or module:Class."""
-    embedding_size: int = Field(128, ge=1)
+    embedding_size: int = Field(96, ge=1)
     """Width of a word's embedding."""
+    pretrained: str | None = Field(None, min_length=1)
+    """A BERT whose states the encoder also reads: a name on the Hugging Face hub, or a folder."""
+    pretrained_layers: int | None = Field(None, ge=1)
+    """Keep only this many of its first layers."""
+    frozen_layers: int = Field(0, ge=0)
+    """This many of its first layers do not train. Its embeddings never do."""
     encoder: Network = "gru"
     """Recurrent encoders are bidirectional."""
-    encoder_size: int = Field(256, ge=2, multiple_of=2)
+    encoder_size: int = Field(192, ge=2, multiple_of=2)
     """Width of an encoder state, both directions together."""
     encoder_layers: int = Field(1, ge=1)
     """Recurrent or Transformer layers of the encoder."""
     self_attention_layers: int = Field(1, ge=0)
     """Self-attention layers after a recurrent encoder."""
+    feed_forward: bool = True
+    """Follow each of those by a feed-forward layer."""
     decoder: Network = "gru"
     """The Transformer decoder caches its keys and values."""
-    decoder_size: int = Field(256, ge=2, multiple_of=2)
+    decoder_size: int = Field(192, ge=2, multiple_of=2)
     """Width of the decoder's state."""
     decoder_layers: int = Field(1, ge=1)
     """Layers of a Transformer decoder. A recurrent decoder has one."""
@@ -84,11 +102,12 @@ class ModelSettings(Settings):
     the final states as they are."""
     attention: Literal["dot", "additive"] = "dot"
     """How source positions are scored."""
-    attention_size: int = Field(128, ge=1)
+    attention_size: int = Field(64, ge=1)
     """Width of attention's keys and queries."""
-    feeding: Literal["none", "previous", "current"] = "none"
-    """Which context vector enters the recurrence: the previous step's (See et al.), or this
-    step's, attended from the previous state (Bahdanau et al.). `none` trains fastest."""
+    feeding: Literal["none", "previous", "current", "output"] = "none"
+    """What attention gives the recurrence: the previous step's context (See et al.); this step's,
+    attended from the previous state (Bahdanau et al.); or the previous output, which mixes context
+    and state (Luong et al.). `none` trains fastest."""
     selective_read: Literal["none", "match", "scores"] = "match"
     """Feed back the encoder states of the previous word's positions, weighted by how their context
     matches, or by CopyNet's copy scores."""
@@ -96,26 +115,42 @@ class ModelSettings(Settings):
     """Tell attention how each source position matches the output so far."""
     token_features: bool = True
     """Tell the encoder each token's case, spacing and whether it is repeated."""
+    repeats: bool = True
+    """Extend both kinds of features from words to pairs of words, and let a recurrent encoder read
+    the other places of each word."""
     coverage: bool = False
     """Attention sees, and is penalised for repeating, where it has already looked."""
     copy_scores: Literal["own", "tanh", "attention"] = "own"
     """The head scores positions with a second scorer like attention's, with CopyNet's, or by
     reusing attention."""
-    head_size: int = Field(256, ge=0)
+    head_size: int = Field(192, ge=0)
     """Width of the head's hidden layer; 0 scores from the decoder's output alone."""
-    head_activation: Literal["linear", "tanh", "gelu"] = "tanh"
+    head_activation: Literal["linear", "tanh", "gelu", "glu"] = "glu"
     """Activation of that layer."""
+    head_reads_input: bool = True
+    """That layer also reads the decoder's input, and so the selective read."""
     generate: Literal["needed", "all"] = "needed"
     """Generate only words that training targets could not copy, or every target word. The
     mechanism `none` always takes all."""
     spelling: bool = True
     """Learn each token's case and spacing. Otherwise they follow the source and the vocabulary."""
-    dropout: float = Field(0.25, ge=0, lt=1)
+    dropout: float = Field(0.15, ge=0, lt=1)
     """Dropout rate."""
-    hide: float = Field(0.1, ge=0, lt=1)
-    """Share of a training pair's words that are embedded as UNK."""
+    hide: float = Field(0.2, ge=0, lt=1)
+    """Mean share of a training pair's words that are embedded as UNK; less of the commonest."""
     swap: float = Field(0.0, ge=0, lt=1)
     """Share of a training pair's copy-only words that are embedded as another such word."""
+    selection_loss: float = Field(0.3, ge=0)
+    """Weight of a side task for the encoder: telling which source words the target has."""
+    language_loss: float = Field(0.15, ge=0)
+    """Weight of a side task for a recurrent encoder: telling each source word from the words on one
+    side of it. It is left out with `pretrained`, which sees both sides."""
+
+    @staticmethod
+    def complete(saved: Mapping[str, Any]) -> dict[str, Any]:
+        """Saved settings in full. A part that they do not name was not in their model."""
+        parts = dict.fromkeys(("feed_forward", "repeats", "head_reads_input"), False)
+        return {**parts, "selection_loss": 0.0, "language_loss": 0.0, **saved}
 
     @field_validator("mechanism")
     @classmethod
@@ -168,17 +203,19 @@ class TrainSettings(Settings):
     """Most source and target tokens in a batch, so that long examples get smaller batches."""
     optimizer: Literal["muon", "adamw", "adagrad", "sgd"] = "muon"
     """Muon needs a fraction of AdamW's steps. Adagrad is See et al.'s, and SGD Vinyals et al.'s."""
-    learning_rate: float = Field(0.004, gt=0)
+    learning_rate: float = Field(0.006, gt=0)
     """The peak rate."""
+    pretrained_learning_rate: float = Field(1e-4, gt=0)
+    """The peak rate of `model.pretrained`'s layers."""
     warmup_steps: int = Field(100, ge=0)
     """The rate rises over this many steps, or a tenth of the budget if that is sooner."""
     decay_from: float = Field(0.33, ge=0, le=1)
     """Share of the budget after which the rate falls linearly to zero."""
-    weight_decay: float = Field(0.05, ge=0)
+    weight_decay: float = Field(0.1, ge=0)
     """Muon's and AdamW's decay of matrices."""
     clip_norm: float = Field(1.0, gt=0)
     """Limit of the gradient's global norm."""
-    label_smoothing: float = Field(0.0, ge=0, lt=1)
+    label_smoothing: float = Field(0.1, ge=0, lt=1)
     """Share of each target's weight that is spread over all outcomes."""
     average: Literal["token", "example"] = "token"
     """Whether every target token weighs the same in a batch's loss, or every example."""
@@ -190,8 +227,18 @@ class TrainSettings(Settings):
     """How often to validate and save a checkpoint."""
     average_weights: bool = True
     """Also validate the mean of the weights since the last validation, and take the better."""
+    xla: bool = False
+    """Compile training steps with XLA, once for each of a few batch shapes. No export has it."""
+    precision: Literal["float32", "mixed_bfloat16"] = "float32"
+    """`mixed_bfloat16` trains with the layers' matrix products in bfloat16."""
     distribute: Literal["none", "mirrored", "multi-worker"] = "none"
     """The command line's strategy: all of this machine's GPUs, or the workers of `TF_CONFIG`."""
+
+    @model_validator(mode="after")
+    def _check_xla(self) -> Self:
+        if self.xla and self.distribute != "none":
+            raise ValueError("XLA compiles for one device: set xla to false, or distribute to none")
+        return self
 
 
 class DecodeSettings(Settings):

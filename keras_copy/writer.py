@@ -6,28 +6,29 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from keras_copy.grouping import in_batches_of_text
 from keras_copy.layers.base import Tensor
 from keras_copy.layers.tensorflow_ops import pick
 from keras_copy.model import Memory
 from keras_copy.rules import Rules
 from keras_copy.search.beam import BeamSearch, Hypotheses
+from keras_copy.search.grounding import Grounding
 from keras_copy.search.sampling import Sampler
 from keras_copy.settings import DecodeSettings
-from keras_copy.text.lexicon import Case, Lexicon, SourceIds
+from keras_copy.text.features import SourceReader
+from keras_copy.text.lexicon import Case, SourceIds
 from keras_copy.text.restoration import Choices, Restored, restore, to_text
 from keras_copy.text.tokenizer import (
     Splitter,
     Text,
     Tokens,
-    Window,
     decode_text,
     split_tokens,
     tokenize,
 )
+from keras_copy.text.whole_words import Grouping, align_words
 from keras_copy.text.words import to_strings
 from keras_copy.text_model import TextModel
-
-_BATCH = 64
 
 
 class Written(NamedTuple):
@@ -48,8 +49,8 @@ class Writer:
 
     def __init__(self, model: TextModel, decode: DecodeSettings | None = None) -> None:
         self.model, self.decode = model, decode or DecodeSettings()
-        self.window = Window.for_source(model.text)
-        self.lexicon = Lexicon(model.vocabulary)
+        self.reader = SourceReader(model.vocabulary, model.text)
+        self.window, self.lexicon = self.reader.window, self.reader.lexicon
         longest = model.vocabulary.longest_target or model.text.max_target_tokens
         self.max_length = self.decode.max_length or max(
             longest + longest // 4 + 1, self.decode.min_length
@@ -58,25 +59,24 @@ class Writer:
 
     def predict(self, sources: Sequence[str]) -> list[str]:
         """The best output for each source, from the model's present weights."""
-        order = sorted(range(len(sources)), key=lambda index: len(sources[index]))
-        outputs: dict[int, bytes] = {}
-        for start in range(0, len(order), _BATCH):
-            batch = order[start : start + _BATCH]
-            texts = self._predict(to_strings([sources[index] for index in batch])).numpy()
-            outputs.update(zip(batch, texts, strict=True))
-        return [outputs[index].decode() for index in range(len(sources))]
+        outputs = in_batches_of_text(
+            lambda batch: self._predict(to_strings(batch)).numpy(), sources, self.window.characters
+        )
+        return [output.decode() for output in outputs]
 
     def write(self, text: Text, n_best: Tensor = 1, split: Splitter = split_tokens) -> Written:
         tokens = tokenize(text, self.window, split)
         ids = self.lexicon.number_source(tokens)
-        memory = self.model.encode(self.lexicon.source_features(tokens, ids))
-        found = self._search(tokens, ids, memory, n_best)
+        memory = self.model.encode(self.reader.features(tokens, ids))
+        grounding = self._rules.grounding(tokens, ids)
+        found = self._search(tokens, ids, memory, grounding, n_best)
         rows = tf.range(tf.shape(tokens.keys)[0] * n_best) // n_best
         tokens, ids, memory = tf.nest.map_structure(
             lambda x: None if x is None else tf.gather(x, rows), (tokens, ids, memory)
         )
         best = (tf.reshape(x[:, :n_best], [-1, *x.shape[2:]]) for x in found)
-        return self._finish(tokens, ids, memory, Hypotheses(*best))
+        grounding = grounding and grounding.for_rows(rows)
+        return self._finish(tokens, ids, memory, grounding, Hypotheses(*best))
 
     def declines(self, score: Tensor) -> Tensor:
         """Whether each score is too low to answer with."""
@@ -100,7 +100,14 @@ class Writer:
         strings = tf.TensorSpec([None], tf.string)
         return tf.function(predict, input_signature=[strings], autograph=False)
 
-    def _search(self, tokens: Tokens, ids: SourceIds, memory: Memory, n_best: Tensor) -> Hypotheses:
+    def _search(
+        self,
+        tokens: Tokens,
+        ids: SourceIds,
+        memory: Memory,
+        grounding: Grounding | None,
+        n_best: Tensor,
+    ) -> Hypotheses:
         decode, mask = self.decode, memory.source.mask
 
         def uncovered(state: dict[str, Tensor]) -> Tensor:
@@ -113,7 +120,7 @@ class Writer:
             keys = tf.reduce_sum(tokens.keys % 1_000_000_007 * places, 1) % 1_000_000_007
             sampler = Sampler(tf.cast(keys, tf.int32), decode.seed, decode.top_k, decode.top_p)
         constraints = self._rules.constraints(tokens, ids)
-        if grounding := self._rules.grounding(tokens, ids):
+        if grounding:
             constraints.append(grounding)
         search = BeamSearch(
             decode.beam,
@@ -132,7 +139,14 @@ class Writer:
         )
         return search(step, state, mask[:, 0], n_best)
 
-    def _finish(self, tokens: Tokens, ids: SourceIds, memory: Memory, found: Hypotheses) -> Written:
+    def _finish(
+        self,
+        tokens: Tokens,
+        ids: SourceIds,
+        memory: Memory,
+        grounding: Grounding | None,
+        found: Hypotheses,
+    ) -> Written:
         """One teacher-forced pass over the outputs, which the search so need not carry along."""
         model = self.model
         steps = tf.maximum(tf.reduce_max(found.lengths), 0) + 1
@@ -141,7 +155,11 @@ class Writer:
         positions, copied = model.head.locate(scores, memory.source, words)
         copied = tf.where(positions >= 0, copied, 0.0)
         inside, count = None, found.lengths
-        if grounding := self._rules.grounding(tokens, ids):
+        if self.window.cuts_words:
+            output = Grouping.of(self.lexicon.continues(words, positions, tokens))
+            source = Grouping.of(tokens.continues)
+            positions = align_words(words, output, ids.words, source, scores.copy, positions)
+        if grounding:
             positions, inside, count = grounding.align(words, count, positions)
         cases, gaps = tf.where(copied > 0.5, Case.SOURCE.value, Case.USUAL.value), None
         if model.speller is not None:
@@ -152,7 +170,7 @@ class Writer:
             tokens,
             ids,
             self.lexicon,
-            self.window.token_length,
+            self.window,
             self.decode.max_characters,
         )
         written = tf.cast(tf.range(steps) < restored.count[:, None], tf.float32)

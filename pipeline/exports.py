@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from keras_copy.artifacts import PathLike
+from keras_copy.settings import ModelSettings
 from pipeline.own_heads import locate_head
 from serving.about import EXTRA, KERAS_FILE, read_about
 from serving.repository import resolve
@@ -42,7 +43,10 @@ class Export:
     @property
     def architecture(self) -> dict[str, Any]:
         """The config sections that a run must share to start from these weights."""
-        return self.about.get("architecture", {})
+        sections = self.about.get("architecture", {})
+        if "model" not in sections:
+            return sections
+        return sections | {"model": ModelSettings.complete(sections["model"])}
 
     def find_own_head(self) -> None:
         """Before `keras_file` is loaded: let a user's head be imported from the current folder."""

@@ -5,7 +5,7 @@ from typing import Any
 import tensorflow as tf
 
 from keras_copy.layers.base import is_possible
-from keras_copy.layers.tensorflow_ops import pick
+from keras_copy.layers.tensorflow_ops import compact, pick
 from keras_copy.settings import LONGEST_TOKEN
 from keras_copy.text.characters import Class
 from keras_copy.text.tokenizer import Text, in_run
@@ -81,23 +81,15 @@ def split_tokens_on_device(classes: tf.Tensor, token_length: int) -> tuple[tf.Te
     around = tf.pad(tf.cast(running, tf.int32), [[1, 1]])
     starts_run, ends_run = running & (around[:-2] < 1), running & (around[2:] < 1)
     run = tf.maximum(tf.cumsum(tf.cast(starts_run, tf.int32)) - 1, 0)
-    within = (index - pick(_gather_marked(index, starts_run, size), run, 0)) % token_length
+    within = (index - pick(compact(index[None], starts_run[None], size)[0], run, 0)) % token_length
     begins = alone | (running & tf.equal(within, 0))
     ends = alone | ends_run | (running & tf.equal(within, token_length - 1))
-    return _gather_marked(index, begins, size)[None], _gather_marked(index + 1, ends, size)[None]
-
-
-def _gather_marked(values: tf.Tensor, marked: tf.Tensor, size: tf.Tensor | int) -> tf.Tensor:
-    """The marked values first, then zeros up to `size`. No tensor is ever empty."""
-    marks = tf.cast(marked, tf.int32)
-    places = tf.cumsum(marks, exclusive=True) * marks
-    return tf.scatter_nd(places[:, None], values * marks, [size])
+    return compact(index[None], begins[None]), compact(index[None] + 1, ends[None])
 
 
 def _compact(codes: tf.Tensor, rows: int, characters: int) -> tf.Tensor:
     flat = tf.reshape(codes, [rows, -1])
-    texts = [_gather_marked(flat[row], flat[row] > 0, characters) for row in range(rows)]
-    return tf.reshape(tf.stack(texts), [rows, characters])
+    return compact(flat, flat > 0, characters)
 
 
 def _pad(values: tf.Tensor, shape: list[int]) -> tf.Tensor:

@@ -1,7 +1,6 @@
 """Predicting with a SavedModel, in batches of like length."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +9,12 @@ import tensorflow as tf
 from pydantic import ValidationError
 
 from keras_copy.errors import InputError
+from keras_copy.grouping import in_batches_of_text
 from keras_copy.settings import DecodeSettings, TextSettings
 from serving.about import KERAS_FILE, about_json
 from serving.prediction import Keyword, Prediction, read_keywords, read_provenance
 from serving.predictor import each_text
 from serving.session import SessionModel
-
-_WINDOW_ROWS = 1024
-_BATCH_ROWS = 64
-_BATCH_CHARACTERS = 24_000
 
 
 class SavedPredictor:
@@ -31,15 +27,15 @@ class SavedPredictor:
 
     def run(self, signature: str, texts: Iterable[str]) -> Iterator[dict[str, Any]]:
         """The outputs of any signature, row by row."""
-        texts = each_text(texts)
-        while window := list(islice(texts, _WINDOW_ROWS)):
-            rows = {}
-            for batch in self._batches(window):
-                source = np.array([window[index].encode() for index in batch], object)
-                outputs = self._model.run(signature, {"source": source})
-                for row, index in enumerate(batch):
-                    rows[index] = {name: values[row] for name, values in outputs.items()}
-            yield from (rows[index] for index in range(len(window)))
+
+        def run(batch: list[str]) -> Iterator[dict[str, Any]]:
+            source = np.array([text.encode() for text in batch], object)
+            outputs = self._model.run(signature, {"source": source})
+            return (
+                dict(zip(outputs, row, strict=True)) for row in zip(*outputs.values(), strict=True)
+            )
+
+        return in_batches_of_text(run, each_text(texts), self._longest)
 
     def predict(self, texts: Iterable[str]) -> Iterator[Prediction]:
         return map(read_provenance, self.run("provenance", texts))
@@ -51,18 +47,10 @@ class SavedPredictor:
     def keywords(self, texts: Iterable[str]) -> Iterator[list[Keyword]]:
         """Each text's keywords, the weightiest first."""
         if "keywords" not in self._model.signatures:
-            raise InputError("This model never copies, so it has no keywords. Train one that does.")
+            raise InputError(
+                "This model has no keywords. Train one that copies more than characters."
+            )
         return map(read_keywords, self.run("keywords", texts))
-
-    def _batches(self, texts: list[str]) -> Iterator[list[int]]:
-        batch: list[int] = []
-        for index in sorted(range(len(texts)), key=lambda index: len(texts[index])):
-            padded = min(len(texts[index]), self._longest) * (len(batch) + 1)
-            if batch and (len(batch) == _BATCH_ROWS or padded > _BATCH_CHARACTERS):
-                yield batch
-                batch = []
-            batch.append(index)
-        yield batch
 
 
 class _Retraced:

@@ -42,7 +42,9 @@ class SessionModel:
     """Runs a SavedModel's signatures on NumPy arrays. Threads may share one."""
 
     def __init__(self, folder: PathLike) -> None:
-        self._session = tf.compat.v1.Session(graph=tf.Graph())
+        # A search is a chain of small ops, so handing them to other threads only costs time.
+        config = tf.compat.v1.ConfigProto(inter_op_parallelism_threads=-1)
+        self._session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
         try:
             loaded = SavedModelLoader(str(Path(folder).resolve())).load(self._session, [_TAG])
         except BaseException:

@@ -88,8 +88,8 @@ def text_signatures(writer: Writer, about: str) -> dict[str, Any]:
         found = find_keywords(writer, tokens, copied, MOST_KEYWORDS)._asdict()
         return {"phrases": to_strings(found.pop("codes")), **found}
 
-    copying = {"keywords": keywords} if writer.model.head.copies else {}
-    return copying | {
+    finds_phrases = writer.model.head.copies and writer.window.unit != "characters"
+    return ({"keywords": keywords} if finds_phrases else {}) | {
         "serving_default": best,
         "provenance": provenance,
         "attention": attention,

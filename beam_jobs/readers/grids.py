@@ -77,8 +77,8 @@ def grid_table(
     def records() -> Iterator[Record | Reject]:
         empty: list[int] = []
         for row in itertools.chain(sample[start:], rows):
-            if not isinstance(row, Reject) and not any(row[1]):
-                empty.append(row[0])
+            if _is_empty(row):
+                empty.append(row[0])  # type: ignore[arg-type]
                 continue
             if empty:
                 yield from (Record(line, dict.fromkeys(names, "")) for line in empty)

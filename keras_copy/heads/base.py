@@ -7,7 +7,6 @@ those, and neither builds a distribution over the extended vocabulary.
 
 from typing import Any, NamedTuple
 
-import keras
 from keras import ops
 
 from keras_copy.layers.attention import Scorer, ScorerKind
@@ -21,6 +20,7 @@ from keras_copy.layers.base import (
     mask_logits,
     matches,
 )
+from keras_copy.layers.dropout import Dropout
 from keras_copy.layers.tensorflow_ops import argmax, pick, split_at
 from keras_copy.search.candidates import Candidates
 from keras_copy.text.vocabulary import UNK
@@ -56,10 +56,11 @@ class CopyHead(Block):
         vocabulary_size: Ids below it can be generated. Any other id can only be copied.
         hidden_size: Width of a layer over the decoder's output and context. With 0, words and
             positions are scored from the output alone.
-        activation: That layer's activation.
+        activation: That layer's activation: one of Keras's, or "glu".
         scorer: How the head scores positions; None reuses `readout.attention`.
         scorer_size: Width of that scorer.
         dropout: Dropout on the hidden layer.
+        reads_input: Whether that layer also reads `readout.inputs`.
         unknown_id: The word that stands for a target that the head cannot write.
 
     Positions outside `source.mask` get no probability.
@@ -79,14 +80,17 @@ class CopyHead(Block):
         scorer_size: int = 128,
         dropout: float = 0.0,
         unknown_id: int = UNK,
+        reads_input: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.vocabulary_size, self.unknown_id = vocabulary_size, unknown_id
-        self.hidden_layer = Linear(hidden_size, activation) if hidden_size else None
+        self.reads_input, self.glu = reads_input, activation == "glu"
+        hidden = (2 * hidden_size, None) if self.glu else (hidden_size, activation)
+        self.hidden_layer = Linear(*hidden) if hidden_size else None
         self.word_layer = Linear(vocabulary_size, name="words")
         self.scorer = Scorer(scorer, scorer_size) if scorer and self.copies else None
-        self.dropout = keras.layers.Dropout(dropout)
+        self.dropout = Dropout(dropout)
 
     def __call__(self, readout: Readout, source: Source, *args: Any, **kwargs: Any) -> Scores:
         # A functional model that is loaded from a file passes plain lists.
@@ -106,7 +110,11 @@ class CopyHead(Block):
         """The vector that words and positions are scored from."""
         if self.hidden_layer is None:
             return readout.output
-        hidden = self.hidden_layer(join(readout.output, readout.context))
+        inputs = readout.inputs if self.reads_input else None
+        hidden = self.hidden_layer(join(readout.output, readout.context, inputs))
+        if self.glu:  # Dauphin et al. 2017, doubled so that an even gate changes no scale
+            values, gates = ops.split(hidden, 2, -1)
+            hidden = 2 * values * ops.sigmoid(gates)
         return self.dropout(hidden, training=training)
 
     def position_logits(

@@ -52,12 +52,12 @@ class Linear(keras.layers.Dense):
     """`Dense` as one matrix product.
 
     Given a sequence, `Dense` broadcasts its kernel, and its gradient then makes one kernel for
-    each row of the batch.
+    each row of the batch. The result is float32 under any dtype policy.
     """
 
     def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
         outputs = super().call(ops.reshape(inputs, (-1, inputs.shape[-1])))
-        return ops.reshape(outputs, (*ops.shape(inputs)[:-1], self.units))
+        return ops.reshape(ops.cast(outputs, "float32"), (*ops.shape(inputs)[:-1], self.units))
 
 
 def mask_logits(logits: Tensor, mask: Tensor) -> Tensor:
@@ -78,6 +78,25 @@ def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
 def matches(words: Tensor, source_words: Tensor) -> Tensor:
     """bool [batch, steps, positions]: where each of `words` [batch, steps] is in the source."""
     return ops.equal(ops.expand_dims(words, 2), ops.expand_dims(source_words, 1))
+
+
+def repeats(words: Tensor) -> Tensor:
+    """float [batch, positions, positions]: 1 where another position has the same word."""
+    positions = ops.arange(ops.shape(words)[1])
+    others = ops.not_equal(positions[:, None], positions) & ops.expand_dims(words > 0, 1)
+    return ops.cast(matches(words, words) & others, "float32")
+
+
+def extend(same: Tensor) -> Tensor:
+    """Of matches [batch, rows, columns], those where the row and the column before match too."""
+    return same * ops.pad(same, [(0, 0), (1, 0), (1, 0)])[:, :-1, :-1]
+
+
+def ahead(values: Tensor, *axes: int) -> Tensor:
+    """Each value's successor along `axes`, and zero at the end."""
+    rank = range(len(values.shape))
+    padded = ops.pad(values, [(0, int(axis in axes)) for axis in rank])
+    return padded[tuple(slice(int(axis in axes), None) for axis in rank)]
 
 
 def shift(values: Tensor, by: int, axis: int, fill: float = 0) -> Tensor:

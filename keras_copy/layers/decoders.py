@@ -2,12 +2,12 @@
 
 from typing import Any, Literal
 
-import keras
 from keras import ops
 
 from keras_copy.layers.attention import Scorer, ScorerKind, attend
 from keras_copy.layers.base import Block, Linear, Readout, Source, Tensor, register
 from keras_copy.layers.cells import CELLS
+from keras_copy.layers.dropout import Dropout
 from keras_copy.layers.tensorflow_ops import scan, swap_leading
 from keras_copy.layers.transformer import DecoderLayer, Norm, position_codes
 
@@ -49,6 +49,7 @@ class RecurrentDecoder(Decoder):
         none      s' = cell(x, s), then c from s'. All attention is one matrix product.
         previous  s' = cell(Linear([x; last c]), s), then c from s'.  See et al. 2017
         current   c from s, then s' = cell([x; c], s).                Bahdanau et al. 2015
+        output    s' = cell([x; last o], s), then o = Linear([c; s']).  Luong et al. 2015
 
     `bridge` turns the encoder's summary into the first state: "mean" by a tanh layer, "final" by
     one ReLU layer for each part of the state, "identity" as it is. `coverage` can be set at any
@@ -62,7 +63,7 @@ class RecurrentDecoder(Decoder):
         input_size: int = 128,
         attention: ScorerKind = "dot",
         attention_size: int = 128,
-        feeding: Literal["none", "previous", "current"] = "none",
+        feeding: Literal["none", "previous", "current", "output"] = "none",
         bridge: Literal["mean", "final", "identity"] = "mean",
         summary_parts: int = 1,
         coverage: bool = False,
@@ -74,10 +75,11 @@ class RecurrentDecoder(Decoder):
         self.cell = CELLS[cell](size)
         self.scorer = Scorer(attention, attention_size, covers=True)
         self.feed = Linear(input_size) if feeding == "previous" else None
+        self.mix = Linear(size) if feeding == "output" else None
         parts = 0 if bridge == "identity" else self.cell.state_size // size
         self.bridges = [Linear(size, "tanh" if bridge == "mean" else "relu") for _ in range(parts)]
         self.splits_summary = summary_parts == parts
-        self.dropout = keras.layers.Dropout(dropout)
+        self.dropout = Dropout(dropout)
 
     @property
     def parallel(self) -> bool:  # type: ignore[override]
@@ -90,6 +92,8 @@ class RecurrentDecoder(Decoder):
         state = {"cell": self._bridge(summary)}
         if self.feeding == "previous":
             state["context"] = ops.zeros_like(source.states[:, 0])
+        if self.feeding == "output":
+            state["output"] = ops.zeros_like(self.cell.output_of(state["cell"]))
         if self.coverage:
             state["coverage"] = ops.zeros_like(source.mask, dtype="float32")
         return {name: ops.tile(ops.expand_dims(x, 1), (1, beams, 1)) for name, x in state.items()}
@@ -111,17 +115,26 @@ class RecurrentDecoder(Decoder):
             attention, context = look(state["cell"])
             projected = self.cell.project(ops.concatenate([inputs, context], -1))
             cell = self.cell(state["cell"], projected)
+        elif self.feeding == "output":
+            projected = self.cell.project(ops.concatenate([inputs, state["output"]], -1))
+            cell = self.cell(state["cell"], projected)
+            attention, context = look(self.cell.output_of(cell))
         else:
             if self.feed is not None:
                 inputs = self.feed(ops.concatenate([inputs, state["context"]], -1))
             cell = self.cell(state["cell"], self.cell.project(inputs))
             attention, context = look(cell)
+        output = self.cell.output_of(cell)
+        if self.mix is not None:
+            output = self.mix(ops.concatenate([context, output], -1))
+        output = self.dropout(output, training=training)
         following = {"cell": cell}
         if "context" in state:
             following["context"] = context
+        if "output" in state:
+            following["output"] = output
         if "coverage" in state:
             following["coverage"] = state["coverage"] + ops.exp(attention)
-        output = self.dropout(self.cell.output_of(cell), training=training)
         return Readout(output, context, attention, cell, inputs, features), following
 
     def call(

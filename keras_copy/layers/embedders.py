@@ -1,11 +1,25 @@
 """Embedders: what the encoder sees of the input, and the decoder of the output so far."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import keras
+import numpy as np
 from keras import ops
 
-from keras_copy.layers.base import Block, Source, Tensor, matches, register, shift
+from keras_copy.layers.base import (
+    Block,
+    Linear,
+    Source,
+    Tensor,
+    ahead,
+    extend,
+    matches,
+    register,
+    repeats,
+    shift,
+)
+from keras_copy.layers.dropout import Dropout
 from keras_copy.layers.tensorflow_ops import argmax, one_hot, pick
 from keras_copy.text.tokenizer import Gap, Shape
 from keras_copy.text.vocabulary import SPECIAL_WORDS, UNK
@@ -14,13 +28,14 @@ Inputs = dict[str, Tensor]
 """A batch. "source_words" is int32 [batch, positions], zero-padded; the rest is the embedder's."""
 
 _SPECIALS = len(SPECIAL_WORDS)
+_NGRAM_SIZE = 32
 
 
 class History(NamedTuple):
     """The output before each step. In a search, the second axis holds beams."""
 
     recent: Tensor  # int32 [batch, steps, window]: the last words, newest first; START, then PAD
-    written: Tensor  # float [batch, steps, positions]: how often each source word has been output
+    written: Tensor  # float [batch, steps, ...]: the sum of the embedder's tallies so far
     index: Tensor  # int32 [batch, steps]: the number of the step
 
 
@@ -34,6 +49,15 @@ class Embedder(Block):
         """Change a training batch at random."""
         return inputs
 
+    def tally(self, recent: Tensor, index: Tensor, inputs: Inputs) -> Tensor:
+        """What the newest word adds to `History.written`: by default, 1 at its positions."""
+        words = inputs["source_words"]
+        return ops.cast(matches(recent[..., 0], ops.where(words > 0, words, -1)), "float32")
+
+    def tally_shape(self, positions: Tensor) -> tuple[Tensor, ...]:
+        """A tally's shape after the batch and the steps."""
+        return (positions,)
+
     def feed(
         self, history: History, inputs: Inputs, source: Source, training: bool = False
     ) -> tuple[Tensor, Tensor | None]:
@@ -46,8 +70,14 @@ class TextEmbedder(Embedder):
     """Word embeddings. Unknown words share UNK's vector but keep their ids, so they still match.
 
     With `target_size`, ids below it have a table of their own for the decoder, and the source's
-    table starts at `source_start`. In training, `hide` of an example's words are embedded as UNK,
-    and `swap` of those from id `swap_from` upward as another of them, on both sides alike.
+    table starts at `source_start`. In training, `hide` of the source's words are embedded as UNK,
+    and `swap` of those from id `swap_from` upward as another of them, on both sides alike. Most
+    examples lose few words and some lose many, as a new topic would. `hide_weights` scales each
+    id's chance.
+
+    With `pairs`, the token and match features also tell of pairs of words.
+    With `ngram_buckets`, the source's hashed trigrams are embedded too. `context` is a layer from
+    the batch to further values [batch, positions, width], such as a pretrained encoder's.
     """
 
     def __init__(
@@ -62,45 +92,73 @@ class TextEmbedder(Embedder):
         swap: float = 0.0,
         swap_from: int = _SPECIALS,
         dropout: float = 0.0,
+        ngram_buckets: int = 0,
+        context: keras.Layer | None = None,
+        pairs: bool = False,
+        hide_weights: Sequence[float] | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.vocabulary_size, self.target_size = vocabulary_size, target_size
         self.source_start, self.match_features = source_start, match_features
         self.hide, self.swap, self.swap_from = hide, swap, swap_from
+        self._hide_weights = np.array(hide_weights or [1] * vocabulary_size, "float32")
         self.words = _table(vocabulary_size - source_start + _SPECIALS, size)
         self.target_words = None if target_size is None else _table(target_size, size)
         self.looks = None
         if token_features:
             self.looks = keras.layers.Dense(size, use_bias=False, kernel_initializer=_initial())
-        self.dropout = keras.layers.Dropout(dropout)
+        self.ngrams = _table(ngram_buckets + 1, _NGRAM_SIZE) if ngram_buckets else None
+        self.from_ngrams = Linear(size, use_bias=False) if ngram_buckets else None
+        self.context, self.pairs = context, pairs
+        self.dropout = Dropout(dropout)
         self.seeds = keras.random.SeedGenerator()
 
     def augment(self, inputs: Inputs) -> Inputs:
         words, ids = inputs["source_words"], inputs["source_ids"]
         first = argmax(ops.cast(matches(words, words), "int32"))
         chance, choice = (pick(self._uniform(words), first) for _ in range(2))  # one for each word
+        rate = 3 * self.hide * self._uniform(words[:, :1]) ** 2 * pick(self._hide_weights, ids, 0)
         if self.swap and self.swap_from < self.vocabulary_size:
             other = ops.cast(choice * (self.vocabulary_size - self.swap_from - 0.01), "int32")
             swapped = (ids >= self.swap_from) & (chance > 1 - self.swap)
             ids = ops.where(swapped, self.swap_from + other, ids)
-        return inputs | {"source_ids": ops.where((chance < self.hide) & (ids > 0), UNK, ids)}
+        return inputs | {"source_ids": ops.where((chance < rate) & (ids > 0), UNK, ids)}
 
     def call(self, inputs: Inputs, training: bool = False) -> Tensor:
-        words, ids = inputs["source_words"], inputs["source_ids"]
+        ids = inputs["source_ids"]
         if self.source_start > _SPECIALS:
             ids = ops.where(ids >= self.source_start, ids - self.source_start + _SPECIALS, UNK)
-        vectors = self.dropout(self.words(ids), training=training)
-        if self.looks is None:
-            return vectors
-        count = ops.sum(ops.cast(matches(words, words), "float32"), -1, keepdims=True)
-        looks = [
-            one_hot(inputs["source_shapes"], len(Shape)),
-            one_hot(inputs["source_gaps"], len(Gap)),
-            ops.cast(count > 1, "float32"),
-            ops.cast(count > 2, "float32"),
-        ]
-        return vectors + self.looks(ops.concatenate(looks, -1))
+        vectors = self.words(ids)
+        if self.ngrams is not None and self.from_ngrams is not None:
+            present = ops.expand_dims(ops.cast(inputs["source_ngrams"] > 0, "float32"), -1)
+            total = ops.sum(self.ngrams(inputs["source_ngrams"]) * present, 2)
+            vectors += self.from_ngrams(total * ops.rsqrt(ops.maximum(ops.sum(present, 2), 1.0)))
+        vectors = self.dropout(vectors, training=training)
+        if self.looks is not None:
+            vectors += self.looks(_token_features(inputs, self.pairs))
+        if self.context is not None:
+            vectors = ops.concatenate([vectors, self.context(inputs, training=training)], -1)
+        return vectors
+
+    def tally(self, recent: Tensor, index: Tensor, inputs: Inputs) -> Tensor:
+        """With `pairs`, also where the newest word follows the one before it in the source."""
+        here = super().tally(recent, index, inputs)
+        if not self.pairs:
+            return here
+        before = matches(recent[..., 1], shift(inputs["source_words"], 1, 1, fill=-1))
+        return ops.stack([here, here * ops.cast(before, "float32")], 2)
+
+    def tally_shape(self, positions: Tensor) -> tuple[Tensor, ...]:
+        return (2, positions) if self.pairs else (positions,)
+
+    def tables(self) -> list[tuple[keras.Variable, list[int]]]:
+        """Each table of words, with the id of each of its rows."""
+        source = [*range(_SPECIALS), *range(self.source_start, self.vocabulary_size)]
+        if self.target_words is None or self.target_size is None:
+            return [(self.words.embeddings, source)]
+        target = list(range(self.target_size))
+        return [(self.words.embeddings, source), (self.target_words.embeddings, target)]
 
     def feed(
         self, history: History, inputs: Inputs, source: Source, training: bool = False
@@ -112,7 +170,7 @@ class TextEmbedder(Embedder):
         else:
             table, ids = self.target_words, ops.where(last < self.target_size, last, UNK)
         if training:
-            ids = ops.where((self._uniform(ids) < self.hide) & (ids >= _SPECIALS), UNK, ids)
+            ids = ops.where((self._uniform(ids) < self.hide / 4) & (ids >= _SPECIALS), UNK, ids)
         if training and self.target_words is None:  # a source word looks as it did there
             as_in_source = pick(inputs["source_ids"], argmax(here))
             ids = ops.where(ops.max(here, -1) > 0, as_in_source, ids)
@@ -123,6 +181,26 @@ class TextEmbedder(Embedder):
         return keras.random.uniform(ops.shape(like), seed=self.seeds)
 
 
+def _token_features(inputs: Inputs, pairs: bool) -> Tensor:
+    words = inputs["source_words"]
+    same = repeats(words)
+    count = ops.sum(same, -1, keepdims=True)
+    features = [
+        one_hot(inputs["source_shapes"], len(Shape)),
+        one_hot(inputs["source_gaps"], len(Gap)),
+        ops.cast(count > 0, "float32"),
+        ops.cast(count > 1, "float32"),
+    ]
+    if pairs:  # whether the word, and the runs that end or start at it, come earlier or later too
+        positions = ops.arange(ops.shape(words)[1])
+        earlier = ops.cast(positions < positions[:, None], "float32")
+        two = extend(same)
+        runs = [x * side for x in (same, two) for side in (earlier, 1 - earlier)] + [extend(two)]
+        found = ops.minimum(ops.stack([ops.sum(x, -1) for x in runs], -1), 1.0)
+        features += [found, ahead(found[..., 2:], 1)]
+    return ops.concatenate(features, -1)
+
+
 def _match_features(here: Tensor, history: History, source: Source) -> Tensor:
     """How each position relates to the output so far. `here` marks the last word's positions."""
     second, third = (
@@ -130,7 +208,10 @@ def _match_features(here: Tensor, history: History, source: Source) -> Tensor:
     )
     follows_one = shift(here, 1, -1)
     follows_two = follows_one * shift(second, 2, -1)
-    written = ops.minimum(history.written, 1.0)
+    written, pairs = ops.minimum(history.written, 1.0), []
+    if len(written.shape) > len(here.shape):
+        written, pair = ops.unstack(written, 2, 2)
+        pairs = [pair, ahead(pair, 2), shift(pair, 1, -1)]
     features = [
         here,
         follows_one,
@@ -141,7 +222,7 @@ def _match_features(here: Tensor, history: History, source: Source) -> Tensor:
         shift(written, 1, -1),
         shift(ops.zeros_like(here), 1, -1, fill=1),  # the first position
     ]
-    return ops.stack(features, -1)
+    return ops.stack(features + pairs, -1)
 
 
 def _initial() -> keras.Initializer:

@@ -3,15 +3,27 @@
 `vectors` is [batch, positions, width] and `keep` is bool [batch, positions], padded at the end.
 """
 
+from itertools import zip_longest
 from typing import Any
 
-import keras
 from keras import ops
 
-from keras_copy.layers.base import Block, Linear, Tensor, masked_mean, register
+from keras_copy.layers.base import (
+    Block,
+    Linear,
+    Tensor,
+    ahead,
+    extend,
+    masked_mean,
+    register,
+    repeats,
+)
 from keras_copy.layers.cells import CELLS
+from keras_copy.layers.dropout import Dropout
 from keras_copy.layers.tensorflow_ops import pick, reverse, scan, swap_leading
 from keras_copy.layers.transformer import FeedForward, Norm, SelfAttention, position_codes
+
+_PAIR_WEIGHT = 4
 
 
 @register
@@ -34,11 +46,11 @@ class Bidirectional(Block):
         start = ops.zeros((ops.shape(vectors)[0], forward.state_size))
         vectors = swap_leading(vectors)
         projected = forward.project(vectors), backward.project(reverse(vectors, lengths))
-        ahead, behind = scan(step, (start, start), projected, training)
-        outputs = [forward.output_of(ahead), reverse(backward.output_of(behind), lengths)]
+        onward, behind = scan(step, (start, start), projected, training)
+        outputs = [forward.output_of(onward), reverse(backward.output_of(behind), lengths)]
         parts = forward.state_size // forward.size
         ends = ops.maximum(lengths - 1, 0)
-        last = [ops.split(pick(swap_leading(x), ends), parts, -1) for x in (ahead, behind)]
+        last = [ops.split(pick(swap_leading(x), ends), parts, -1) for x in (onward, behind)]
         # An LSTM's summary is [both cells; both outputs], laid out as one wider cell's state.
         final = [half for part in zip(*last, strict=True) for half in part]
         return swap_leading(ops.concatenate(outputs, -1)), ops.concatenate(final, -1)
@@ -46,7 +58,11 @@ class Bidirectional(Block):
 
 @register
 class RecurrentEncoder(Block):
-    """A BiGRU or BiLSTM, then optional self-attention. `summary` is "mean" or "final"."""
+    """A BiGRU or BiLSTM, then optional self-attention. `summary` is "mean" or "final".
+
+    With `reads_repeats`, a position also gets the states of the other places of its word in `words`
+    [batch, positions], most of all those whose neighbours match too.
+    """
 
     def __init__(
         self,
@@ -56,24 +72,42 @@ class RecurrentEncoder(Block):
         self_attention_layers: int = 0,
         summary: str = "mean",
         dropout: float = 0.0,
+        feed_forward: bool = False,
+        reads_repeats: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.summary = summary
+        self.from_repeats = Linear(size, use_bias=False) if reads_repeats else None
         self.recurrent = [Bidirectional(cell, size) for _ in range(depth)]
         self.attentions = [SelfAttention(size, size // 2) for _ in range(self_attention_layers)]
+        self.feed_forwards = [FeedForward(size, dropout) for _ in self.attentions if feed_forward]
         self.norm = Norm() if self_attention_layers else None
-        self.dropout = keras.layers.Dropout(dropout)
+        self.dropout = Dropout(dropout)
 
-    def call(self, vectors: Tensor, keep: Tensor, training: bool = False) -> tuple[Tensor, Tensor]:
+    def call(
+        self, vectors: Tensor, keep: Tensor, words: Tensor | None = None, training: bool = False
+    ) -> tuple[Tensor, ...]:
+        """With `words`, it also returns the first layer's states: each half saw one side."""
+        one_sided = None
         for layer in self.recurrent:
             vectors, final = layer(vectors, keep, training=training)
+            one_sided = vectors if one_sided is None else one_sided
             vectors = self.dropout(vectors, training=training)
-        for layer in self.attentions:
-            vectors = layer(vectors, keep, training=training)
+        if self.from_repeats is not None and words is not None:
+            same = repeats(words)
+            pairs = extend(same)
+            weights = same + _PAIR_WEIGHT * (pairs + ahead(pairs, 1, 2))
+            weights /= 1 + ops.sum(weights, -1, keepdims=True)
+            vectors += ops.matmul(weights, self.from_repeats(vectors))
+        for attention, feed_forward in zip_longest(self.attentions, self.feed_forwards):
+            vectors = attention(vectors, keep, training=training)
+            if feed_forward is not None:
+                vectors = feed_forward(vectors, training=training)
         if self.norm is not None:
             vectors = self.norm(vectors)
-        return vectors, final if self.summary == "final" else masked_mean(vectors, keep)
+        summary = final if self.summary == "final" else masked_mean(vectors, keep)
+        return (vectors, summary) if words is None else (vectors, summary, one_sided)
 
 
 @register

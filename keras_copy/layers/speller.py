@@ -4,7 +4,16 @@ from typing import Any, NamedTuple
 
 from keras import ops
 
-from keras_copy.layers.base import IMPOSSIBLE, Block, Linear, Tensor, is_possible, register, shift
+from keras_copy.layers.base import (
+    IMPOSSIBLE,
+    Block,
+    Linear,
+    Tensor,
+    ahead,
+    is_possible,
+    register,
+    shift,
+)
 from keras_copy.layers.embedders import Inputs
 from keras_copy.layers.tensorflow_ops import argmax, one_hot, pick
 from keras_copy.text.lexicon import Case
@@ -45,7 +54,7 @@ class Speller(Block):
             one_hot(gaps, len(Gap) + 1),
         ]
         now, later = ops.split(self.from_outputs(outputs), 2, -1)
-        later = ops.pad(later, [(0, 0), (0, 1), (0, 0)])[:, 1:]
+        later = ahead(later, 1)
         logits = self.logits(ops.relu(now + later + self.from_source(ops.concatenate(looks, -1))))
         no_source_case = ops.expand_dims(ops.where(in_source, 0.0, IMPOSSIBLE), -1)
         no_source_gap = ops.expand_dims(ops.where(continues, 0.0, IMPOSSIBLE), -1)

@@ -23,6 +23,21 @@ def one_hot(indices: Tensor, size: int) -> Tensor:
     return tf.gather(np.eye(size, dtype="float32"), indices)
 
 
+def place(values: Tensor, columns: Tensor, width: Tensor | int) -> Tensor:
+    """[batch, width]: the sums of `values` [batch, n] at their `columns`, and zero elsewhere."""
+    rows = tf.shape(columns)[0]
+    indices = tf.range(rows)[:, None] * width + columns
+    flat = tf.scatter_nd(tf.reshape(indices, [-1, 1]), tf.reshape(values, [-1]), [rows * width])
+    return tf.reshape(flat, [rows, width])
+
+
+def compact(values: Tensor, marked: Tensor, width: Tensor | int | None = None) -> Tensor:
+    """Each row's marked values first, then zeros up to `width`, or by default at least one."""
+    marks = tf.cast(marked, tf.int32)
+    width = tf.reduce_max(tf.reduce_sum(marks, 1)) + 1 if width is None else width
+    return place(values * marks, tf.cumsum(marks, 1, exclusive=True) * marks, width)
+
+
 def split_at(values: Tensor, index: int) -> list[Tensor]:
     """The last axis before `index`, and from it on."""
     return tf.split(values, [index, -1], -1)
@@ -79,7 +94,8 @@ def scan(
     # The first step is taken outside the loop: it builds the layers and shows the outputs' shapes.
     state, first = step(state, read(tf.constant(0)))
     start = (tf.constant(1), state, structure(allocate, first))
-    _, _, buffers = tf.while_loop(lambda index, *_: index < length, body, start)
+    most = length if training else None  # XLA sizes the gradient's buffers by it
+    _, _, buffers = tf.while_loop(lambda i, *_: i < length, body, start, maximum_iterations=most)
     return structure(lambda x: x.stack() if training else x, buffers)
 
 

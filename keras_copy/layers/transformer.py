@@ -3,13 +3,11 @@
 import math
 from typing import Any
 
-import keras
 import numpy as np
 from keras import ops
 
 from keras_copy.layers.base import IMPOSSIBLE, Block, Linear, Tensor, register
-
-_HEADS = 4
+from keras_copy.layers.dropout import Dropout
 
 
 def position_codes(positions: Tensor, width: int) -> Tensor:
@@ -23,6 +21,10 @@ def position_codes(positions: Tensor, width: int) -> Tensor:
 class Norm(Block):
     """Layer normalisation, in fewer passes over memory than Keras's."""
 
+    def __init__(self, epsilon: float = 1e-5, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.epsilon = epsilon
+
     def build(self, input_shape: Any = None) -> None:
         self.scale = self.add_weight((input_shape[-1],), "ones", name="scale")
         self.offset = self.add_weight((input_shape[-1],), "zeros", name="offset")
@@ -30,18 +32,18 @@ class Norm(Block):
     def call(self, inputs: Tensor) -> Tensor:
         centred = inputs - ops.mean(inputs, -1, keepdims=True)
         variance = ops.mean(ops.square(centred), -1, keepdims=True)
-        return centred * ops.rsqrt(variance + 1e-5) * self.scale + self.offset
+        return centred * ops.rsqrt(variance + self.epsilon) * self.scale + self.offset
 
 
 @register
 class MultiHeadAttention(Block):
     """Attention whose `memory` of keys and values is made apart, so that it can be cached."""
 
-    def __init__(self, size: int, inner_size: int, **kwargs: Any) -> None:
+    def __init__(self, size: int, inner_size: int, heads: int = 4, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.head_size = math.ceil(inner_size / _HEADS)
-        self.memory_size = 2 * _HEADS * self.head_size
-        self.query = Linear(_HEADS * self.head_size)
+        self.heads, self.head_size = heads, math.ceil(inner_size / heads)
+        self.memory_size = 2 * heads * self.head_size
+        self.query = Linear(heads * self.head_size)
         self.memory = Linear(self.memory_size)
         self.merge = Linear(size)
 
@@ -52,10 +54,10 @@ class MultiHeadAttention(Block):
         logits = ops.matmul(queries, ops.swapaxes(keys, 2, 3))
         weights = ops.softmax(logits + ops.expand_dims(ops.where(visible, 0.0, IMPOSSIBLE), 1))
         heads = ops.swapaxes(ops.matmul(weights, values), 1, 2)
-        return self.merge(ops.reshape(heads, (*ops.shape(inputs)[:2], _HEADS * self.head_size)))
+        return self.merge(ops.reshape(heads, (*ops.shape(inputs)[:2], self.memory_size // 2)))
 
     def _split(self, values: Tensor) -> Tensor:
-        shape = (*ops.shape(values)[:2], _HEADS, self.head_size)
+        shape = (*ops.shape(values)[:2], self.heads, self.head_size)
         return ops.swapaxes(ops.reshape(values, shape), 1, 2)
 
 
@@ -67,7 +69,7 @@ class SelfAttention(Block):
         super().__init__(**kwargs)
         self.norm = Norm()
         self.attention = MultiHeadAttention(size, inner_size)
-        self.dropout = keras.layers.Dropout(dropout)
+        self.dropout = Dropout(dropout)
 
     def call(self, inputs: Tensor, keep: Tensor, training: bool = False) -> Tensor:
         normed = self.norm(inputs)
@@ -83,7 +85,7 @@ class FeedForward(Block):
         super().__init__(**kwargs)
         self.norm = Norm()
         self.widen, self.narrow = Linear(2 * size, "relu"), Linear(size)
-        self.dropout = keras.layers.Dropout(dropout)
+        self.dropout = Dropout(dropout)
 
     def call(self, inputs: Tensor, training: bool = False) -> Tensor:
         return inputs + self.dropout(self.narrow(self.widen(self.norm(inputs))), training=training)
@@ -98,7 +100,7 @@ class DecoderLayer(Block):
         self.own_norm, self.source_norm = Norm(), Norm()
         self.own, self.source = MultiHeadAttention(size, size), MultiHeadAttention(size, size)
         self.feed_forward = FeedForward(size, dropout)
-        self.dropout = keras.layers.Dropout(dropout)
+        self.dropout = Dropout(dropout)
 
     def call(self, inputs: Tensor, memory: Tensor, keep: Tensor, training: bool = False) -> Tensor:
         steps = ops.arange(ops.shape(inputs)[1])

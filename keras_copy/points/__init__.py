@@ -1,1 +1,3 @@
 """Pointer Networks over point sets: convex hulls, Delaunay triangulations and tours."""
+
+FEWEST_POINTS = 3

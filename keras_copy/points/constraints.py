@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import tensorflow as tf
 
 from keras_copy.layers.base import Tensor
+from keras_copy.points import FEWEST_POINTS
 from keras_copy.points.records import FIRST_POINT
-from keras_copy.points.settings import FEWEST_POINTS
 from keras_copy.search.candidates import Candidates, Prefix
 from keras_copy.search.constraints import Constraint
 from keras_copy.text.vocabulary import END

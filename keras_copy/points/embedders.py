@@ -16,20 +16,8 @@ _FALLOFF = 3  # a neighbour's weight falls with this power of its distance
 _WRITTEN, _FIRST, _ANGLE, _EDGES = range(4)  # along the last axis of a tally
 
 
-class PointEmbedder(Embedder):
-    """An embedder that decides what `History.written` holds."""
-
-    def tally(self, recent: Tensor, index: Tensor, inputs: Inputs) -> Tensor:
-        """What the newest choice adds to it: [batch, steps, positions, ...]."""
-        return _chosen(recent, inputs)[0]
-
-    def tally_shape(self, positions: Tensor) -> tuple[Tensor, ...]:
-        """A tally's shape after the batch and the steps."""
-        return (positions,)
-
-
 @register
-class CoordinateEmbedder(PointEmbedder):
+class CoordinateEmbedder(Embedder):
     """The paper's: the encoder reads coordinates, and the decoder those of its last choice."""
 
     def __init__(self, size: int, **kwargs: Any) -> None:
@@ -64,7 +52,7 @@ class Comparison(Block):
 
 
 @register
-class GeometryEmbedder(PointEmbedder):
+class GeometryEmbedder(Embedder):
     """Describes each point by distances and angles, so that position, turn and scale drop out.
 
     For the encoder, a small network looks from each point at every other. At each step, another

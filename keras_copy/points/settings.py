@@ -9,8 +9,6 @@ from keras_copy.settings import DecodeSettings, ModelSettings, Settings
 
 PointTaskName = Literal["hull", "delaunay", "tsp"]
 
-FEWEST_POINTS = 3
-
 
 class PointSettings(Settings):
     """What a model sees of the points, and in which order it learns to name them."""

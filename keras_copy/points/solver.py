@@ -6,11 +6,12 @@ import tensorflow as tf
 
 from keras_copy.layers.base import IMPOSSIBLE, Tensor, is_possible
 from keras_copy.layers.tensorflow_ops import pick
+from keras_copy.points import FEWEST_POINTS
 from keras_copy.points.constraints import Polygon, Tour, Triangles
 from keras_copy.points.geometry import Cloud, Vector
 from keras_copy.points.model import PointModel
 from keras_copy.points.records import FIRST_POINT
-from keras_copy.points.settings import FEWEST_POINTS, check_decoding
+from keras_copy.points.settings import check_decoding
 from keras_copy.search.beam import BeamSearch
 from keras_copy.settings import DecodeSettings
 

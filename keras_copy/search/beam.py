@@ -40,7 +40,8 @@ class _Loop(NamedTuple):
 
 @dataclass(frozen=True)
 class BeamSearch:
-    """Keeps the `beams` likeliest continuations; those that end move to a pool of their own.
+    """Keeps the `beams` likeliest continuations. One that ends takes its place with it into a pool
+    of finished hypotheses, so no search goes on for long with what was left over.
 
     A hypothesis scores log-probability / (length + 1) ** length_penalty, plus `final_penalty`,
     which gets the model's state and must not be positive. Width 1 is greedy decoding.
@@ -85,6 +86,8 @@ class BeamSearch:
         everything = tf.reshape(now.totals[..., None] + log_probs, [rows, -1])
         if self.sampler is None:
             totals, chosen = tf.math.top_k(everything, self.beams)
+            # The pool fills from its start, so its free places are as many as may go on.
+            totals = tf.where(is_possible(tf.reverse(now.scores, [1])), IMPOSSIBLE, totals)
         else:
             chosen = self.sampler(log_probs, now.totals, now.index)
             totals = pick(everything, chosen)

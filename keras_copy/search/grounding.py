@@ -1,6 +1,6 @@
 """A constraint under which some words are written only within a whole unit of the source."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -42,6 +42,9 @@ class Grounding(Constraint):
     guarded: Tensor  # int32 [batch, ids]
     closed: Tensor  # bool [batch, positions]: no word of `suffixes` may be added here
     suffixes: Tensor  # int32 [batch, ids]
+
+    def for_rows(self, rows: Tensor) -> "Grounding":
+        return Grounding(*(tf.gather(getattr(self, field.name), rows) for field in fields(self)))
 
     def start(self, rows: Tensor, beams: int) -> Progress:
         none = tf.zeros([rows, beams], tf.int32)

@@ -74,6 +74,11 @@ def token_class(character: str) -> Class:
     return Class.LETTER if category[0] in "LM" else Class.SYMBOL
 
 
+def is_mark(token: str) -> bool:
+    """Whether it has no letter, digit or Han character."""
+    return all(token_class(character) == Class.SYMBOL for character in token)
+
+
 @cache
 def table() -> Table:
     """The whole of Unicode in about 100 KiB."""

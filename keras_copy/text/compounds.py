@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from keras_copy.layers.base import matches, shift
+from keras_copy.layers.base import ahead, matches, shift
 from keras_copy.text.characters import HYPHENS, MAGNITUDES, SEPARATORS, Class
 from keras_copy.text.tokenizer import describe, in_run
 
@@ -86,9 +86,9 @@ def find_phrases(words: tf.Tensor, phrases: tf.Tensor) -> tuple[tf.Tensor, tf.Te
     sizes = tf.reduce_sum(tf.cast(phrases > 0, tf.int32), -1, keepdims=True)
     longest = tf.reduce_max(tf.cast(ends, tf.int32) * sizes, 1)  # of those that end at each token
     steps = tf.range(tf.shape(words)[1])
-    ahead = steps - steps[:, None]
+    later = steps - steps[:, None]
     inside, joined = (
-        tf.reduce_any((ahead >= 0) & (ahead + first < longest[:, None]), -1) for first in (0, 1)
+        tf.reduce_any((later >= 0) & (later + first < longest[:, None]), -1) for first in (0, 1)
     )
     return inside, joined, tf.reduce_any(ends, -1)
 
@@ -100,4 +100,4 @@ def before(flags: tf.Tensor) -> tf.Tensor:
 
 def after(flags: tf.Tensor) -> tf.Tensor:
     """The flag of the token after each."""
-    return tf.pad(tf.cast(flags, tf.int32), [[0, 0], [0, 1]])[:, 1:] > 0
+    return ahead(tf.cast(flags, tf.int32), 1) > 0

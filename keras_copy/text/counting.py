@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from keras_copy.settings import TextSettings, VocabularySettings
+from keras_copy.pretrained.description import Bert
+from keras_copy.settings import TextSettings, Unit, VocabularySettings
 from keras_copy.text.characters import fold
 from keras_copy.text.tokenizer import Window
 from keras_copy.text.vocabulary import SPECIAL_WORDS, Vocabulary
@@ -28,6 +29,7 @@ class WordCounts:
     """Counts by folded word. Merging them in any order gives the same vocabulary."""
 
     min_rows: int
+    unit: Unit = "words"
     longest_target: int = 0
     rows: dict[str, tuple[int, ...]] = field(default_factory=dict)
     """Hashes of up to `min_rows` distinct rows that hold the word."""
@@ -49,7 +51,7 @@ class WordCounts:
 
     def split(self, parts: int) -> list["WordCounts"]:
         """Divide the counts by a stable hash of the word."""
-        shares = [WordCounts(self.min_rows, self.longest_target) for _ in range(parts)]
+        shares = [WordCounts(self.min_rows, self.unit, self.longest_target) for _ in range(parts)]
         owner = {word: zlib.crc32(word.encode(errors="replace")) % parts for word in self.rows}
         for word, rows in self.rows.items():
             shares[owner[word]].rows[word] = rows
@@ -66,6 +68,18 @@ class WordCounts:
             for key in [key for key in counter if _word_of(key) not in self.rows]:
                 del counter[key]
         return self
+
+    def for_pieces(self) -> Counter[str]:
+        """How often `learn_pieces` is to count each word. A rare word counts once for each source,
+        so that a name does not become a piece because its row has several targets."""
+        return Counter(
+            {
+                word: len(rows)
+                if len(rows) < self.min_rows
+                else self.source[word] + self.target[word]
+                for word, rows in self.rows.items()
+            }
+        )
 
     def add(self, pairs: Iterable[tuple[Words, Words]], dictionary: Dictionary) -> None:
         """Count some pairs."""
@@ -115,22 +129,34 @@ def count_words(
     text: TextSettings,
     vocabulary: VocabularySettings,
     dictionary: Dictionary | None = None,
+    pieces: tuple[str, ...] = (),
 ) -> WordCounts:
-    """Count the words of (source, target) pairs after truncation.
+    """Count the tokens of (source, target) pairs after truncation. `pieces` are for `wordpiece`.
 
     Pass a `FoldedDictionary` when calling this many times, so that it is folded only once.
     """
-    windows = Window.for_source(text), Window.for_target(text)
+    windows = Window.for_source(text, pieces), Window.for_target(text, pieces)
     folded = FoldedDictionary.of(dictionary, windows[0])
-    counts = WordCounts(vocabulary.min_rows)
+    counts = WordCounts(vocabulary.min_rows, text.unit)
     for batch in in_batches(sorted(pairs, key=size)):
         sides = map(split_words, zip(*batch, strict=True), windows)
         counts.add(zip(*sides, strict=True), folded)
     return counts
 
 
+def count_whole_words(
+    pairs: Sequence[Pair], text: TextSettings, vocabulary: VocabularySettings
+) -> WordCounts:
+    """The counts that pieces are learned from."""
+    return count_words(pairs, text.model_copy(update={"unit": "words"}), vocabulary)
+
+
 def build_vocabulary(
-    counts: WordCounts, settings: VocabularySettings, dictionary: Dictionary | None = None
+    counts: WordCounts,
+    settings: VocabularySettings,
+    dictionary: Dictionary | None = None,
+    pieces: tuple[str, ...] = (),
+    bert: Bert | None = None,
 ) -> Vocabulary:
     """Choose the words in the most rows. Ties go to the first in code point order."""
     counts.prune()
@@ -160,6 +186,9 @@ def build_vocabulary(
         frequencies=tuple(
             max(counts.source[w], counts.target[w]) for w in (*SPECIAL_WORDS, *words)
         ),
+        unit=counts.unit,
+        pieces=pieces,
+        bert=bert,
     )
 
 

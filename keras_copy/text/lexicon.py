@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from keras_copy.settings import LONGEST_TOKEN
+from keras_copy.settings import CUTTING_UNITS, LONGEST_TOKEN
 from keras_copy.text.characters import fold
-from keras_copy.text.tokenizer import Tokens, describe, hash_codes, token_codes, word_keys
-from keras_copy.text.vocabulary import PAD, UNK, Vocabulary
+from keras_copy.text.keys import KeyTable, hash_codes, token_codes, with_joiner, word_keys
+from keras_copy.text.tokenizer import Tokens, describe
+from keras_copy.text.vocabulary import JOINER, PAD, UNK, Vocabulary
+from keras_copy.text.whole_words import Grouping
 
 _SPELLING_MODULUS = 16_381  # spellings are compared only within one word, so two bytes do
 
@@ -33,40 +35,21 @@ class SourceIds(NamedTuple):
     translations: tf.Tensor  # the entry that spells it, or -1 if it is the token itself
 
 
-class KeyTable:
-    """Finds int64 keys with builtin TFLite ops: a hash table whose buckets lie end to end."""
-
-    def __init__(self, keys: np.ndarray) -> None:
-        def fullest(buckets: int) -> int:
-            return int(np.bincount(keys % buckets, minlength=1).max())
-
-        self._buckets = min(range(len(keys) + 2, len(keys) + 18), key=fullest)
-        self._width = max(fullest(self._buckets), 1)
-        order = np.argsort(keys % self._buckets, kind="stable")
-        starts = np.searchsorted(keys[order] % self._buckets, np.arange(self._buckets))
-        self._starts = starts.astype(np.int32)
-        self._keys = np.pad(keys[order], (0, self._width), constant_values=-1)
-        self._values = np.pad(order + 1, (0, self._width)).astype(np.int32)
-
-    def find(self, keys: tf.Tensor) -> tf.Tensor:
-        """The index of each key, or -1."""
-        start = tf.gather(self._starts, tf.cast(keys % self._buckets, tf.int32))
-        at = start[..., None] + tf.range(self._width)
-        hit = tf.cast(tf.equal(tf.gather(self._keys, at), keys[..., None]), tf.int32)
-        return tf.reduce_max(hit * tf.gather(self._values, at), -1) - 1
-
-
 class Lexicon:
     """Numbers tokens. An entry is a generable word's id, or after those a translation."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self.vocabulary = vocabulary
+        self.vocabulary, cuts_words = vocabulary, vocabulary.unit in CUTTING_UNITS
+        self.continuing = np.array(
+            [cuts_words and w.startswith(JOINER) for w in vocabulary.spellings]
+        )
+        written = [w.removeprefix(JOINER) if cuts_words else w for w in vocabulary.spellings]
         translations = list(vocabulary.translations.values())
         self._ids = KeyTable(word_keys(vocabulary.words))
         self._translations = KeyTable(word_keys(list(vocabulary.translations)))
         self._translated_keys = word_keys([fold(word) for word in translations])
         self._usual_spellings = word_keys(vocabulary.spellings)
-        entries = [*vocabulary.spellings[: vocabulary.generable], *translations]
+        entries = [*written[: vocabulary.generable], *translations]
         self._codes = np.array([[ord(c) for entry in entries for c in entry]], np.int32)
         self._offsets = np.cumsum([0, *map(len, entries)], dtype=np.int32)
 
@@ -103,11 +86,20 @@ class Lexicon:
         }
 
     def target_features(self, tokens: Tokens, source: SourceIds) -> dict[str, tf.Tensor]:
-        """A model's labels, without END. Bit `c` of a case is set if Case `c` writes the token."""
-        width = tf.maximum(tf.reduce_max(tokens.end - tokens.begin), 1)
-        codes = token_codes(tokens.text.codes, tokens.begin, tokens.end, width)
+        """A model's labels, without END. Bit `c` of a case is set if Case `c` writes the word."""
+        width = tf.maximum(tf.reduce_max(tokens.word_end - tokens.word_begin), 1)
+        codes = token_codes(tokens.text.codes, tokens.word_begin, tokens.word_end, width)
         forms = {case: hash_codes(form) for case, form in recase(codes).items()}
         forms[Case.USUAL] = tf.gather(self._usual_spellings, self._find(tokens.keys))
+        if self.vocabulary.unit in CUTTING_UNITS:  # A word is as usual if all its pieces are.
+            own = token_codes(tokens.text.codes, tokens.begin, tokens.end, width)
+            unusual = tf.not_equal(
+                forms[Case.USUAL], hash_codes(with_joiner(own, tokens.continues))
+            )
+            faults = Grouping.of(tokens.continues).total(
+                tf.cast(unusual & (tokens.end > 0), tf.int32)
+            )
+            forms[Case.USUAL] = tf.where(faults > 0, tf.zeros_like(tokens.keys), tokens.spellings)
         right = [tf.cast(tf.equal(f, tokens.spellings), tf.int32) * 2**c for c, f in forms.items()]
         return {
             "target_words": self.number_target(tokens.keys, source),
@@ -122,6 +114,13 @@ class Lexicon:
         begin, end = tf.gather(self._offsets, flat), tf.gather(self._offsets, flat + 1)
         codes = token_codes(tf.constant(self._codes), begin, end, LONGEST_TOKEN)
         return tf.reshape(codes, [tf.shape(entries)[0], tf.shape(entries)[1], LONGEST_TOKEN])
+
+    def continues(self, words: tf.Tensor, positions: tf.Tensor, source: Tokens) -> tf.Tensor:
+        """Whether each output token goes on with a word. `positions` are as in `Choices`."""
+        known = tf.gather(self.continuing.astype("int32"), words % len(self.vocabulary))
+        copied = tf.cast(source.continues, tf.int32)
+        copied = tf.gather(copied, tf.maximum(positions, 0), batch_dims=1)
+        return tf.where(positions < 0, known, copied) > 0
 
     def _find(self, keys: tf.Tensor) -> tf.Tensor:
         found = self._ids.find(keys)

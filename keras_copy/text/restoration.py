@@ -7,9 +7,11 @@ import tensorflow as tf
 from keras_copy.settings import LONGEST_TOKEN
 from keras_copy.text.characters import HYPHENS, Class
 from keras_copy.text.compounds import Look, after, number_joins
+from keras_copy.text.keys import token_codes
 from keras_copy.text.lexicon import Case, Lexicon, SourceIds, recase
-from keras_copy.text.tokenizer import Gap, Tokens, describe, in_run, token_codes
+from keras_copy.text.tokenizer import Gap, Tokens, Window, describe, in_run
 from keras_copy.text.vocabulary import UNK
+from keras_copy.text.whole_words import Grouping
 
 _GAP_CODES = {Gap.NONE: 0, Gap.SPACE: ord(" "), Gap.NEWLINE: ord("\n")}
 
@@ -37,11 +39,15 @@ def restore(
     tokens: Tokens,
     source: SourceIds,
     lexicon: Lexicon,
-    token_length: int,
+    window: Window,
     max_characters: int | None = None,
 ) -> Restored:
     """Spell and space each chosen word. The text splits into the same tokens again."""
     steps = tf.range(tf.shape(choices.words)[1])
+    if window.cuts_words:
+        continues = lexicon.continues(choices.words, choices.positions, tokens)
+        grouping = Grouping.of(continues)
+        choices = choices._replace(cases=_one_case_a_word(choices.cases, grouping))
     codes = _spell(choices, tokens, source, lexicon)
     lengths = tf.reduce_sum(tf.cast(codes > 0, tf.int32), -1)
     classes, _, _ = describe(codes[..., 0])
@@ -53,12 +59,13 @@ def restore(
         gaps = _plain_gaps(choices.positions, tokens, previous, classes, beside_han)
     if choices.inside is not None:
         codes, gaps = _keep_units(choices, tokens, codes, gaps, classes)
-    would_merge = (
-        in_run(classes)
-        & in_run(previous_classes)
-        & (tf.gather(lengths, previous, axis=1) < token_length)
-    )
+    word_lengths = grouping.total(lengths) if window.cuts_words else lengths
+    would_merge = tf.gather(word_lengths, previous, axis=1) < window.token_length
+    if window.unit != "spaces":
+        would_merge &= in_run(classes) & in_run(previous_classes)
     gaps = tf.where(steps > 0, tf.maximum(gaps, tf.cast(would_merge, tf.int32)), 0)
+    if window.cuts_words:
+        gaps = tf.where(continues & in_run(previous_classes), 0, gaps)
     count = choices.count
     if max_characters is not None:
         # Keep whole words: cut only at a gap or beside Han, never inside O'Neil or 3.14.
@@ -86,6 +93,12 @@ def to_text(restored: Restored) -> tf.Tensor:
     """string[batch]."""
     shape = tf.shape(restored.codes)
     return to_strings(tf.reshape(restored.codes, [shape[0], shape[1] * shape[2]]))
+
+
+def _one_case_a_word(cases: tf.Tensor, grouping: Grouping) -> tf.Tensor:
+    cases = tf.gather(cases, grouping.first, batch_dims=1)
+    later = (grouping.rank > 0) & tf.equal(cases, Case.CAPITALISED.value)
+    return tf.where(later, Case.LOWER.value, cases)
 
 
 def _spell(choices: Choices, tokens: Tokens, source: SourceIds, lexicon: Lexicon) -> tf.Tensor:

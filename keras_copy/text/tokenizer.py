@@ -1,27 +1,25 @@
 """The one definition of a token, as TensorFlow ops.
 
-A token is one Han character, a run of other letters and digits, or one other visible character.
+A word is one Han character, a run of other letters and digits, or one other visible character; or
+for text that is split already, whatever stands between spaces. A token is a word or a piece of one.
 Only `decode_text` and `split_tokens` need string ops; the rest works on code points, and converts
 to TFLite as it is.
 """
 
-import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from enum import IntEnum
 from typing import NamedTuple
 
-import numpy as np
 import tensorflow as tf
 import tensorflow_text
 
-from keras_copy.settings import LONGEST_TOKEN, TextSettings
+from keras_copy.errors import InputError
+from keras_copy.layers.tensorflow_ops import compact
+from keras_copy.settings import CUTTING_UNITS, LONGEST_TOKEN, TextSettings, Unit
 from keras_copy.text import characters
 from keras_copy.text.characters import Class
-
-# A word's key is the sum of its code points (21 bits) times these (37 bits), which fits an int64.
-_MULTIPLIERS = np.array(
-    [int.from_bytes(hashlib.sha256(bytes([i])).digest()[:5]) >> 3 | 1 for i in range(LONGEST_TOKEN)]
-)
+from keras_copy.text.keys import hash_codes, token_codes, with_joiner
+from keras_copy.text.wordpiece import cutter
 
 Splitter = Callable[[tf.Tensor, int], tuple[tf.Tensor, tf.Tensor]]
 
@@ -49,25 +47,34 @@ class Shape(IntEnum):
 
 
 class Window(NamedTuple):
-    """The longest stretch of a text that is read."""
+    """The longest stretch of a text that is read, and what its tokens are."""
 
     characters: int
     tokens: int
     keep_end: bool
     token_length: int
+    unit: Unit = "words"
+    pieces: tuple[str, ...] = ()
 
     @classmethod
-    def for_source(cls, text: TextSettings) -> "Window":
-        return cls(
-            text.max_source_characters,
-            text.max_source_tokens,
-            text.keep == "end",
-            text.max_token_length,
+    def for_source(cls, text: TextSettings, pieces: tuple[str, ...] = ()) -> "Window":
+        if bool(pieces) != (text.unit == "wordpiece"):
+            raise InputError(
+                f"text.unit is {text.unit}, and the vocabulary has {len(pieces)} word pieces. "
+                "Keep the unit that the vocabulary was made for."
+            )
+        limits = text.max_source_characters, text.max_source_tokens, text.keep == "end"
+        return cls(*limits, text.max_token_length, text.unit, pieces)
+
+    @classmethod
+    def for_target(cls, text: TextSettings, pieces: tuple[str, ...] = ()) -> "Window":
+        return cls.for_source(text, pieces)._replace(
+            characters=text.max_target_characters, tokens=text.max_target_tokens, keep_end=False
         )
 
-    @classmethod
-    def for_target(cls, text: TextSettings) -> "Window":
-        return cls(text.max_target_characters, text.max_target_tokens, False, text.max_token_length)
+    @property
+    def cuts_words(self) -> bool:
+        return self.unit in CUTTING_UNITS
 
 
 class Text(NamedTuple):
@@ -84,23 +91,18 @@ class Tokens(NamedTuple):
     text: Text
     begin: tf.Tensor  # int32, into `text.codes`
     end: tf.Tensor
-    keys: tf.Tensor  # int64 hash of the folded token
-    spellings: tf.Tensor  # int64 hash of the token as written
-    shapes: tf.Tensor  # int32 Shape
+    word_begin: tf.Tensor  # the same for the word that the token is, or is a piece of
+    word_end: tf.Tensor
+    keys: tf.Tensor  # int64 hash of the folded token, after `##` if it goes on with a word
+    spellings: tf.Tensor  # int64 hash of the word as written
+    shapes: tf.Tensor  # int32 Shape of the word
     gaps: tf.Tensor  # int32 Gap
     truncated: tf.Tensor  # bool [batch]
 
-
-def word_keys(words: Sequence[str]) -> np.ndarray:
-    """The keys that the graph gives to these tokens."""
-    codes = np.array(words, f"<U{LONGEST_TOKEN}").view("<u4").reshape(-1, LONGEST_TOKEN)
-    return codes.astype(np.int64) @ _MULTIPLIERS
-
-
-def hash_codes(codes: tf.Tensor) -> tf.Tensor:
-    """`word_keys` for zero-padded code points [..., width]."""
-    multipliers = tf.constant(_MULTIPLIERS, tf.int64)[: tf.shape(codes)[-1]]
-    return tf.reduce_sum(tf.cast(codes, tf.int64) * multipliers, -1)
+    @property
+    def continues(self) -> tf.Tensor:
+        """Whether each token goes on with a word."""
+        return self.begin > self.word_begin
 
 
 def describe(codes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
@@ -147,36 +149,45 @@ def split_tokens(classes: tf.Tensor, token_length: int) -> tuple[tf.Tensor, tf.T
 def tokenize(text: Text, window: Window, split: Splitter = split_tokens) -> Tokens:
     """Split and truncate a batch of texts."""
     classes, all_folded, _ = describe(text.codes)
-    begin, end = split(classes, window.token_length)
-    count = tf.reduce_sum(tf.cast(end > 0, tf.int32), 1)
+    runs = tf.minimum(classes, Class.LETTER.value) if window.unit == "spaces" else classes
+    spans: tuple[tf.Tensor, ...] = split(runs, window.token_length)
+    if window.cuts_words:
+        pieces = cutter(window.pieces or None)(all_folded, *spans)
+        words = (tf.gather(x, pieces.word, batch_dims=1) for x in spans)
+        spans = (pieces.begin, pieces.end, *(tf.where(pieces.end > 0, x, 0) for x in words))
+    count = tf.reduce_sum(tf.cast(spans[1] > 0, tf.int32), 1)
     excess = tf.maximum(count - window.tokens, 0)
     width = tf.maximum(tf.reduce_max(count - excess), 1)
     if window.keep_end:
-        columns = excess[:, None] + tf.range(width)
-        begin, end = (tf.gather(x, columns, batch_dims=1) for x in (begin, end))
+        spans = tuple(tf.gather(x, excess[:, None] + tf.range(width), batch_dims=1) for x in spans)
     else:
-        begin, end = begin[:, :width], end[:, :width]
-    longest = tf.maximum(tf.reduce_max(end - begin), 1)
-    codes, folded = (token_codes(x, begin, end, longest) for x in (text.codes, all_folded))
+        spans = tuple(x[:, :width] for x in spans)
+    if window.cuts_words:
+        spans = _whole_words(*spans)
+    (begin, end), (word_begin, word_end) = spans[:2], spans[-2:]
+    longest = tf.maximum(tf.reduce_max(word_end - word_begin), 1)
+    folded = token_codes(all_folded, begin, end, longest)
     return Tokens(
         text=text,
         begin=begin,
         end=end,
-        keys=hash_codes(folded),
-        spellings=hash_codes(codes),
-        shapes=_shapes(classes, begin, end),
+        word_begin=word_begin,
+        word_end=word_end,
+        keys=hash_codes(with_joiner(folded, begin > word_begin) if window.cuts_words else folded),
+        spellings=hash_codes(token_codes(text.codes, word_begin, word_end, longest)),
+        shapes=_shapes(classes, word_begin, word_end),
         gaps=_gaps(classes, begin, end),
         truncated=text.cut | (excess > 0),
     )
 
 
-def token_codes(
-    codes: tf.Tensor, begin: tf.Tensor, end: tf.Tensor, width: tf.Tensor | int
-) -> tf.Tensor:
-    """Code points [batch, tokens, width] of spans of `codes` [batch, characters], zero-padded."""
-    at = begin[..., None] + tf.range(width)
-    inside = tf.cast(at < end[..., None], tf.int32)
-    return tf.gather(codes, at * inside, batch_dims=1) * inside
+def _whole_words(*spans: tf.Tensor) -> tuple[tf.Tensor, ...]:
+    """Drop the pieces of a word that truncation has cut, unless they are all that is left."""
+    begin, end, word_begin, word_end = spans
+    last = tf.reduce_max(end, 1, keepdims=True)
+    whole = (end > 0) & (word_begin >= begin[:, :1]) & (word_end <= last)
+    whole |= (end > 0) & ~tf.reduce_any(whole, 1, keepdims=True)
+    return tuple(compact(x, whole, tf.shape(end)[1]) for x in spans)
 
 
 def _shapes(classes: tf.Tensor, begin: tf.Tensor, end: tf.Tensor) -> tf.Tensor:

@@ -6,11 +6,15 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from keras_copy.artifacts import PathLike, read_json, write_json
-from keras_copy.text.characters import Class, fold, token_class
+from keras_copy.pretrained.description import Bert
+from keras_copy.settings import Unit
+from keras_copy.text.characters import fold, is_mark
 
 FORMAT_VERSION = 1
 PAD, UNK, START, END = range(4)
 SPECIAL_WORDS = ("<pad>", "<unk>", "<s>", "</s>")
+JOINER = "##"
+"""Stands before a piece that goes on with a word."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,11 @@ class Vocabulary:
     """What pointing at a folded source word writes, where that is not the word itself."""
     frequencies: tuple[int, ...] = ()
     """How many training sources, or targets if those are more, hold each word."""
+    unit: Unit = "words"
+    pieces: tuple[str, ...] = ()
+    """What the unit `wordpiece` cuts words into, folded."""
+    bert: Bert | None = None
+    """The pretrained encoder that the records are for."""
 
     def __len__(self) -> int:
         return len(self.spellings)
@@ -49,15 +58,16 @@ class Vocabulary:
     def rare(self, below: int) -> list[bool]:
         """For each id, whether it is a word, not a mark, with a frequency under `below`."""
         counted = zip(self.spellings, self.frequencies or [below] * len(self), strict=True)
-        return [n < below and token_class(word[0]) != Class.SYMBOL for word, n in counted]
+        rare = [n < below and not is_mark(word) for word, n in counted]
+        return [False] * len(SPECIAL_WORDS) + rare[len(SPECIAL_WORDS) :]
 
     def to_config(self) -> dict[str, Any]:
         return asdict(self)
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> "Vocabulary":
-        lists = {key: tuple(value) for key, value in config.items() if isinstance(value, list)}
-        return cls(**{**config, **lists})
+        bert = config.get("bert")
+        return cls(**_with_tuples(config) | {"bert": bert and Bert(**_with_tuples(bert))})
 
     def to_json(self) -> str:
         return json.dumps(self.to_config())
@@ -72,3 +82,7 @@ class Vocabulary:
     @classmethod
     def load(cls, path: PathLike) -> "Vocabulary":
         return cls.from_config(read_json(path, FORMAT_VERSION))
+
+
+def _with_tuples(config: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: tuple(x) if isinstance(x, list) else x for key, x in config.items()}

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
+from keras_copy.errors import InputError
 from keras_copy.text.characters import fold
 from keras_copy.text.tokenizer import Window, decode_text, tokenize
+from keras_copy.text.vocabulary import JOINER
 
 Dictionary = Mapping[str, Sequence[str]]
 Pair = tuple[str, str]
@@ -28,12 +30,17 @@ class Words(NamedTuple):
     text: str
     begin: list[int]
     end: list[int]
+    continues: Sequence[bool] = ()
+    """Which tokens go on with a word, if any can."""
 
     def spelled(self) -> list[str]:
-        return [self.text[b:e] for b, e in zip(self.begin, self.end, strict=True)]
+        tokens = [self.text[b:e] for b, e in zip(self.begin, self.end, strict=True)]
+        if self.continues:
+            return [JOINER * on + token for token, on in zip(tokens, self.continues, strict=True)]
+        return tokens
 
     def folded(self) -> list[str]:
-        return Words(fold(self.text), self.begin, self.end).spelled()
+        return self._replace(text=fold(self.text)).spelled()
 
     def private(self) -> set[int]:
         """Indices of the words in e-mail addresses and long numbers, which are only ever copied."""
@@ -47,7 +54,7 @@ class Words(NamedTuple):
         return {
             i
             for i, (begin, end) in enumerate(zip(self.begin, self.end, strict=True))
-            if text[begin].isalnum() and not inside.isdisjoint(range(begin, end))
+            if not inside.isdisjoint(range(begin, end)) and any(map(str.isalnum, text[begin:end]))
         }
 
 
@@ -55,8 +62,8 @@ def split_words(texts: Sequence[str], window: Window) -> list[Words]:
     """Tokenize texts in one batch."""
     if not texts:
         return []
-    begin, end, count = (x.numpy() for x in _spans(window)(to_strings(texts)))
-    return list(map(Words, texts, unpadded(begin, count), unpadded(end, count)))
+    count, *fields = (x.numpy() for x in _spans(window)(to_strings(texts)))
+    return list(map(Words, texts, *(unpadded(field, count) for field in fields)))
 
 
 def unpadded(array: np.ndarray, count: np.ndarray) -> list[list[int]]:
@@ -94,6 +101,10 @@ class FoldedDictionary(dict[str, list[str]]):
     def of(cls, dictionary: Dictionary | None, window: Window) -> "FoldedDictionary":
         if isinstance(dictionary, cls):
             return dictionary
+        if dictionary and window.cuts_words:
+            raise InputError(
+                "A dictionary translates whole words. Set text.unit to words or spaces."
+            )
         folded = cls()
         entries = [(word, t) for word, options in (dictionary or {}).items() for t in options]
         for batch in in_batches(entries):
@@ -104,12 +115,13 @@ class FoldedDictionary(dict[str, list[str]]):
         return folded
 
 
-@cache
+@lru_cache(maxsize=16)
 def _spans(window: Window) -> Callable[[tf.Tensor], tuple[tf.Tensor, ...]]:
     @tf.function(input_signature=[tf.TensorSpec([None], tf.string)], autograph=False)
     def spans(strings: tf.Tensor) -> tuple[tf.Tensor, ...]:
         tokens = tokenize(decode_text(strings, window), window)
         offset = tokens.text.offset[:, None]
-        return tokens.begin + offset, tokens.end + offset, tf.math.count_nonzero(tokens.end, 1)
+        fields = tf.math.count_nonzero(tokens.end, 1), tokens.begin + offset, tokens.end + offset
+        return (*fields, tokens.continues) if window.cuts_words else fields
 
     return spans

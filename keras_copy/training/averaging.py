@@ -6,6 +6,16 @@ import numpy as np
 _EVERY = 8
 
 
+def trained_weights(model: keras.Model) -> list[np.ndarray]:
+    """A copy of the weights that training changes. The others may be many times as large."""
+    return [weight.numpy() for weight in model.trainable_weights]
+
+
+def set_trained_weights(model: keras.Model, values: list[np.ndarray]) -> None:
+    for weight, value in zip(model.trainable_weights, values, strict=True):
+        weight.assign(value)
+
+
 class WeightAverage:
     """Averaging takes out the noise of a high learning rate, as the schedule's end does. So a
     model that is at its best early, as on little data, need not be taken in mid-stride."""
@@ -17,7 +27,7 @@ class WeightAverage:
     def observe(self, model: keras.Model, step: int) -> None:
         if step % _EVERY:
             return
-        weights = model.get_weights()
+        weights = trained_weights(model)
         if self._count:
             weights = [total + w for total, w in zip(self._totals, weights, strict=True)]
         self._totals, self._count = weights, self._count + 1

@@ -7,6 +7,7 @@ from keras_copy.layers.embedders import Inputs
 _SHUFFLE_EXAMPLES = 20_000
 _POOL_BATCHES = 36
 _SOURCE_BANDS = 6
+_SIZES = [size << power for power in range(20) for size in (17, 25)]  # 68 holds a batch of 65
 
 
 def batches(
@@ -24,11 +25,26 @@ def batches(
     return cut if seed is None else cut.shuffle(4 * _POOL_BATCHES, seed)
 
 
+def in_few_shapes(batch: Inputs) -> Inputs:
+    """Pad rows and tokens up to one of a few sizes, since XLA compiles for each shape anew."""
+
+    def padded(values: tf.Tensor) -> tf.Tensor:
+        sizes = tf.shape(values)[:2]
+        rounded = tf.gather(_SIZES, tf.searchsorted(_SIZES, sizes))
+        rest = [[0, 0]] * (values.shape.rank - 2)
+        return tf.pad(values, [[0, rounded[0] - sizes[0]], [0, rounded[1] - sizes[1]], *rest])
+
+    return tf.nest.map_structure(padded, batch)
+
+
 def _buckets(pool: Inputs, size: int, tokens: int) -> tf.data.Dataset:
     lengths = {
         side: tf.math.count_nonzero(pool[f"{side}_words"], 1, dtype=tf.int32)
         for side in ("source", "target")
     }
+    subwords = {}
+    if "subword_ids" in pool:
+        subwords["subword"] = tf.math.count_nonzero(pool["subword_ids"], 1, dtype=tf.int32)
     count = tf.size(lengths["source"])
     # Bands of source length, each sorted by target length, up and down in turn so that they join.
     rank = tf.argsort(tf.argsort(lengths["source"], stable=True))
@@ -42,7 +58,7 @@ def _buckets(pool: Inputs, size: int, tokens: int) -> tf.data.Dataset:
     def take(index: tf.Tensor) -> Inputs:
         rows = tf.boolean_mask(order, tf.equal(batch_of, tf.cast(index, tf.int32)))
         batch = {name: tf.gather(values, rows) for name, values in pool.items()}
-        for side, length in lengths.items():
+        for side, length in (lengths | subwords).items():
             longest = tf.maximum(tf.reduce_max(tf.gather(length, rows)), 1)
             batch |= {name: x[:, :longest] for name, x in batch.items() if name.startswith(side)}
         return batch

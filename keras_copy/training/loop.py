@@ -14,11 +14,12 @@ from keras_copy.errors import InputError
 from keras_copy.model import CopyModel
 from keras_copy.settings import DecodeSettings, TrainSettings
 from keras_copy.text_model import TextModel
-from keras_copy.training.averaging import WeightAverage
-from keras_copy.training.batches import batches
+from keras_copy.training.averaging import WeightAverage, set_trained_weights, trained_weights
+from keras_copy.training.batches import batches, in_few_shapes
 from keras_copy.training.checkpoint import TrainingSummary, restore_checkpoint, save_checkpoint
 from keras_copy.training.monitor import Monitor
 from keras_copy.training.optimizers import compile_model
+from keras_copy.training.precision import products_in
 from keras_copy.training.replicas import Replicas
 from keras_copy.training.schedule import Budget, learning_rate
 from keras_copy.writer import Writer
@@ -59,7 +60,6 @@ def train(
     replicas = Replicas(model.distribute_strategy)
     budget = Budget(settings, time.monotonic() if started is None else started, replicas.agree)
     folder = None if directory is None else Path(directory)
-    sizes = settings.batch_size, settings.batch_tokens
     train, dev = train.map(model.adapt), dev.take(_DEV_EXAMPLES).map(model.adapt)
     for name, examples in [("training", train), ("dev", dev)]:
         if next(iter(examples), None) is None:
@@ -70,8 +70,9 @@ def train(
     samples = samples if replicas.is_chief else ()
     covers = getattr(model.decoder, "coverage", False)
     phases = [(settings.coverage_from, False), (1.0, True)] if covers else [(1.0, False)]
-    with Monitor(logs, quiet or not replicas.is_chief) as monitor:
-        driver = _Driver(budget, replicas, batches(dev, *sizes).cache(), monitor, folder)
+    quiet = quiet or not replicas.is_chief
+    with Monitor(logs, quiet) as monitor, products_in(model, settings.precision):
+        driver = _Driver(budget, replicas, _batches(dev, settings).cache(), monitor, folder)
         driver.set_model(model)
         driver.restore()
         for until, coverage in phases:
@@ -81,7 +82,7 @@ def train(
                 driver.begin_phase(until, coverage, _sampler(model, samples))
                 stream = replicas.shard(_stream(train, settings, budget.step))
                 model.fit(stream, verbose=0, shuffle=False, callbacks=[driver, *callbacks])
-    model.set_weights(driver.best)
+    set_trained_weights(model, driver.best)
     return driver.summary
 
 
@@ -178,11 +179,11 @@ class _Driver(keras.callbacks.Callback):
 
     def _better_weights(self) -> tuple[list[np.ndarray], dict[str, float]]:
         """The present weights or their average, with its dev metrics. The model keeps its own."""
-        present, scores = self.model.get_weights(), self._evaluate()
+        present, scores = trained_weights(self.model), self._evaluate()
         if mean := self._average.take():
-            self.model.set_weights(mean)
+            set_trained_weights(self.model, mean)
             mean_scores = self._evaluate()
-            self.model.set_weights(present)
+            set_trained_weights(self.model, present)
             if _merit(mean_scores) > _merit(scores) and math.isfinite(scores["dev_loss"]):
                 return mean, mean_scores
         return present, scores
@@ -207,8 +208,14 @@ def _stream(examples: tf.data.Dataset, settings: TrainSettings, step: int) -> tf
     """Endless batches from `step` on. A repeatable run replays the order; a timed one reseeds."""
     repeatable = settings.steps is not None
     seed = settings.seed if repeatable else settings.seed + step
-    stream = batches(examples, settings.batch_size, settings.batch_tokens, seed).repeat()
-    return stream.skip(step if repeatable else 0).prefetch(4)
+    return _batches(examples, settings, seed).repeat().skip(step if repeatable else 0).prefetch(4)
+
+
+def _batches(
+    examples: tf.data.Dataset, settings: TrainSettings, seed: int | None = None
+) -> tf.data.Dataset:
+    cut = batches(examples, settings.batch_size, settings.batch_tokens, seed)
+    return cut.map(in_few_shapes) if settings.xla else cut
 
 
 def _sampler(model: CopyModel, sources: Sequence[str]) -> Sample:

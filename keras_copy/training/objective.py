@@ -54,11 +54,19 @@ class Trainable(keras.Model):
             self.optimizer._all_reduce_sum_gradients = list
 
     @property
+    def pretrained_weights(self) -> list[keras.Variable]:
+        """The trainable weights that did not start at random."""
+        return []
+
+    @property
     def metrics(self) -> list[keras.metrics.Metric]:
         return [*self._means.values(), self._skipped]
 
     def token_losses(self, inputs: Inputs, training: bool = False) -> dict[str, Tensor]:
-        """Each target word's "loss", its "weight" in the mean and its metrics: [batch, steps]."""
+        """Each target word's "loss", its "weight" in the mean and its metrics: [batch, steps].
+
+        "source_loss" is a share of the example's, which is trained on but not reported.
+        """
         targets = inputs["target_words"]
         memory = self.encode(inputs, training)
         readout, scores = self.decode(memory, targets, training)
@@ -73,6 +81,8 @@ class Trainable(keras.Model):
             loss += self.coverage_weight * coverage_loss(ops.exp(readout.attention))
         weight = ops.cast(counted | ops.isnan(log_probs), "float32")
         values = {"loss": loss, "word_loss": word_loss, "copy_rate": copied, "weight": weight}
+        per_word = weight / ops.maximum(ops.sum(weight, 1, keepdims=True), 1.0)
+        values["source_loss"] = per_word * ops.reshape(self.source_loss(memory, inputs), (-1, 1))
         if not training:
             candidates = self.head.candidates(scores, memory.source)
             best = pick(candidates.word, argmax(candidates.log_prob))
@@ -84,6 +94,10 @@ class Trainable(keras.Model):
         """A subclass's own loss [batch, steps], given the targets' source positions."""
         return 0.0
 
+    def source_loss(self, memory: Any, inputs: Inputs) -> Tensor:
+        """A subclass's own loss [batch] on the encoded source."""
+        return 0.0
+
     def train_step(self, data: Inputs) -> dict[str, Tensor]:
         variables = self.trainable_variables
         with tf.GradientTape() as tape:
@@ -91,7 +105,8 @@ class Trainable(keras.Model):
             weight = values["weight"]
             if self.average == "example":
                 weight /= ops.maximum(ops.sum(weight, 1, keepdims=True), 1.0)
-            loss = ops.sum(values["loss"] * weight) / ops.maximum(summed(ops.sum(weight)), 1.0)
+            total = ops.sum((values["loss"] + values["source_loss"]) * weight)
+            loss = total / ops.maximum(summed(ops.sum(weight)), 1.0)
         zero = tf.UnconnectedGradients.ZERO
         gradients = tape.gradient(loss, [v.value for v in variables], unconnected_gradients=zero)
         loss, *gradients = summed([loss, *map(tf.convert_to_tensor, gradients)])

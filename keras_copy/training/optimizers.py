@@ -5,6 +5,7 @@ import re
 import keras
 import tensorflow as tf
 
+from keras_copy.errors import InputError
 from keras_copy.layers.base import Tensor, register
 from keras_copy.settings import TrainSettings
 from keras_copy.training.objective import Trainable
@@ -18,6 +19,15 @@ _PER_WORD = re.compile(r"embeddings$|/words/")
 class FusedAdamW(keras.optimizers.AdamW):
     """AdamW with one kernel for each weight. Keras's makes a dozen passes over it."""
 
+    def build(self, variables: list[keras.Variable]) -> None:
+        super().build(variables)
+        self._shares = [1.0] * len(variables)
+
+    def fine_tune(self, variables: list[keras.Variable], share: float) -> None:
+        """Once built: step these by AdamW, at `share` of the learning rate."""
+        for variable in variables:
+            self._shares[self._get_variable_index(variable)] = share
+
     def update_step(self, gradient: Tensor, variable: Tensor, learning_rate: Tensor) -> None:
         index = self._get_variable_index(variable)
         step = tf.cast(self.iterations.value + 1, tf.float32)
@@ -27,7 +37,7 @@ class FusedAdamW(keras.optimizers.AdamW):
             v=self._velocities[index].value.handle,
             beta1_power=self.beta_1**step,
             beta2_power=self.beta_2**step,
-            lr=tf.cast(learning_rate, tf.float32),
+            lr=tf.cast(learning_rate, tf.float32) * self._shares[index],
             beta1=self.beta_1,
             beta2=self.beta_2,
             epsilon=self.epsilon,
@@ -46,6 +56,11 @@ class Muon(FusedAdamW):
             v.ndim == 2 and min(v.shape) >= _NARROWEST and not _PER_WORD.search(v.path)
             for v in variables
         ]
+
+    def fine_tune(self, variables: list[keras.Variable], share: float) -> None:
+        super().fine_tune(variables, share)
+        for variable in variables:
+            self._hidden[self._get_variable_index(variable)] = False
 
     def update_step(self, gradient: Tensor, variable: Tensor, learning_rate: Tensor) -> None:
         index = self._get_variable_index(variable)
@@ -69,7 +84,9 @@ def _orthogonalised(matrix: Tensor) -> Tensor:
 
 
 def compile_model(model: Trainable, settings: TrainSettings) -> None:
-    rate = settings.learning_rate
+    rate, pretrained = settings.learning_rate, model.pretrained_weights
+    if pretrained and settings.optimizer not in ("muon", "adamw"):
+        raise InputError("A pretrained encoder trains with train.optimizer=muon or adamw.")
     if settings.optimizer == "sgd":
         optimizer = keras.optimizers.SGD(rate)
     elif settings.optimizer == "adagrad":
@@ -77,12 +94,16 @@ def compile_model(model: Trainable, settings: TrainSettings) -> None:
     else:
         kind = Muon if settings.optimizer == "muon" else FusedAdamW
         optimizer = kind(rate, settings.weight_decay, beta_2=0.98)
-        optimizer.exclude_from_weight_decay([v for v in model.trainable_variables if v.ndim < 2])
+        vectors = [v for v in model.trainable_variables if v.ndim < 2]
+        optimizer.exclude_from_weight_decay(vectors + pretrained)
     optimizer.build(model.trainable_variables)
+    if pretrained:
+        optimizer.fine_tune(pretrained, settings.pretrained_learning_rate / rate)
     model.compile(
         optimizer,
         label_smoothing=settings.label_smoothing,
         coverage_weight=settings.coverage_weight,
         average=settings.average,
         clip_norm=settings.clip_norm,
+        jit_compile=settings.xla,
     )

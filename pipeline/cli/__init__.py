@@ -44,7 +44,7 @@ COMMANDS: tuple[str, ...] = (
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command, and turn what a user can put right into a message and an exit status."""
-    _quiet_libraries()
+    quiet_libraries()
     if isinstance(sys.stdout, io.TextIOWrapper):  # Whatever the locale, as input is read.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
@@ -90,7 +90,7 @@ def _root(
     """Train, ship and serve small text-to-text models that copy from their input."""
 
 
-def _quiet_libraries() -> None:
+def quiet_libraries() -> None:
     """Through the environment, so that it holds for later imports and for child processes."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")

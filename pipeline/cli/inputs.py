@@ -2,11 +2,14 @@
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from keras_copy.errors import InputError
+
+if TYPE_CHECKING:
+    from pipeline.points.files import Instance
 
 Texts = Annotated[
     list[str] | None,
@@ -23,6 +26,15 @@ Source = Annotated[
 AsJson = Annotated[
     bool, typer.Option("--json", help="Print JSON lines with scores and each token's origin.")
 ]
+
+
+def read_point_sets(lines: Sequence[str] | None, input: str | None) -> "Iterator[Instance]":
+    """The same for a model of point sets."""
+    from pipeline.points.files import parse_lines, read_instances
+
+    if input and input != "-" and not lines:
+        return read_instances(input)
+    return parse_lines(read_texts(lines, input), "the input")
 
 
 def is_typed(texts: Sequence[str] | None, input: str | None) -> bool:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from keras_copy.errors import InputError
-from pipeline.cli.inputs import Input, Source, Texts, is_typed
+from pipeline.cli.inputs import Input, Source, Texts
 from pipeline.cli.models import Model, ModelCall, Overrides
 from pipeline.cli.output import json_line, native_logs_hidden, one_line
 from serving.prediction import MOST_KEYWORDS
@@ -31,10 +31,9 @@ def keywords(
     call.require_text("Give a model of text.")
     if not call.path.is_dir():
         raise InputError(f"{model} gives no keywords. Give the run folder or the SavedModel.")
-    sources = call.read(texts, input)
+    batches = call.read_batches(texts, input)
     with native_logs_hidden():
         predictor = call.load()
-        batches = ([text] for text in sources) if is_typed(texts, input) else [sources]
         for found in chain.from_iterable(map(predictor.keywords, batches)):
             if as_json:
                 line = json_line({"keywords": [asdict(keyword) for keyword in found[:top]]})

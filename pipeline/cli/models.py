@@ -1,12 +1,13 @@
 """The model that a command is given, and the settings that may still change for it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from keras_copy.errors import InputError
+from pipeline.cli.inputs import is_typed
 
 Model = Annotated[
     Path, typer.Argument(help="A run folder (its served version), a SavedModel or a .tflite file.")
@@ -43,6 +44,13 @@ class ModelCall:
 
     def read(self, texts: Sequence[str] | None, input: str | None) -> Iterator[str]:
         return self.task.read_inputs(texts, input, self._reading, self.about)
+
+    def read_batches(
+        self, texts: Sequence[str] | None, input: str | None
+    ) -> Iterable[Iterable[str]]:
+        """All sources as one stream, but typed ones alone, so that each is answered at once."""
+        sources = self.read(texts, input)
+        return ([text] for text in sources) if is_typed(texts, input) else [sources]
 
     def load(self) -> Any:
         import serving

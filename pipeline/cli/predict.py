@@ -1,6 +1,6 @@
 """`keras-copy predict`: run a model in this process."""
 
-from pipeline.cli.inputs import AsJson, Input, Source, Texts, is_typed
+from pipeline.cli.inputs import AsJson, Input, Source, Texts
 from pipeline.cli.models import Model, ModelCall, Overrides
 from pipeline.cli.output import native_logs_hidden, print_predictions
 
@@ -15,8 +15,8 @@ def predict(
 ) -> None:
     """Print a model's output for each text, one line each."""
     call = ModelCall(model, source, overrides)
-    sources = call.read(texts, input)
+    batches = call.read_batches(texts, input)
     with native_logs_hidden():
         predictor = call.load()
-        for batch in ([text] for text in sources) if is_typed(texts, input) else [sources]:
+        for batch in batches:
             print_predictions(call.task.predict(predictor, batch), as_json)

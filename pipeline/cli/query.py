@@ -9,7 +9,7 @@ import typer
 
 from keras_copy.errors import InputError
 from pipeline.cli import EXIT_FAILURE
-from pipeline.cli.inputs import AsJson, Input, Source, Texts, is_typed, read_texts
+from pipeline.cli.inputs import AsJson, Input, Source, Texts, is_typed, read_point_sets, read_texts
 from pipeline.cli.output import one_line, print_predictions
 from pipeline.cli.reading import ReadOverrides, given_reading
 from serving.prediction import Prediction
@@ -90,11 +90,8 @@ def query(
 def _point_predictions(
     client: "Client", lines: Sequence[str] | None, input: str | None
 ) -> Iterator[Prediction]:
-    from pipeline.points.files import format_indices, parse_lines, read_instances
+    from pipeline.points.files import format_indices
 
-    if input and input != "-" and not lines:
-        instances = read_instances(input)
-    else:
-        instances = parse_lines(read_texts(lines, input), "the input")
+    instances = read_point_sets(lines, input)
     for indices, score in client.predict_points(instance.points for instance in instances):
         yield Prediction(format_indices(indices), score, truncated=False, tokens=())

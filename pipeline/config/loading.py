@@ -10,6 +10,7 @@ import yaml
 from keras_copy.artifacts import check_version
 from keras_copy.errors import InputError
 from keras_copy.points.settings import check_architecture, check_decoding
+from keras_copy.settings import CUTTING_UNITS
 from pipeline.config.overrides import Layer, merge
 from pipeline.config.schema import RunConfig
 from pipeline.config.validation import validate
@@ -21,7 +22,7 @@ PRESETS = Path(__file__).parent.parent / "presets"
 _PATHS = (
     ("init_from",),
     ("release", "repository"),
-    *(("data", name) for name in ("train", "dev", "test", "dictionary")),
+    *(("data", name) for name in ("train", "dev", "test", "dictionary", "wordpieces", "vectors")),
 )
 
 
@@ -42,8 +43,30 @@ def load_config(*layers: Mapping[str, Any]) -> RunConfig:
     if config.task != "text":
         check_architecture(config.task, config.model)
         check_decoding(config.decode)
+    _check_units(config)
     locate_head(config.model.mechanism)
     return config
+
+
+def _check_units(config: RunConfig) -> None:
+    data, unit = config.data, config.text.unit
+    if data.wordpieces and unit != "wordpiece":
+        raise InputError(f"data.wordpieces has no use with text.unit={unit}. Set it to wordpiece.")
+    if data.dictionary and unit in CUTTING_UNITS:
+        raise InputError(
+            "data.dictionary translates whole words. Set text.unit to words or spaces."
+        )
+    if config.model.pretrained and config.train.distribute == "multi-worker":
+        raise InputError("model.pretrained trains on one machine. Set train.distribute to none.")
+    if config.init_from:
+        inherited = Export.find(config.init_from).architecture.get("model", {}).get("pretrained")
+        if data.vectors or data.wordpieces or config.model.pretrained != inherited:
+            raise InputError(
+                "init_from gives the vocabulary and all weights. "
+                "Leave out data.vectors, data.wordpieces and model.pretrained."
+            )
+    if config.task != "text" and (data.vectors or config.model.pretrained):
+        raise InputError("Point sets have no words. Drop data.vectors and model.pretrained.")
 
 
 def dump_config(config: RunConfig) -> str:
@@ -94,4 +117,8 @@ def _anchor(layer: Mapping[str, Any], folder: Path) -> Layer:
             absolute = (os.path.abspath(folder / os.path.expanduser(part)) for part in parts)
             change = {name: ",".join(absolute)}
             anchored = merge(anchored, {sections[0]: change} if sections else change)
+    model = anchored.get("model")
+    bert = model.get("pretrained") if isinstance(model, Mapping) else None
+    if isinstance(bert, str) and bert and (local := folder / os.path.expanduser(bert)).is_dir():
+        anchored = merge(anchored, {"model": {"pretrained": os.path.abspath(local)}})
     return anchored

@@ -5,7 +5,8 @@ from typing import Literal
 from pydantic import Field
 
 from beam_jobs.readers import ReadSettings
-from keras_copy.points.settings import FEWEST_POINTS, PointSettings
+from keras_copy.points import FEWEST_POINTS
+from keras_copy.points.settings import PointSettings
 from keras_copy.settings import (
     DecodeSettings,
     ModelSettings,
@@ -29,6 +30,10 @@ class DataSettings(Settings):
     """Pairs that are scored and reported, and decide nothing."""
     dictionary: str | None = None
     """A bilingual dictionary, through which pointed words are translated."""
+    wordpieces: str | None = None
+    """A `vocab.txt` for the unit `wordpiece`. By default the pieces are learned."""
+    vectors: str | None = None
+    """Word vectors in word2vec's or GloVe's text format, from which the embeddings start."""
     seed: int = Field(0, ge=0, lt=2**31)
     """Seeds the shuffling of records."""
 

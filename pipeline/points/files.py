@@ -15,8 +15,8 @@ import numpy as np
 
 from keras_copy.artifacts import PathLike
 from keras_copy.errors import InputError
+from keras_copy.points import FEWEST_POINTS
 
-FEWEST_POINTS = 3
 _EXAMPLE = "A line is `x1 y1 x2 y2 x3 y3 ... output 1 3 2 1`."
 _TSPLIB_KEYS = ("NAME", "TYPE", "COMMENT", "DIMENSION", "EDGE_WEIGHT_TYPE")
 _PLANAR_TYPES = ("EUC_2D", "CEIL_2D", "ATT")  # Euclidean distance, scaled or rounded

@@ -2,14 +2,13 @@
 
 import hashlib
 import heapq
-import json
 import random
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import cast
 
 from beam_jobs.readers import Row
-from beam_jobs.report import write_split
+from beam_jobs.report import read_rows, write_split
 from keras_copy.artifacts import atomic_directory, read_json, write_json
 from keras_copy.errors import InputError
 from keras_copy.points.settings import PointTaskName
@@ -66,11 +65,7 @@ def read_report(records: Path) -> dict[str, dict[str, int]]:
 
 def read_split(records: Path, split: str) -> list[Row]:
     """Rows whose source is the coordinates and whose target is the indices."""
-    if split not in read_report(records):
-        return []
-    with (records / f"{split}.jsonl").open("rb") as file:
-        rows = (Row(**json.loads(line)) for line in file)
-        return [row._replace(targets=tuple(row.targets)) for row in rows]
+    return read_rows(records, split) if split in read_report(records) else []
 
 
 def _read(task: str, pattern: str) -> Iterator[Instance]:

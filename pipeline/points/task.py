@@ -10,7 +10,7 @@ import keras_copy
 from keras_copy.errors import InputError
 from keras_copy.points.settings import PointTaskName
 from keras_copy.settings import DecodeSettings
-from pipeline.cli.inputs import read_texts
+from pipeline.cli.inputs import read_point_sets
 from pipeline.points import files, scores
 from pipeline.stages.task import DataChecks, Scores, Split
 from serving.prediction import Prediction
@@ -144,11 +144,7 @@ def read_sets(
     lines: Sequence[str] | None, input: str | None, about: Mapping[str, Any]
 ) -> Iterator[files.Instance]:
     """The sets that a command was given for the model that `about` describes."""
-    if input and input != "-" and not lines:
-        instances = files.read_instances(input)
-    else:
-        instances = files.parse_lines(read_texts(lines, input), "the input")
-    return (files.check_size(instance, about["max_points"]) for instance in instances)
+    return (files.check_size(one, about["max_points"]) for one in read_point_sets(lines, input))
 
 
 def _parse(

@@ -8,6 +8,8 @@ model:
   decoder_size: 32
   attention_size: 16
   head_size: 32
+  head_activation: tanh
+  head_reads_input: false
   selective_read: none
   dropout: 0
 train: {batch_size: 64, learning_rate: 0.004, weight_decay: 0, decay_from: 0.2}

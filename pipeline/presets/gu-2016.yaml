@@ -12,10 +12,13 @@ model:
   selective_read: scores
   match_features: false
   token_features: false
+  repeats: false
   copy_scores: tanh
   head_size: 0
   generate: all
   dropout: 0
   hide: 0
+  selection_loss: 0
+  language_loss: 0
 train: {optimizer: adamw, batch_size: 20, learning_rate: 0.001, weight_decay: 0, average: example}
 decode: {beam: 10}

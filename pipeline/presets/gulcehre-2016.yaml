@@ -13,8 +13,13 @@ model:
   selective_read: none
   match_features: false
   token_features: false
+  repeats: false
   copy_scores: attention
   head_size: 200
+  head_activation: tanh
+  head_reads_input: false
   generate: all
   hide: 0
+  selection_loss: 0
+  language_loss: 0
 train: {optimizer: adamw, learning_rate: 0.001}

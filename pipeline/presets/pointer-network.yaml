@@ -14,6 +14,7 @@ model:
   attention_size: 256
   head_size: 0
   selective_read: none
+  repeats: false
   dropout: 0
 train:
   optimizer: adamw

@@ -13,13 +13,17 @@ model:
   selective_read: none
   match_features: false
   token_features: false
+  repeats: false
   coverage: true
   copy_scores: attention
   head_activation: linear
+  head_reads_input: false
   generate: all
   spelling: false
   dropout: 0
   hide: 0
+  selection_loss: 0
+  language_loss: 0
 train:
   batch_size: 16
   batch_tokens: 8000

@@ -12,6 +12,7 @@ from typing import Any
 from beam_jobs.readers import input_files, open_bytes
 from beam_jobs.readers.files import is_remote
 from keras_copy.errors import InputError
+from keras_copy.pretrained.description import FILES
 
 
 def digest_file(path: Path) -> str:
@@ -28,6 +29,15 @@ def digest_tree(root: Path, names: Iterable[str]) -> dict[str, str]:
 def digest_data(pattern: str) -> str:
     """One digest for all the files that reading `pattern` opens, wherever they now lie."""
     return digest_value([(Path(name).name, _digest_input(name)) for name in input_files(pattern)])
+
+
+def digest_bert(name: str | None) -> str | None:
+    """A folder's files decide. A model on the hub is known by its name."""
+    if not name or not Path(name).is_absolute():
+        return name
+    if not Path(name).is_dir():
+        raise InputError(f"model.pretrained: there is no folder {name}. Check the path.")
+    return digest_value(digest_tree(Path(name), FILES))
 
 
 def digest_value(value: Any) -> str:

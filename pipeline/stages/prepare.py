@@ -3,11 +3,11 @@
 from typing import Any
 
 from keras_copy.errors import InputError
-from pipeline.stages.fingerprints import digest_data
+from pipeline.stages.fingerprints import digest_bert, digest_data
 from pipeline.stages.run_folder import RECORDS, Stamp
 from pipeline.stages.stage import Stage
 
-_FILES = ("train", "dev", "test", "dictionary")
+_FILES = ("train", "dev", "test", "dictionary", "wordpieces")
 
 
 class Prepare(Stage):
@@ -15,9 +15,9 @@ class Prepare(Stage):
     outputs = (RECORDS,)
 
     def inputs(self) -> dict[str, Any]:
-        return self._settings() | {
-            name: pattern and digest_data(pattern) for name, pattern in self._patterns().items()
-        }
+        files = {name: path and digest_data(path) for name, path in self._patterns().items()}
+        bert = digest_bert(self.run.config.model.pretrained)
+        return self._settings() | files | {"model.pretrained": bert}
 
     def execute(self, inputs: dict[str, Any]) -> dict[str, Any]:
         run = self.run

@@ -52,7 +52,8 @@ class Push(Stage):
         if self._is_served(repository):
             return repository.versions()[-1]
         try:
-            self.run.repository.refuse_withdrawn(self.run.candidate.folder)
+            if repository.path != self.run.repository.path:  # which checks this itself
+                self.run.repository.refuse_withdrawn(self.run.candidate.folder)
             number = repository.push(
                 self.run.candidate.folder, self.run.config.release.keep, scores
             )

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import keras_copy
 import serving
 from pipeline.cli.inputs import read_texts
+from pipeline.stages.stage import say
 from pipeline.stages.task import DataChecks, Scores, Split
 from serving.prediction import Prediction
 
@@ -50,6 +51,8 @@ class TextTask:
             text=config.text,
             vocabulary=config.vocabulary,
             dictionary=config.data.dictionary,
+            wordpieces=config.data.wordpieces,
+            pretrained=config.model.pretrained,
             seed=config.data.seed,
             mechanism=config.model.mechanism,
             beam_options=beam_options,
@@ -82,9 +85,13 @@ class TextTask:
         started: float,
     ) -> "tuple[keras.Model, TrainingSummary]":
         vocabulary = _vocabulary(records)
-        model = keras_copy.build_model(vocabulary, config.text, config.model, config.train.seed)
-        if start:
-            keras_copy.transfer_weights(keras_copy.load_model(start), model)
+        first = keras_copy.load_model(start) if start else None
+        model = keras_copy.build_model(
+            vocabulary, config.text, config.model, config.train.seed, first
+        )
+        if config.data.vectors:
+            found = model.load_vectors(config.data.vectors)
+            say(f"train: {found:,} of {len(vocabulary):,} words start from their vectors")
         train, dev = (keras_copy.read_records(_shards(records, s)) for s in ("train", "dev"))
         samples = [row.source for row in self.read_split(records, "dev")[:_SAMPLES]]
         summary = keras_copy.train(
@@ -122,6 +129,8 @@ class TextTask:
         scores = metrics.score(outputs, [row.targets for row in rows])
         # The widest set that any mechanism generates, so that all are scored on the same words.
         vocabulary = _vocabulary(records)
+        if vocabulary.unit != "words":  # Its entries are not the words that are scored.
+            return scores
         generable = set(vocabulary.words[: vocabulary.generable])
         targets, sources = [row.targets[0] for row in rows], [row.source for row in rows]
         recall = metrics.copy_recall(outputs, targets, sources, generable)
@@ -135,7 +144,10 @@ class TextTask:
         vocabulary = _vocabulary(records)
         flagged = zip(vocabulary.words, vocabulary.rare(config.decode.rare_below), strict=True)
         common = {word for word, rare in flagged if not rare}
-        return invented(outputs, [row.source for row in rows], common, config.decode.names)
+        found = invented(outputs, [row.source for row in rows], common, config.decode.names)
+        if vocabulary.unit != "words":
+            del found["invented_names"]
+        return found
 
     def row_scores(self, outputs: Sequence[str], rows: "Sequence[Row]") -> "dict[str, np.ndarray]":
         from pipeline import metrics

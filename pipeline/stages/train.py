@@ -9,10 +9,11 @@ from typing import Any
 
 import keras_copy
 from keras_copy.artifacts import atomic_file
+from keras_copy.errors import InputError
 from pipeline.allocator import keep_freed_memory
 from pipeline.cluster import strategy_scope
 from pipeline.own_heads import locate_head
-from pipeline.stages.fingerprints import digest_file, digest_value
+from pipeline.stages.fingerprints import digest_bert, digest_data, digest_file, digest_value
 from pipeline.stages.run_folder import MODEL, PREVIOUS, TRAINING, Stamp
 from pipeline.stages.stage import Stage, say
 
@@ -22,6 +23,22 @@ class Train(Stage):
     outputs = (MODEL,)
 
     def inputs(self) -> dict[str, Any]:
+        config = self.run.config
+        return self._own_inputs() | {
+            "data.vectors": config.data.vectors and digest_data(config.data.vectors),
+            "the BERT": digest_bert(config.model.pretrained),
+        }
+
+    def why_unusable(self) -> str | None:
+        try:
+            return super().why_unusable()
+        except InputError:
+            # A trained model no longer needs the files that its first weights came from.
+            if (stamp := self.run.stamp(self.name)) is None:
+                raise
+            return self.why_stale(stamp.inputs | self._own_inputs())
+
+    def _own_inputs(self) -> dict[str, Any]:
         run = self.run
         written = run.finished("prepare").outputs
         files = sorted(run.task.training_files(run.records))

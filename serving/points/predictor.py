@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from keras_copy.errors import InputError
+from keras_copy.grouping import by_size
 from serving.about import KERAS_FILE
 
 Arrays = dict[str, np.ndarray]
 
-_WINDOW_ROWS = 512
 _BATCH_ROWS = 64
 _BATCH_PAIRS = 100_000  # of points: memory grows with the square of a set's size
 
@@ -41,11 +40,7 @@ class PointPredictor:
     def predict_points(self, sets: Iterable[ArrayLike]) -> Iterator[tuple[list[int], float]]:
         """Stream the indices, counted from 1, and the score for each [n, 2] set, in order."""
         arrays = map(self._checked, sets)
-        while window := list(islice(arrays, _WINDOW_ROWS)):
-            results: dict[int, tuple[list[int], float]] = {}
-            for batch in self._batches([len(points) for points in window]):
-                results.update(zip(batch, self._solve([window[i] for i in batch]), strict=True))
-            yield from (results[i] for i in range(len(window)))
+        return by_size(self._solve, arrays, lambda x: len(x) ** 2, self._rows, _BATCH_PAIRS)
 
     def _checked(self, points: ArrayLike) -> np.ndarray:
         array, most = np.asarray(points, np.float32), self.about["max_points"]
@@ -54,16 +49,6 @@ class PointPredictor:
                 f"A set has the shape {array.shape}. Give 3 to {most} finite points, as [n, 2]."
             )
         return array
-
-    def _batches(self, sizes: list[int]) -> Iterator[list[int]]:
-        """Rows of like size together."""
-        batch: list[int] = []
-        for row in sorted(range(len(sizes)), key=sizes.__getitem__):
-            if len(batch) == self._rows or len(batch) * sizes[row] ** 2 > _BATCH_PAIRS:
-                yield batch
-                batch = []
-            batch.append(row)
-        yield batch
 
     def _solve(self, sets: list[np.ndarray]) -> list[tuple[list[int], float]]:
         padded = np.zeros((len(sets), self.about["max_points"], 2), np.float32)

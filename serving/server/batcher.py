@@ -1,6 +1,6 @@
 """Runs concurrent requests together, in batches bounded by their padded token count.
 
-Short and long rows have lanes of their own, each with a thread, so neither waits for the other. A
+Short and long rows have lanes of their own, with their threads, so neither waits for the other. A
 lane never waits for company: a batch is whatever arrived while the one before it ran.
 """
 
@@ -69,9 +69,9 @@ class _Piece:
 
 
 class Batcher:
-    def __init__(self, batch_rows: int, batch_tokens: int) -> None:
+    def __init__(self, batch_rows: int, batch_tokens: int, threads: int = 1) -> None:
         self._batch_rows, self._batch_tokens = batch_rows, batch_tokens
-        self._lanes = [_Lane(self._fits) for _ in range(len(LANE_TOKENS) + 1)]
+        self._lanes = [_Lane(self._fits, threads) for _ in range(len(LANE_TOKENS) + 1)]
 
     def run(self, model: Model, signature: str, inputs: Tensors, caller: Caller) -> Tensors:
         """What `model.run` would give. All inputs have the same rows, at least one."""
@@ -113,12 +113,13 @@ class Batcher:
 
 
 class _Lane:
-    def __init__(self, fits: Callable[[int, int], bool]) -> None:
+    def __init__(self, fits: Callable[[int, int], bool], threads: int) -> None:
         self._fits = fits
         self._queue: list[_Piece] = []
         self._changed = threading.Condition()
         self._closed = False
-        threading.Thread(target=self._work, name="batch-lane", daemon=True).start()
+        for _ in range(threads):
+            threading.Thread(target=self._work, name="batch-lane", daemon=True).start()
 
     def __len__(self) -> int:
         return len(self._queue)
@@ -140,7 +141,7 @@ class _Lane:
     def close(self) -> None:
         with self._changed:
             self._closed = True
-            self._changed.notify()
+            self._changed.notify_all()
 
     def _work(self) -> None:
         while batch := self._take():

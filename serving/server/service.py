@@ -1,5 +1,6 @@
 """The three calls that gRPC and REST share, with the stock server's checks and status codes."""
 
+import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -19,6 +20,9 @@ from serving.server.settings import ModelChoice, ServerSettings
 from serving.server.versions import Versions
 from serving.session import SessionModel
 
+_MOST_THREADS = 4
+"""Batches of one lane that run at once. More would leave no requests to batch."""
+
 
 @dataclass(frozen=True)
 class Target:
@@ -36,7 +40,8 @@ class Service:
     def __init__(self, versions: Versions, choice: ModelChoice, settings: ServerSettings) -> None:
         self.settings = settings
         self._versions, self._choice = versions, choice
-        self._batcher = Batcher(settings.batch_rows, settings.batch_tokens)
+        threads = min(os.cpu_count() or 1, _MOST_THREADS)
+        self._batcher = Batcher(settings.batch_rows, settings.batch_tokens, threads)
         self._places = threading.Semaphore(settings.max_pending)
 
     @contextmanager

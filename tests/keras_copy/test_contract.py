@@ -23,7 +23,7 @@ def test_every_head_with_coverage(mechanism):
     check_contract(mechanism, coverage=True)
 
 
-@pytest.mark.parametrize("preset", ["see-2017", "gu-2016", "gulcehre-2016"])
+@pytest.mark.parametrize("preset", ["see-2017", "gu-2016", "gulcehre-2016", "opennmt"])
 def test_the_papers_architectures(preset):
     settings = read_preset(preset)["model"]
     check_contract(**{k: min(v, 8) if k.endswith("_size") else v for k, v in settings.items()})

@@ -13,7 +13,8 @@ import keras_copy as kc
 import serving
 from keras_copy.text.characters import fold
 from keras_copy.text.compounds import Look, number_joins
-from keras_copy.text.tokenizer import Window, decode_text, token_codes, tokenize
+from keras_copy.text.keys import token_codes
+from keras_copy.text.tokenizer import Window, decode_text, tokenize
 from keras_copy.text.vocabulary import SPECIAL_WORDS
 from pipeline.faithfulness import invented, numbers
 from pipeline.metrics import tokenize as words
@@ -94,9 +95,10 @@ def numbers_in_graph(text):
 
 def model(mechanism="pointer-generator", **changes):
     sizes = dict.fromkeys(SIZES, 8)
-    return kc.build_model(
-        VOCABULARY, None, kc.ModelSettings(mechanism=mechanism, **sizes, **changes)
-    )
+    settings = kc.ModelSettings(mechanism=mechanism, **sizes, **changes)
+    built = kc.build_model(VOCABULARY, None, settings)
+    built.head.set_weights([0.2 * weight for weight in built.head.get_weights()])  # no favourites
+    return built
 
 
 def sample(model, sources, **decode):
@@ -131,6 +133,8 @@ def test_the_graph_and_the_pattern_find_the_same_numbers(text):
 def test_no_output_has_a_number_that_its_source_lacks(mechanism, spelling, decode):
     draw, untrained = random.Random(0), model(mechanism, spelling=spelling)
     sources = [*NUMBERS, *("".join(draw.choices(PIECES, k=12)) for _ in range(1500))]
+    if "beam" in decode:  # A search takes only what is likeliest, so let that be a number.
+        untrained.head.word_layer.bias.assign([word == "3" for word in VOCABULARY.words])
     outputs = sample(untrained, sources, ground="numbers", **decode)
     for source, output in zip(sources, outputs, strict=True):
         assert set(numbers(output)) <= set(numbers(source)), (source, output)
@@ -209,3 +213,31 @@ def test_a_number_that_truncation_cuts_is_never_written(keep):
     untrained = kc.build_model(VOCABULARY, text, settings)
     outputs = sample(untrained, sources, ground="numbers", min_length=40, max_length=40)
     assert {"7"} <= {n for output in outputs for n in numbers(output)} <= {"7", "1,299.00"}
+
+
+@pytest.mark.parametrize("unit", ["wordpiece", "characters"])
+def test_pieces_spell_no_new_number_or_name(unit):
+    pieces = ("1", "19", "a", "ne", "##1", "##9", "##8", "##a", "##il", "##th")
+    vocabulary = kc.Vocabulary(
+        (
+            *SPECIAL_WORDS,
+            *(p for p in pieces if unit == "wordpiece" or len(p.strip("#")) == 1),
+            ".",
+        ),
+        needed=11,
+        generable=11,
+        unit=unit,
+        pieces=pieces if unit == "wordpiece" else (),
+    )
+    sizes = kc.ModelSettings(**dict.fromkeys(SIZES, 8))
+    cutting = kc.build_model(vocabulary, kc.TextSettings(unit=unit), sizes)
+    sources = varied("Neil 1988 a1a 1.9")
+    free, grounded, named = (
+        sample(cutting, sources, ground=g) for g in ("none", "numbers", "names")
+    )
+    short = kc.Writer(cutting, kc.DecodeSettings(ground="all", min_length=9, max_characters=7))
+    assert set(words(" ".join(short.predict(["Neil 1988"])))) <= {"neil", "1988", "."}
+    given = {"1988", "a1a", "1.9"}
+    assert {n for text in free for n in numbers(text)} - given
+    assert {n for text in grounded for n in numbers(text)} == given
+    assert {w for text in named for w in words(text) if w.isalpha() and w[1:]} <= {"neil", "ne"}

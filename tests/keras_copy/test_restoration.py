@@ -21,7 +21,9 @@ def write(source, steps, max_characters=None, spaced=True):
     ]
     words, positions, cases, gaps = tf.unstack(tf.constant([[*rows, (3, -1, 0, 0)]]), axis=-1)
     choices = Choices(words, positions, cases, gaps if spaced else None, tf.constant([len(rows)]))
-    return to_text(restore(choices, tokens, ids, LEXICON, 32, max_characters))[0].numpy().decode()
+    return (
+        to_text(restore(choices, tokens, ids, LEXICON, WINDOW, max_characters))[0].numpy().decode()
+    )
 
 
 def test_every_case_of_a_copied_and_of_a_generated_word():

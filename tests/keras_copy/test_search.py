@@ -86,14 +86,14 @@ RULES = {
 def test_a_wide_beam_is_exhaustive(rule, penalty):
     constraints, allowed = RULES[rule]
     table = chains(len(rule))
-    found = run(BeamSearch(110, LONGEST, penalty, constraints), table, n_best=5)
+    found = run(BeamSearch(121, LONGEST, penalty, constraints), table, n_best=5)
     for row, chain in zip(found, table, strict=True):
         assert_same(row[:5], exhaustive(chain, penalty, allowed)[:5])
 
 
 def test_a_final_penalty_sees_each_beams_own_state():
     table = chains(1)
-    found = run(BeamSearch(110, LONGEST, 1.0, (), lambda state: -0.2 * state["steps"]), table, 3)
+    found = run(BeamSearch(121, LONGEST, 1.0, (), lambda state: -0.2 * state["steps"]), table, 3)
     for row, chain in zip(found, table, strict=True):
         assert_same(row[:3], exhaustive(chain, 1.0, per_step=0.2)[:3])
 
@@ -110,6 +110,13 @@ def test_a_row_is_the_same_alone_and_for_any_n_best(seed):
 def test_it_stops_once_no_live_beam_can_win():
     table = np.log(np.full((1, LIMIT, LIMIT, 4), [0.97, 0.01, 0.01, 0.01], "float32"))
     assert_same(run(BeamSearch(4, 1000), table)[0], [((), np.log(0.97))])
+
+
+def test_a_hypothesis_that_ends_takes_its_place_with_it():
+    # Ending is second best at once, and after that a beam of two has one place, so it is greedy.
+    table = np.log(np.full((1, LIMIT, LIMIT, 4), [0.3, 0.6, 0.05, 0.05], "float32"))
+    found = run(BeamSearch(2, 3, 1.0), table, n_best=2)[0]
+    assert_same(found, [((4, 4, 4), np.log(0.6**3 * 0.3) / 4), ((), np.log(0.3))])
 
 
 def test_no_end_at_all_and_an_inactive_row_both_give_a_result():

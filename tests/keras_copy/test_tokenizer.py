@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from keras_copy.text.characters import Class, fold, token_class
-from keras_copy.text.tokenizer import Gap, Shape, Window, decode_text, describe, tokenize, word_keys
+from keras_copy.text.keys import word_keys
+from keras_copy.text.tokenizer import Gap, Shape, Window, decode_text, describe, tokenize
 from keras_copy.text.words import split_words
 
 WIDE = Window(characters=200, tokens=50, keep_end=False, token_length=32)

@@ -7,6 +7,8 @@ import tensorflow as tf
 from numpy.testing import assert_allclose, assert_array_equal
 
 import keras_copy as kc
+from keras_copy.layers.dropout import Dropout
+from keras_copy.layers.side_tasks import Language, Selection
 from keras_copy.shortcut import to_examples
 from keras_copy.text.vocabulary import END, SPECIAL_WORDS, UNK
 from keras_copy.training.batches import batches
@@ -56,6 +58,32 @@ def test_an_interrupted_run_ends_with_the_weights_of_an_unbroken_one(examples, t
         assert_array_equal(found, expected)
 
 
+@pytest.mark.parametrize(("option", "tolerance"), [("xla", 1e-4), ("precision", 0.03)])
+def test_xla_and_mixed_precision_train_as_float32_does(option, tolerance, examples, batch):
+    changes = {"xla": True} if option == "xla" else {"precision": "mixed_bfloat16"}
+    plain = {"steps": 3, "validations": 1, "optimizer": "sgd", "learning_rate": 0.5}
+    models, start = [tiny(dropout=0, hide=0) for _ in range(2)], tiny()(batch)[:, :3]
+    for model, own in zip(models, [{}, changes], strict=True):
+        kc.train(model, examples, examples, kc.TrainSettings(**plain | own), quiet=True)
+    expected, found = (model(batch)[:, :3] for model in models)
+    assert np.abs(expected - start).max() > 0.3
+    assert_allclose(found, expected, atol=tolerance)
+    assert option == "xla" or np.any(found != expected)
+    assert models[1].head.word_layer.compute_dtype == "float32"
+
+
+def test_nothing_is_traced_again_for_a_new_shape(examples, monkeypatch):
+    model, traces = tiny(), []
+    encode = model.encode
+    monkeypatch.setattr(model, "encode", lambda *a: traces.append(1) or encode(*a))
+    kc.train(model, examples, examples, kc.TrainSettings(steps=9, batch_size=7), quiet=True)
+    assert len(traces) == 2  # to train, and to validate
+    writer = kc.Writer(model)
+    for size in (1, 2, 5):
+        writer.predict(["a " * size] * size)
+    assert len(traces) == 3
+
+
 def test_weights_that_go_bad_never_replace_the_best(examples, batch):
     model = tiny(coverage=True, spelling=False)
 
@@ -96,14 +124,48 @@ def test_switching_coverage_on_changes_no_output_and_is_saved(attention, batch, 
     assert kc.load_model(tmp_path / "model.keras").settings.coverage
 
 
+def test_a_saved_model_has_none_of_the_parts_that_its_config_does_not_name():
+    off = {"feed_forward": False, "repeats": False, "head_reads_input": False}
+    off |= {"selection_loss": 0, "language_loss": 0}
+    model = tiny(**off)
+    config = model.get_config()
+    config["settings"] = {key: x for key, x in config["settings"].items() if key not in off}
+    assert kc.TextModel.from_config(config).settings == model.settings
+
+
 def test_hiding_takes_all_of_a_words_places_and_keeps_its_identity():
-    embedder = kc.TextEmbedder(7, hide=0.25)
+    embedder = kc.TextEmbedder(7, hide=0.25, hide_weights=[1] * 6 + [0.4])
     words = tf.constant([[5, 6, 5, 0]] * 2000)
     hidden = embedder.augment({"source_words": words, "source_ids": words})
     ids = hidden["source_ids"].numpy()
     assert_array_equal(hidden["source_words"], words)
     assert_array_equal(ids[:, 0], ids[:, 2])
-    assert np.mean(ids == UNK, 0) == pytest.approx([0.25, 0.25, 0.25, 0], abs=0.04)
+    assert np.mean(ids == UNK, 0) == pytest.approx([0.25, 0.1, 0.25, 0], abs=0.04)
+
+
+def test_dropout_drops_its_share_anew_each_time_and_keeps_the_mean():
+    layer, ones = Dropout(0.25), tf.ones((101, 99))
+    first, second = (layer(ones, training=True).numpy() for _ in range(2))
+    assert (np.mean(first == 0), first.mean()) == pytest.approx((0.25, 1), abs=0.02)
+    assert np.mean((first == 0) & (second == 0)) == pytest.approx(0.25**2, abs=0.01)
+    assert_array_equal(layer(ones), ones)
+
+
+def test_the_side_tasks_by_hand():
+    source = kc.Source(
+        tf.ones((1, 4, 2)), tf.constant([[5, 6, 7, 0]]), tf.constant([[1, 1, 1, 0]]) > 0
+    )
+    selection, targets = Selection(), tf.constant([[7, 5, 6, END]])
+    selection(source, targets)
+    selection.set_weights([np.zeros((2, 3)), np.log([3, 3, 3])])  # every guess is 3 in 4
+    # All three words are taken, and 5 6 as a pair: five labels are true, and four false.
+    assert_allclose(selection(source, targets), [-(5 * np.log(0.75) + 4 * np.log(0.25)) / 3], 1e-5)
+    language, states = Language(), 50 * np.eye(8, dtype="float32")[[[6, 7, 0, 0], [0, 5, 6, 0]]]
+    states = np.concatenate(states, -1)[None]  # each half knows its neighbour
+    language(states, source.words)
+    language.set_weights([np.eye(8, 128), np.zeros(128)] * 2)
+    assert_allclose(language(states, source.words), [0], atol=1e-5)
+    assert language(np.roll(states, 8, -1), source.words) > 100
 
 
 def test_a_pointer_trains_without_the_words_that_it_cannot_write(examples):

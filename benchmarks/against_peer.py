@@ -1,0 +1,175 @@
+"""Training and decoding speed against OpenNMT-py with copy attention, both sides in one run.
+
+    python benchmarks/against_peer.py --data DATA [--out runs/peer] [--defaults runs/defaults]
+
+It installs the peer into OUT/venv. The two ten-minute models are trained unless they are there from
+an earlier run; every speed is measured anew, the sides in turn. The figures go into
+docs/results.md, and the exit status is 1 if a target is missed.
+"""
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import environment  # noqa: F401  # isort: skip
+
+from data_sets import Rows, file_options, pairs, read, score, sources
+from peer.opennmt import Peer
+from results_page import table, write_section
+from timing import decoding_ms, training_rate
+
+import keras_copy
+import serving
+from keras_copy.shortcut import to_examples
+from pipeline import metrics
+from pipeline.config import RunConfig, load_config, read_preset
+from serving.repository import resolve
+
+SET = "reuters_headline"
+MINUTES, ROUNDS, TRAINING_SECONDS = 10, 2, 15
+SINGLES, BATCH = 100, 64
+BUDGETS = (0.5, 0.75, 1, 1.25, 2, 4, MINUTES)
+
+
+class Result(NamedTuple):
+    what: str
+    theirs: str
+    ours: str
+    ratio: float
+    target: float
+
+
+def in_turn(*sides: Callable[[], float]) -> list[float]:
+    """Each side's mean over the rounds, so that a noisy minute hits all alike."""
+    rounds = [[side() for side in sides] for _ in range(ROUNDS)]
+    return [statistics.mean(values) for values in zip(*rounds, strict=True)]
+
+
+def trained_peer(peer: Peer, dev: Rows, test: Rows) -> dict:
+    """The ten-minute checkpoint that is best on dev, with its scores."""
+    record = peer.folder / "trained.json"
+    if not record.exists():
+
+        def scored(checkpoint: Path, rows: Rows) -> float:
+            return score(SET, peer.decode(checkpoint, sources(rows), BATCH)["outputs"], rows)
+
+        steps = peer.train("model", 60 * MINUTES)["steps"]
+        on_dev, best = max((scored(path, dev), path) for path in peer.checkpoints("model"))
+        found = {"checkpoint": best.name, "steps": steps, "dev": on_dev, "test": scored(best, test)}
+        record.write_text(json.dumps(found))
+    return json.loads(record.read_text())
+
+
+def training(peer: Peer, config: RunConfig, train: Rows) -> Result:
+    encoder = keras_copy.PairEncoder(peer.vocabulary, config.text)
+    examples = to_examples(encoder, pairs(train))
+
+    def ours() -> float:
+        model = keras_copy.build_model(peer.vocabulary, config.text, config.model)
+        return training_rate(model, examples, config.train, TRAINING_SECONDS)
+
+    a, b = in_turn(lambda: peer.train("timed", TRAINING_SECONDS + 8)["tokens_per_second"], ours)
+    what = "Training, the same architecture, target tokens/s"
+    return Result(what, f"{a:,.0f}", f"{b:,.0f}", b / a, 1.7)
+
+
+def time_to_score(data: Path, out: Path, dev: Rows, goal: float) -> Result:
+    """The shortest `--minutes` that reaches `goal`, by the whole train command's wall time."""
+    options = [*file_options(data / SET, ("train", "dev")), f"--out={out}"]
+    subprocess.run(["keras-copy", "prepare", *options], check=True)
+    for minutes in BUDGETS:
+        began = time.monotonic()
+        subprocess.run(["keras-copy", "train", *options, f"--minutes={minutes}"], check=True)
+        seconds = time.monotonic() - began
+        writer = keras_copy.Writer(keras_copy.load_model(out / "model.keras"))
+        if (reached := score(SET, writer.predict(sources(dev)), dev)) >= goal:
+            break
+    ratio = 60 * MINUTES / seconds if reached >= goal else 0
+    what = "Training, the default model, seconds to the peer's dev ROUGE-L"
+    return Result(
+        what, f"{60 * MINUTES} to {goal:.1f}", f"{seconds:.0f} to {reached:.1f}", ratio, 8
+    )
+
+
+def decoding(peer: Peer, checkpoint: Path, default: Path, dev: Rows) -> tuple[list[Result], float]:
+    """Also the percentage of rows on which the two sides write the same words."""
+    twin = peer.as_keras(checkpoint)
+    serving.export_saved_model(twin, peer.folder / "twin")
+    serving.convert_to_tflite(twin, peer.folder / "twin.tflite", quantize="int8")
+    saved, device, own = map(
+        serving.load, (peer.folder / "twin", peer.folder / "twin.tflite", resolve(default))
+    )
+    answer = partial(saved.run, "serving_default")
+    singles, ordered = sources(dev)[:SINGLES], sorted(sources(dev), key=len)
+    outputs = []
+
+    def theirs(texts: list[str], batch: int) -> float:
+        result = peer.decode(checkpoint, texts[:batch] + texts, batch)  # one batch to warm up
+        outputs[:] = result["outputs"][batch:]
+        return 1000 * result["seconds"] / result["rows"]
+
+    one, one_saved, one_device, many, many_saved, many_own = in_turn(
+        lambda: theirs(singles, 1),
+        lambda: decoding_ms(answer, singles, together=False),
+        lambda: decoding_ms(device.predict, singles, together=False),
+        lambda: theirs(ordered, BATCH),
+        lambda: decoding_ms(answer, ordered, together=True),
+        lambda: decoding_ms(own.predict, ordered, together=True),
+    )
+    same = [
+        metrics.tokenize(row["text"].decode()) == metrics.tokenize(output)
+        for row, output in zip(answer(ordered), outputs, strict=True)
+    ]
+    results = [
+        Result(f"Decoding {what}, ms a sentence", f"{a:.1f}", f"{b:.2f}", a / b, target)
+        for what, a, b, target in [
+            ("one sentence, the same weights, SavedModel", one, one_saved, 3.5),
+            ("in batches, the same weights, SavedModel", many, many_saved, 3),
+            ("one sentence, the same weights, TFLite int8", one, one_device, 10),
+            ("in batches, the default model, text to text", many, many_own, 8),
+        ]
+    ]
+    return results, 100 * statistics.mean(same)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--out", type=Path, default=Path("runs/peer"))
+    parser.add_argument("--defaults", type=Path, default=Path("runs/defaults"))
+    options = parser.parse_args()
+    train, dev, test = (read(options.data / SET, split) for split in ("train", "dev", "test"))
+    config = load_config({"data": {"train": "-"}}, read_preset("opennmt"))
+    peer = Peer(options.out / "venv", options.out / "opennmt", config, pairs(train))
+    trained = trained_peer(peer, dev, test)
+    default = options.defaults / SET
+    command = ["keras-copy", "run", *file_options(options.data / SET), f"--out={default}"]
+    subprocess.run([*command, f"--minutes={MINUTES}"], check=True)
+
+    results = [training(peer, config, train)]
+    with tempfile.TemporaryDirectory() as folder:
+        results.append(time_to_score(options.data, Path(folder), dev, trained["dev"]))
+    decoded, agreement = decoding(peer, peer.folder / trained["checkpoint"], default, dev)
+    results += decoded
+    rows = [[r.what, r.theirs, r.ours, f"{r.ratio:.1f}×", f"{r.target:g}×"] for r in results]
+    report = (
+        f"{table(['', 'OpenNMT-py', 'keras-copy', 'Ratio', 'Target'], rows)}\n\n"
+        f"In ten minutes the peer took {trained['steps']:,} steps, and scored "
+        f"{trained['test']:.1f} on the test rows. With its weights, our export writes the same "
+        f"words on {agreement:.1f}% of the dev rows."
+    )
+    write_section("peer", report)
+    print(report)
+    sys.exit(any(result.ratio < result.target for result in results))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,49 @@
+"""The data sets of the results: where their files are, and how each is scored."""
+
+import gzip
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pipeline import metrics
+
+Rows = Sequence[Mapping[str, Any]]
+
+METRICS = {
+    "rewrite_zh": "exact_match",
+    "reuters_headline": "rougeL",
+    "webnlg": "bleu",
+    "csl_title": "rougeL",
+}
+TITLES = {"exact_match": "exact match", "rougeL": "ROUGE-L", "bleu": "BLEU"}
+
+
+def read(folder: Path, split: str) -> Rows:
+    with gzip.open(folder / f"{split}.jsonl.gz", "rt", encoding="utf-8") as file:
+        return [json.loads(line) for line in file]
+
+
+def pairs(rows: Rows) -> list[tuple[str, str]]:
+    return [(row["source"], row["target"]) for row in rows]
+
+
+def sources(rows: Rows) -> list[str]:
+    return [row["source"] for row in rows]
+
+
+def file_options(folder: Path, splits: Sequence[str] = ("train", "dev", "test")) -> list[str]:
+    """What tells the command line of a set's files."""
+    return [f"--{split}={folder / split}.jsonl.gz" for split in splits]
+
+
+def references(rows: Rows) -> list[list[str]]:
+    return [row.get("references") or [row["target"]] for row in rows]
+
+
+def score(name: str, outputs: Sequence[str], rows: Rows) -> float:
+    """The set's own measure."""
+    if METRICS[name] == "bleu":
+        return metrics.bleu(outputs, references(rows))
+    scores = metrics.row_scores(outputs, [[row["target"]] for row in rows])
+    return float(scores[METRICS[name]].mean())

@@ -1,0 +1,92 @@
+"""What a model must know of a BERT, besides its weights. Imports no TensorFlow."""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from keras_copy.artifacts import read_lines
+from keras_copy.errors import InputError
+
+FILES = ("config.json", "tokenizer_config.json", "vocab.txt", "model.safetensors")
+_MARKS = ("[CLS]", "[SEP]", "[UNK]")
+
+
+@dataclass(frozen=True)
+class Bert:
+    """A BERT's tokenizer and sizes."""
+
+    pieces: tuple[str, ...]
+    """By id."""
+    lowercase: bool
+    strip_accents: bool
+    size: int
+    inner_size: int
+    heads: int
+    layers: int
+    positions: int
+
+
+def describe_bert(name: str) -> Bert:
+    """`name` is a folder in the Hugging Face format, or a model on the hub."""
+    folder = bert_folder(name)
+    config, tokenizer = (_read_json(folder / file) for file in FILES[:2])
+    wanted = {"model_type": "bert", "hidden_act": "gelu", "position_embedding_type": "absolute"}
+    for key, value in wanted.items():
+        if config.get(key, value) != value:
+            raise InputError(f"{name} has {key} {config[key]}. Choose a BERT, which has {value}.")
+    if missing := [file for file in FILES[2:] if not (folder / file).is_file()]:
+        raise InputError(f"{name} has no {' or '.join(missing)}. Choose a BERT that has.")
+    pieces = tuple(read_lines(folder / "vocab.txt"))
+    if pieces[0] != "[PAD]" or not set(_MARKS) <= set(pieces):
+        raise InputError(f"{name}'s vocab.txt must start with [PAD], and list {', '.join(_MARKS)}.")
+    lowercase, strip = tokenizer.get("do_lower_case", True), tokenizer.get("strip_accents")
+    try:
+        return Bert(
+            pieces=pieces,
+            lowercase=lowercase,
+            strip_accents=lowercase if strip is None else strip,
+            size=config["hidden_size"],
+            inner_size=config["intermediate_size"],
+            heads=config["num_attention_heads"],
+            layers=config["num_hidden_layers"],
+            positions=config["max_position_embeddings"],
+        )
+    except KeyError as error:
+        raise InputError(f"{name}'s config.json has no {error}. Choose a BERT.") from None
+
+
+def bert_folder(name: str) -> Path:
+    """The folder `name`, or else the hub's model of that name, downloaded once."""
+    if not all(map(find_spec, ("keras_hub", "huggingface_hub", "safetensors"))):
+        raise InputError("model.pretrained needs an extra: pip install 'keras-copy[pretrained]'.")
+    if Path(name).is_dir():
+        return Path(name)
+    return _download(name)
+
+
+@cache
+def _download(name: str) -> Path:
+    from huggingface_hub import snapshot_download
+
+    try:
+        return Path(snapshot_download(name, allow_patterns=list(FILES)))
+    except Exception as error:  # The hub's errors, and its HTTP library's, share no other base.
+        reason = str(error).strip().partition("\n")[0]
+        raise InputError(
+            f"model.pretrained={name} is no folder, and the Hugging Face hub did not give it "
+            f"({reason}). Check the name and the connection."
+        ) from error
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    try:
+        return json.loads(path.read_bytes())
+    except FileNotFoundError:
+        if path.name == "tokenizer_config.json":
+            return {}
+        raise InputError(f"{path} is missing. Give a folder in the Hugging Face format.") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not JSON ({error}). Download the model again.") from None

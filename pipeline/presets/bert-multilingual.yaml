@@ -1,0 +1,7 @@
+# Chinese and 103 other languages. Needs the extra `pretrained`, and downloads 700 MB once.
+model:
+  pretrained: google-bert/bert-base-multilingual-cased
+  pretrained_layers: 6
+  frozen_layers: 4
+train: {minutes: 45, batch_size: 32, validations: 4, pretrained_learning_rate: 0.0001}
+export: {tflite: false}

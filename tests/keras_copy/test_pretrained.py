@@ -1,0 +1,127 @@
+"""A BERT, against Hugging Face's tokenizer and keras-hub's model. It downloads MiniLM."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+import tensorflow as tf
+import tokenizers
+from numpy.testing import assert_allclose, assert_array_equal
+
+import keras_copy as kc
+from keras_copy.pretrained import description
+from keras_copy.pretrained.loading import load_backbone
+from keras_copy.pretrained.tokenizer import BertTokenizer
+from keras_copy.shortcut import to_examples
+from keras_copy.text.tokenizer import Window, decode_text, tokenize
+from keras_copy.text.vocabulary import SPECIAL_WORDS
+from keras_copy.training.optimizers import compile_model
+from pipeline.config import read_preset
+
+NAME = read_preset("minilm")["model"]["pretrained"]
+TEXTS = [
+    "McDonald's unaffable CEO paid $3.14m\u00a0for naïve Ångström-ΟΔΟΣ, İstanbul!",
+    "你好，𠮷野家の牛丼ですＡＢ１２ 한국어 25°C €5 😀 a\u200bb so\u00adft e\u0301\x00\ufffd",
+    f"{'ab' * 40} {'c' * 101}\tend\r\n",
+    "",
+]
+
+
+@pytest.fixture(scope="module")
+def bert():
+    return kc.describe_bert(NAME)
+
+
+def subwords(bert, texts, **settings):
+    window = Window.for_source(kc.TextSettings(**settings))
+    tokens = tokenize(decode_text(tf.constant(texts), window), window)
+    return [x.numpy().tolist() for x in BertTokenizer(bert)(tokens)]
+
+
+def model_on(bert, **settings):
+    sizes = dict.fromkeys(["embedding_size", "encoder_size", "decoder_size", "head_size"], 16)
+    chosen = kc.ModelSettings(pretrained=NAME, **sizes | settings)
+    return kc.build_model(kc.Vocabulary(SPECIAL_WORDS, 4, 4, bert=bert), None, chosen)
+
+
+@pytest.mark.parametrize("lowercase", [True, False])
+def test_the_tokenizer_is_berts_own(bert, lowercase, tmp_path):
+    from huggingface_hub import hf_hub_download
+
+    with open(hf_hub_download(NAME, "tokenizer.json"), encoding="utf-8") as file:
+        config = json.load(file) | {"truncation": None, "padding": None}
+    config["normalizer"]["lowercase"] = lowercase
+    (tmp_path / "tokenizer.json").write_text(json.dumps(config))
+    reference = tokenizers.Tokenizer.from_file(str(tmp_path / "tokenizer.json")).compile()
+    alphabet = list("aAbé\u0301ß1 \t.-'’中あ한°😀\u200b")
+    rng = np.random.default_rng(0)
+    texts = TEXTS + ["".join(rng.choice(alphabet, 20)) for _ in range(100)]
+    changed = description.Bert(**vars(bert) | {"lowercase": lowercase, "strip_accents": lowercase})
+    found = [[i for i in row if i] for row in subwords(changed, texts)[0]]
+    assert found == [list(reference.encode(text).ids) for text in texts]
+
+
+def test_each_token_reads_the_subword_that_it_starts_in(bert):
+    (ids,), (index,) = subwords(bert, ["An unaffable 𠮷 25°C"])
+    assert [bert.pieces[ids[i]] for i in index] == ["an", "una", "[UNK]", "25", "##°", "##c"]
+
+
+def test_only_the_kept_text_is_read_and_no_more_than_bert_has_room_for(bert):
+    (ids,), (index,) = subwords(bert, ["a b c"], max_source_tokens=2, keep="end")
+    assert ([bert.pieces[i] for i in ids], index) == (["[CLS]", "b", "c", "[SEP]"], [1, 2])
+    (ids,), (index,) = subwords(bert, ["a " * 600], max_source_tokens=600)
+    assert (len(ids), bert.pieces[ids[-1]]) == (512, "[SEP]")
+    assert index == [*range(1, 511), *[0] * 90]
+
+
+def test_the_states_are_those_of_keras_hub(bert):
+    ids = np.array(subwords(bert, TEXTS)[0], "int32")
+    inputs = {"token_ids": ids, "segment_ids": 0 * ids, "padding_mask": ids > 0}
+    expected = load_backbone(NAME, 2)(inputs)["sequence_output"].numpy()[ids > 0]
+    found = model_on(bert, pretrained_layers=2).embedder.context.bert(ids).numpy()[ids > 0]
+    assert np.linalg.norm(found - expected) < 0.02 * np.linalg.norm(expected)  # 8-bit embeddings
+
+
+def test_its_layers_train_at_their_own_rate_or_not_at_all(bert):
+    model = model_on(bert, pretrained_layers=2, frozen_layers=1)
+    encoder = model.embedder.context.bert
+    weights = [encoder.pieces, *(layer.widen.kernel for layer in encoder.stack)]
+    weights.append(model.embedder.words.embeddings)
+    before = [weight.numpy() for weight in weights]
+    settings = kc.TrainSettings(learning_rate=0.01, pretrained_learning_rate=1e-4, weight_decay=0)
+    compile_model(model, settings)
+    examples = to_examples(kc.PairEncoder(model.vocabulary, model.text), [("a b", "b"), ("c", "c")])
+    model.train_step(next(iter(examples.padded_batch(2))))
+    moved = [np.abs(w.numpy() - old).max() for w, old in zip(weights, before, strict=True)]
+    assert_allclose(moved, [0, 0, 1e-4, 0.01], rtol=0.01)  # Adam's first step is its rate
+
+
+def test_a_trained_model_needs_neither_the_hub_nor_the_extra(bert, tmp_path, monkeypatch):
+    model = model_on(bert, pretrained_layers=1)
+    kc.save_model(model, tmp_path / "model.keras")
+    monkeypatch.setattr(description, "find_spec", lambda name: None)
+    loaded = kc.load_model(tmp_path / "model.keras")
+    again = kc.build_model(loaded.vocabulary, loaded.text, loaded.settings, start=loaded)
+    for found, expected in zip(again.get_weights(), model.get_weights(), strict=True):
+        assert_array_equal(found, expected)
+    with pytest.raises(kc.InputError, match=r"keras-copy\[pretrained\]"):
+        kc.describe_bert(NAME)
+
+
+def test_a_folder_works_and_what_is_wrong_with_one_is_named(bert, tmp_path):
+    folder = shutil.copytree(description.bert_folder(NAME), tmp_path / "bert")
+    assert kc.describe_bert(str(folder)) == bert
+    with pytest.raises(kc.InputError, match="at most the BERT's 6"):
+        model_on(bert, pretrained_layers=7)
+    (folder / "model.safetensors").write_bytes(b"cut")
+    with pytest.raises(kc.InputError, match="keras-hub cannot load"):
+        load_backbone(str(folder), 1)
+    (folder / "vocab.txt").unlink()
+    with pytest.raises(kc.InputError, match=r"has no vocab\.txt"):
+        kc.describe_bert(str(folder))
+    (folder / "config.json").write_text('{"model_type": "gpt2"}')
+    with pytest.raises(kc.InputError, match="model_type gpt2"):
+        kc.describe_bert(str(folder))
+    with pytest.raises(kc.InputError, match="is no folder"):
+        kc.describe_bert(str(tmp_path / "absent"))
