@@ -29,10 +29,11 @@ CHANGES = {
     "No side tasks": "model.selection_loss=0 model.language_loss=0",
     "No hiding of words": "model.hide=0",
     "Swapping a fifth of the names": "model.swap=0.2",
-    "Label smoothing of 0.1": "train.label_smoothing=0.1",
+    "No label smoothing": "train.label_smoothing=0",
     "A constant learning rate": "train.decay_from=1",
     "No weight averaging": "train.average_weights=false",
-    "Weight decay of 0.3": "train.weight_decay=0.3",
+    "A plain head and no feed-forward layer": "model.head_activation=tanh "
+    "model.head_reads_input=false model.feed_forward=false",
     "Nothing, which shows the noise": "",
 }
 _FIRST = [1, 1, 0, 1, 1, 1, 0, 0, 0, 1, 0]
@@ -42,8 +43,7 @@ DESIGN = np.array([[0] * len(_FIRST), *(np.roll(_FIRST, n) for n in range(len(_F
 def run(data: Path, name: str, number: int) -> float:
     train, dev = random.Random(0).sample(read(data / name, "train"), ROWS), read(data / name, "dev")
     made = " ".join(x for x, on in zip(CHANGES.values(), DESIGN[number], strict=True) if on)
-    base = {"model": {"dropout": 0.25}}
-    base["train"] = {"steps": STEPS, "seed": number, "average_weights": True}
+    base = {"train": {"steps": STEPS, "seed": number}}
     trial = Trial(train, dev, base, parse_overrides(made.split(), RunConfig)).train()
     result = score(name, trial.predict(dev), dev)
     print(f"{name} {result:.2f} {made}", flush=True)

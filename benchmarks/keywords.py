@@ -21,6 +21,7 @@ from results_page import table, write_section
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
+from trial import PLAIN
 
 from pipeline.config import load_config, read_preset
 from pipeline.metrics import tokenize
@@ -44,7 +45,7 @@ def copied(name: str, data: Path, out: Path, texts: Sequence[str]) -> Keywords:
         "train": {"steps": 600, "validations": 3, "average_weights": False},
         "export": {"tflite": False},
     }
-    run = Run(out / name, load_config(read_preset("small"), layer))
+    run = Run(out / name, load_config(read_preset("small"), PLAIN, layer))
     run_stages(run, ["prepare", "train", "export"], show_checks=False)
     return [x.split("\n") for x in KeywordTransformer(run.candidate.folder, TOP).transform(texts)]
 

@@ -16,7 +16,7 @@ import numpy as np
 from data_sets import Rows, read
 from matplotlib.figure import Figure
 from results_page import PAGE, table, write_section
-from trial import Trial
+from trial import PLAIN, Trial
 
 import keras_copy
 from keras_copy.settings import DecodeSettings
@@ -24,6 +24,8 @@ from keras_copy.text.vocabulary import SPECIAL_WORDS
 from pipeline import metrics
 from pipeline.config import read_preset
 from pipeline.tasks import generate, symbols
+
+BASE = PLAIN | {"train": PLAIN["train"] | {"average_weights": False}}
 
 
 def exact(outputs: Sequence[str], rows: Rows, kind: str | None = None) -> float:
@@ -41,7 +43,7 @@ def messages(data: Path) -> str:
     rows = []
     for mechanism in ("pointer-generator", "copynet", "pointer-softmax"):
         layer = {"model": {"mechanism": mechanism}, "train": {"minutes": 2, "batch_size": 32}}
-        trial = Trial(train, dev, layer).train()
+        trial = Trial(train, dev, BASE, layer).train()
         rows.append([f"`{mechanism}`", f"{exact(trial.predict(test), test):.1f}", trial.cost])
     return table(["Head", "Exact match, with case and spacing", "Training"], rows)
 
@@ -59,7 +61,7 @@ def rarest(data: Path) -> str:
             | {"encoder_size": 64, "decoder_size": 64, "self_attention_layers": 0},
             "train": {"steps": 2500, "batch_size": 250, "optimizer": "adamw"},
         }
-        trial = Trial(train, dev, layer, vocabulary=words).train()
+        trial = Trial(train, dev, BASE, layer, vocabulary=words).train()
         outputs = trial.predict(test, max_length=1)
         errors = [100 - exact(outputs, test, kind) for kind in (None, "shortlist", "pointer")]
         rows.append([f"`{mechanism}`", *(f"{error:.1f}" for error in errors), paper, trial.cost])
@@ -75,7 +77,7 @@ def rules(data: Path) -> str:
             "model": {"mechanism": mechanism, "hide": 0, "dropout": 0.1, "spelling": False},
             "train": {"steps": 2000, "batch_size": 32},
         }
-        trial = Trial(train, dev, layer).train()
+        trial = Trial(train, dev, BASE, layer).train()
         outputs = trial.predict(test)
         scores = [f"{exact(outputs, test, kind):.1f}" for kind in symbols.RULE_TYPES]
         rows.append([f"`{mechanism}`", *scores, trial.cost])
@@ -104,7 +106,7 @@ def translation(data: Path) -> str:
             "model": {"mechanism": mechanism},
             "train": {"steps": 1000},
         }
-        trial = Trial(train, dev, read_preset("translation"), layer, dictionary=words).train()
+        trial = Trial(train, dev, BASE, read_preset("translation"), layer, dictionary=words).train()
         bleu = metrics.bleu(trial.predict(test), [[row["target"]] for row in test])
         rows.append([name, f"{bleu:.1f}", trial.cost])
     return table(["Head", "BLEU", "Training"], rows)
@@ -130,7 +132,7 @@ def convergence(data: Path) -> str:
 
 
 def _curve(train: Rows, dev: Rows, mechanism: str) -> dict[int, float]:
-    trial = Trial(train, dev, {"model": {"mechanism": mechanism}, "train": {"steps": 1000}})
+    trial = Trial(train, dev, BASE, {"model": {"mechanism": mechanism}, "train": {"steps": 1000}})
     writer, curve = keras_copy.Writer(trial.model, DecodeSettings(beam=1)), {}
 
     def measure(batch: int, logs: object) -> None:
@@ -150,7 +152,7 @@ def coverage(data: Path) -> str:
         "model": {"copy_scores": "attention", "match_features": False, "self_attention_layers": 0},
         "train": {"steps": 300, "validations": 1},
     }
-    trial = Trial(train, dev, layer).train()
+    trial = Trial(train, dev, BASE, layer).train()
     first, weights = trial.cost, trial.model.get_weights()
     references = [[row["target"]] for row in test]
     rows = []

@@ -13,6 +13,13 @@ from keras_copy.text.tokenizer import Window
 from keras_copy.text.words import Dictionary, FoldedDictionary
 from pipeline.config import load_config, read_preset
 
+PLAIN = {
+    "model": dict.fromkeys(["feed_forward", "repeats", "head_reads_input"], False)
+    | {"head_activation": "tanh", "selection_loss": 0, "language_loss": 0, "hide": 0.1},
+    "train": {"label_smoothing": 0, "weight_decay": 0.05},
+}
+"""The default recipe without its refinements, where a benchmark is about a mechanism."""
+
 
 class Trial:
     """A model with its data: the `small` preset, changed by `layers`."""
@@ -25,7 +32,7 @@ class Trial:
         vocabulary: keras_copy.Vocabulary | None = None,
         dictionary: Dictionary | None = None,
     ) -> None:
-        base = {"data": {"train": "-"}, "train": {"validations": 3, "average_weights": False}}
+        base = {"data": {"train": "-"}, "train": {"validations": 3}}
         self.config = config = load_config(base, read_preset("small"), *layers)
         folded = FoldedDictionary.of(dictionary, Window.for_source(config.text))
         if vocabulary is None:

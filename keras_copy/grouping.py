@@ -1,13 +1,17 @@
 """Running a stream of items in batches of like size. Imports no TensorFlow."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, islice
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _WINDOW = 1024
+BATCHES_AT_ONCE = min(os.cpu_count() or 1, 4)
+"""A search is a chain of small ops, so each core does most with a batch of its own."""
 
 
 def by_size(
@@ -16,9 +20,10 @@ def by_size(
     size: Callable[[Item], int],
     most_rows: int,
     most_size: int,
+    threads: int = 1,
 ) -> Iterator[Result]:
     """`run`'s result for each item, in order. A batch's rows times its largest `size` stay within
-    `most_size`, unless it is one item."""
+    `most_size`, unless it is one item. `threads` batches run at once."""
     items = iter(items)
     while window := list(islice(items, _WINDOW)):
         sizes, batches = [*map(size, window)], [list[int]()]
@@ -27,9 +32,13 @@ def by_size(
             if rows and (rows == most_rows or (rows + 1) * sizes[index] > most_size):
                 batches.append([])
             batches[-1].append(index)
-        results: dict[int, Result] = {}
-        for batch in batches:
-            results.update(zip(batch, run([window[index] for index in batch]), strict=True))
+        inputs = [[window[index] for index in batch] for batch in batches]
+        if threads > 1 and len(batches) > 1:
+            with ThreadPoolExecutor(threads) as pool:
+                outputs = list(pool.map(run, inputs))
+        else:
+            outputs = list(map(run, inputs))
+        results = dict(zip(chain(*batches), chain(*outputs), strict=True))
         yield from (results[index] for index in range(len(window)))
 
 
@@ -37,4 +46,4 @@ def in_batches_of_text(
     run: Callable[[list[str]], Iterable[Result]], texts: Iterable[str], longest: int
 ) -> Iterator[Result]:
     """`by_size` for a model that reads at most `longest` characters of a text."""
-    return by_size(run, texts, lambda text: min(len(text), longest), 64, 24_000)
+    return by_size(run, texts, lambda text: min(len(text), longest), 64, 24_000, BATCHES_AT_ONCE)

@@ -81,7 +81,7 @@ class BeamSearch:
 
     def _advance(self, now: _Loop, step: Step, n_best: Tensor) -> _Loop:
         candidates, state = step(now.feed, now.states[0], now.index)
-        log_probs = self._constrain(candidates, now)
+        log_probs, columns = self._best_allowed(candidates, now)
         rows, width = tf.shape(log_probs)[0], tf.shape(log_probs)[2]
         everything = tf.reshape(now.totals[..., None] + log_probs, [rows, -1])
         if self.sampler is None:
@@ -91,8 +91,7 @@ class BeamSearch:
         else:
             chosen = self.sampler(log_probs, now.totals, now.index)
             totals = pick(everything, chosen)
-        parent = chosen // width
-        column = chosen - parent * width
+        parent, column = chosen // width, pick(tf.reshape(columns, [rows, -1]), chosen)
         word, feed = pick(candidates.word, column), pick(candidates.feed, column)
         slot = tf.cast(tf.equal(tf.range(self.max_length + 1), now.index), tf.int32)
         live = pick(now.live, parent) + tf.stack([word, feed], -1)[..., None] * slot
@@ -115,13 +114,21 @@ class BeamSearch:
             totals = tf.where(settled[:, None], IMPOSSIBLE, totals)
         return _Loop(now.index + 1, feed, totals, live, (state, *rules), finished, scores)
 
-    def _constrain(self, candidates: Candidates, now: _Loop) -> Tensor:
-        """Log-probabilities in which what is not allowed is impossible. A dead end may end."""
+    def _best_allowed(self, candidates: Candidates, now: _Loop) -> tuple[Tensor, Tensor]:
+        """The log-probabilities and columns [batch, beams, n] of each beam's likeliest allowed
+        candidates. All else is small, so this is where a step passes over the vocabulary."""
         prefix = Prefix(now.live[:, :, 0], now.index)
-        ends = tf.equal(candidates.word, END)[:, None]
-        allowed = ends | (now.index < self.max_length)
+        ends = tf.equal(candidates.word, END)
+        allowed = ends[:, None] | (now.index < self.max_length)
         for rule, state in zip(self.constraints, now.states[1:], strict=True):
             allowed &= rule.allowed(candidates, prefix, state)
-        log_probs = tf.where(allowed, candidates.log_prob, IMPOSSIBLE)
-        stuck = ~is_possible(tf.reduce_max(log_probs, -1, keepdims=True))
-        return tf.where(stuck & ends, candidates.log_prob, log_probs)
+        log_probs = candidates.log_prob + tf.cast(~allowed, tf.float32) * IMPOSSIBLE
+        width = tf.shape(log_probs)[2]
+        best, columns = tf.math.top_k(
+            log_probs, width if self.sampler else tf.minimum(self.beams, width)
+        )
+        # A dead end may end.
+        stuck = ~is_possible(best) & (tf.range(tf.shape(best)[2]) < 1)
+        end = tf.reduce_max(tf.cast(ends, tf.int32) * tf.range(width), 1, keepdims=True)
+        ending = pick(candidates.log_prob, end, 1, 2)
+        return tf.where(stuck, ending, best), tf.where(stuck, end[:, None], columns)

@@ -20,5 +20,11 @@ model:
   hide: 0
   selection_loss: 0
   language_loss: 0
-train: {optimizer: adamw, batch_size: 20, learning_rate: 0.001, weight_decay: 0, average: example}
+train:
+  optimizer: adamw
+  batch_size: 20
+  learning_rate: 0.001
+  weight_decay: 0
+  average: example
+  label_smoothing: 0
 decode: {beam: 10}

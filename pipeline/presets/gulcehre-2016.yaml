@@ -19,7 +19,8 @@ model:
   head_activation: tanh
   head_reads_input: false
   generate: all
+  dropout: 0.25
   hide: 0
   selection_loss: 0
   language_loss: 0
-train: {optimizer: adamw, learning_rate: 0.001}
+train: {optimizer: adamw, learning_rate: 0.001, weight_decay: 0.05, label_smoothing: 0}

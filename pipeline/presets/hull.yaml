@@ -12,5 +12,10 @@ model:
   head_reads_input: false
   selective_read: none
   dropout: 0
-train: {batch_size: 64, learning_rate: 0.004, weight_decay: 0, decay_from: 0.2}
+train:
+  batch_size: 64
+  learning_rate: 0.004
+  weight_decay: 0
+  decay_from: 0.2
+  label_smoothing: 0
 decode: {beam: 4, length_penalty: 0}

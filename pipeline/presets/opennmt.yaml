@@ -2,6 +2,9 @@
 vocabulary: {size: 5004, target_size: 5000, targets_only: false}
 model:
   mechanism: pointer-generator
+  embedding_size: 128
+  encoder_size: 256
+  decoder_size: 256
   encoder: lstm
   self_attention_layers: 0
   decoder: lstm
@@ -21,4 +24,10 @@ model:
   hide: 0
   selection_loss: 0
   language_loss: 0
-train: {optimizer: adamw, learning_rate: 0.002, weight_decay: 0, clip_norm: 2, batch_tokens: 100000}
+train:
+  optimizer: adamw
+  learning_rate: 0.002
+  weight_decay: 0
+  clip_norm: 2
+  batch_tokens: 100000
+  label_smoothing: 0

@@ -23,4 +23,5 @@ train:
   learning_rate: 0.002
   weight_decay: 0
   clip_norm: 2
+  label_smoothing: 0
 decode: {beam: 10, length_penalty: 0}

@@ -2,6 +2,9 @@
 vocabulary: {size: 50000, target_size: 50000, targets_only: false, min_rows: 1}
 model:
   mechanism: pointer-generator
+  embedding_size: 128
+  decoder_size: 256
+  head_size: 256
   encoder: lstm
   encoder_size: 512
   self_attention_layers: 0
@@ -32,6 +35,7 @@ train:
   warmup_steps: 0
   decay_from: 1
   clip_norm: 2
+  label_smoothing: 0
   average: example
   coverage_from: 0.987
 decode: {min_length: 35, max_length: 120}

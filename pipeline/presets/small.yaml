@@ -1,4 +1,4 @@
-# Half the default width and less dropout, for budgets of a few minutes.
+# Two thirds of the default width and less dropout, for budgets of a few minutes.
 model:
   embedding_size: 64
   encoder_size: 128

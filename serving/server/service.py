@@ -1,6 +1,5 @@
 """The three calls that gRPC and REST share, with the stock server's checks and status codes."""
 
-import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,15 +12,13 @@ from tensorflow_serving.apis.get_model_metadata_pb2 import GetModelMetadataRespo
 from tensorflow_serving.apis.get_model_status_pb2 import GetModelStatusResponse
 from tensorflow_serving.apis.model_pb2 import ModelSpec
 
+from keras_copy.grouping import BATCHES_AT_ONCE
 from serving.protocol import DEFAULT_SIGNATURE, numpy_dtype
 from serving.server.batcher import Batcher, Caller, Tensors
 from serving.server.refusal import Refusal
 from serving.server.settings import ModelChoice, ServerSettings
 from serving.server.versions import Versions
 from serving.session import SessionModel
-
-_MOST_THREADS = 4
-"""Batches of one lane that run at once. More would leave no requests to batch."""
 
 
 @dataclass(frozen=True)
@@ -40,8 +37,7 @@ class Service:
     def __init__(self, versions: Versions, choice: ModelChoice, settings: ServerSettings) -> None:
         self.settings = settings
         self._versions, self._choice = versions, choice
-        threads = min(os.cpu_count() or 1, _MOST_THREADS)
-        self._batcher = Batcher(settings.batch_rows, settings.batch_tokens, threads)
+        self._batcher = Batcher(settings.batch_rows, settings.batch_tokens, BATCHES_AT_ONCE)
         self._places = threading.Semaphore(settings.max_pending)
 
     @contextmanager
