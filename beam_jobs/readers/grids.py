@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterator, Sequence
+from typing import TypeGuard
 
 from beam_jobs.readers.columns import KNOWN, fold
 from beam_jobs.readers.rows import (
@@ -78,7 +79,7 @@ def grid_table(
         empty: list[int] = []
         for row in itertools.chain(sample[start:], rows):
             if _is_empty(row):
-                empty.append(row[0])  # type: ignore[arg-type]
+                empty.append(row[0])
                 continue
             if empty:
                 yield from (Record(line, dict.fromkeys(names, "")) for line in empty)
@@ -94,7 +95,7 @@ def grid_table(
     return Table(file, names, records(), facts)
 
 
-def _is_empty(row: Cells | Reject) -> bool:
+def _is_empty(row: Cells | Reject) -> TypeGuard[Cells]:
     return not isinstance(row, Reject) and not any(row[1])
 
 

@@ -15,8 +15,14 @@ from keras_copy.text.wordpiece import cutter
 
 _SPACE, _IN_WORD, _ALONE = range(3)
 _LONGEST_WORD, _MOST_PARTS, _LAST_CODE = 100, 3, 0x2FFFF
-_CHINESE = ((0x3400, 0x4DBF), (0x4E00, 0x9FFF), (0xF900, 0xFAFF), (0x20000, 0x2A6DF))
-_CHINESE += ((0x2A700, 0x2CEAF), (0x2F800, 0x2FA1F))  # type: ignore[assignment]
+_CHINESE = (
+    (0x3400, 0x4DBF),
+    (0x4E00, 0x9FFF),
+    (0xF900, 0xFAFF),
+    (0x20000, 0x2A6DF),
+    (0x2A700, 0x2CEAF),
+    (0x2F800, 0x2FA1F),
+)
 
 
 class BertTokenizer:

@@ -66,8 +66,10 @@ class Vocabulary:
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> "Vocabulary":
-        bert = config.get("bert")
-        return cls(**_with_tuples(config) | {"bert": bert and Bert(**_with_tuples(bert))})
+        fields = _with_tuples(config)
+        if bert := fields.get("bert"):
+            fields["bert"] = Bert(**_with_tuples(bert))
+        return cls(**fields)
 
     def to_json(self) -> str:
         return json.dumps(self.to_config())

@@ -145,6 +145,7 @@ def test_no_output_has_a_number_that_its_source_lacks(mechanism, spelling, decod
 def test_every_true_number_can_still_be_written():
     wanted = ["-5", "3.14", "3", "1,299.00", "500ml", "1.5万", "sm-g9910"]
     sources = varied("-5 3.14 3 1,299.00 ５００ml 1.5万 SM-G9910", 600)
+    sources += varied("SM-G9910")  # which chance seldom puts together among so many others
     outputs = sample(model("pointer"), sources, ground="numbers")
     assert {number for output in outputs for number in numbers(output)} == set(wanted)
 
