@@ -35,7 +35,7 @@ from serving.repository import resolve
 
 SET = "reuters_headline"
 MINUTES, ROUNDS, TRAINING_SECONDS = 10, 2, 15
-SINGLES, BATCH = 100, 64
+SINGLES, BATCH, COMPARED = 100, 64, 300
 BUDGETS = (0.5, 0.75, 1, 1.25, 2, 4, MINUTES)
 
 
@@ -99,9 +99,28 @@ def time_to_score(data: Path, out: Path, dev: Rows, goal: float) -> Result:
     )
 
 
-def decoding(peer: Peer, checkpoint: Path, default: Path, dev: Rows) -> tuple[list[Result], float]:
-    """Also the percentage of rows on which the two sides write the same words."""
-    twin = peer.as_keras(checkpoint)
+def likeness(peer: Peer, checkpoint: Path, twin: keras_copy.TextModel, dev: Rows) -> str:
+    """Whether the weights came across, and what each side's decoder makes of them."""
+    rows, known = dev[:COMPARED], set(peer.vocabulary.words)
+    texts = sources(rows)
+    theirs = map(metrics.tokenize, peer.decode(checkpoint, texts, 1, beam=1)["outputs"])
+    greedy = keras_copy.Writer(twin, keras_copy.DecodeSettings(beam=1)).predict(texts)
+    both = zip(map(metrics.tokenize, greedy), theirs, strict=True)
+    same = [a == b for a, b in both if known.issuperset(a)]
+    batched, alone = (peer.decode(checkpoint, texts, batch)["outputs"] for batch in (BATCH, 1))
+    ours = keras_copy.Writer(twin).predict(texts)
+    a, b, c = (score(SET, outputs, rows) for outputs in (batched, alone, ours))
+    return (
+        f"On the first {COMPARED} dev rows, its weights score {a:.1f} when it decodes in batches, "
+        f"{b:.1f} when it decodes one row at a time, and {c:.1f} under our search. Decoding "
+        f"greedily and one at a time, the two sides write the same on {sum(same)} of the "
+        f"{len(same)} rows where we copy no unknown word."
+    )
+
+
+def decoding(
+    peer: Peer, checkpoint: Path, twin: keras_copy.TextModel, default: Path, dev: Rows
+) -> list[Result]:
     serving.export_saved_model(twin, peer.folder / "twin")
     serving.convert_to_tflite(twin, peer.folder / "twin.tflite", quantize="int8")
     saved, device, own = map(
@@ -109,11 +128,9 @@ def decoding(peer: Peer, checkpoint: Path, default: Path, dev: Rows) -> tuple[li
     )
     answer = partial(saved.run, "serving_default")
     singles, ordered = sources(dev)[:SINGLES], sorted(sources(dev), key=len)
-    outputs = []
 
     def theirs(texts: list[str], batch: int) -> float:
         result = peer.decode(checkpoint, texts[:batch] + texts, batch)  # one batch to warm up
-        outputs[:] = result["outputs"][batch:]
         return 1000 * result["seconds"] / result["rows"]
 
     one, one_saved, one_device, many, many_saved, many_own = in_turn(
@@ -124,11 +141,7 @@ def decoding(peer: Peer, checkpoint: Path, default: Path, dev: Rows) -> tuple[li
         lambda: decoding_ms(answer, ordered, together=True),
         lambda: decoding_ms(own.predict, ordered, together=True),
     )
-    same = [
-        metrics.tokenize(row["text"].decode()) == metrics.tokenize(output)
-        for row, output in zip(answer(ordered), outputs, strict=True)
-    ]
-    results = [
+    return [
         Result(f"Decoding {what}, ms a sentence", f"{a:.1f}", f"{b:.2f}", a / b, target)
         for what, a, b, target in [
             ("one sentence, the same weights, SavedModel", one, one_saved, 3.5),
@@ -137,7 +150,6 @@ def decoding(peer: Peer, checkpoint: Path, default: Path, dev: Rows) -> tuple[li
             ("in batches, the default model, text to text", many, many_own, 8),
         ]
     ]
-    return results, 100 * statistics.mean(same)
 
 
 def main() -> None:
@@ -157,14 +169,14 @@ def main() -> None:
     results = [training(peer, config, train)]
     with tempfile.TemporaryDirectory() as folder:
         results.append(time_to_score(options.data, Path(folder), dev, trained["dev"]))
-    decoded, agreement = decoding(peer, peer.folder / trained["checkpoint"], default, dev)
-    results += decoded
+    checkpoint = peer.folder / trained["checkpoint"]
+    twin = peer.as_keras(checkpoint)
+    results += decoding(peer, checkpoint, twin, default, dev)
     rows = [[r.what, r.theirs, r.ours, f"{r.ratio:.1f}×", f"{r.target:g}×"] for r in results]
     report = (
         f"{table(['', 'OpenNMT-py', 'keras-copy', 'Ratio', 'Target'], rows)}\n\n"
         f"In ten minutes the peer took {trained['steps']:,} steps, and scored "
-        f"{trained['test']:.1f} on the test rows. With its weights, our export writes the same "
-        f"words on {agreement:.1f}% of the dev rows."
+        f"{trained['test']:.1f} on the test rows. {likeness(peer, checkpoint, twin, dev)}"
     )
     write_section("peer", report)
     print(report)

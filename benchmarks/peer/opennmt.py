@@ -47,8 +47,10 @@ class Peer:
     def checkpoints(self, name: str) -> list[Path]:
         return sorted(self.folder.glob(f"{name}_step_*.pt"))
 
-    def decode(self, checkpoint: Path, sources: Sequence[str], batch: int) -> dict[str, Any]:
-        return self._call("decode", checkpoint, self._write("sources.txt", sources), batch)
+    def decode(
+        self, checkpoint: Path, sources: Sequence[str], batch: int, beam: int = 4
+    ) -> dict[str, Any]:
+        return self._call("decode", checkpoint, self._write("sources.txt", sources), batch, beam)
 
     def as_keras(self, checkpoint: Path) -> keras_copy.TextModel:
         """Our model with the checkpoint's weights, so that both sides do the same search."""

@@ -1,7 +1,7 @@
 """OpenNMT-py's half of benchmarks/against_peer.py. It runs in the peer's own environment.
 
     python opennmt_side.py train FOLDER NAME SECONDS
-    python opennmt_side.py decode FOLDER CHECKPOINT SOURCES BATCH
+    python opennmt_side.py decode FOLDER CHECKPOINT SOURCES BATCH BEAM
     python opennmt_side.py weights FOLDER CHECKPOINT
 
 FOLDER holds the tokenized text and the vocabulary. The last line of output is JSON.
@@ -61,7 +61,7 @@ def train(folder: Path, name: str, seconds: str) -> dict[str, Any]:
     return {"steps": len(marks) - 1, "tokens_per_second": (after - before) / (ended - began)}
 
 
-def decode(folder: Path, checkpoint: str, sources: str, batch: str) -> dict[str, Any]:
+def decode(folder: Path, checkpoint: str, sources: str, batch: str, beam: str) -> dict[str, Any]:
     """The outputs, and the seconds from the first batch's end to the last one's, with their rows.
 
     Loading the model and reading the file are not timed.
@@ -77,7 +77,7 @@ def decode(folder: Path, checkpoint: str, sources: str, batch: str) -> dict[str,
     Translator.translate_batch = timed
     sys.argv[1:] = [
         *("-model", checkpoint, "-src", sources, "-output", str(output), "-batch_size", batch),
-        *("-beam_size", "4", "-min_length", "1", "-ban_unk_token", "-length_penalty", "avg"),
+        *("-beam_size", beam, "-min_length", "1", "-ban_unk_token", "-length_penalty", "avg"),
     ]
     onmt.bin.translate.main()
     return {
