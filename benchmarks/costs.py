@@ -73,8 +73,10 @@ def operations_per_token(model: keras_copy.TextModel, examples: tf.data.Dataset)
     """Those of the matrix products in whole training steps, the optimiser's included."""
     counts, tokens = [], 0
 
-    def count(kind: str, inputs: Any, attributes: Any, outputs: Any, *_: Any, **__: Any) -> None:
-        if "MatMul" in kind:
+    def count(
+        kind: str | bytes, inputs: Any, attributes: Any, outputs: Any, *_: Any, **__: Any
+    ) -> None:
+        if "MatMul" in str(kind):
             named = dict(zip(attributes[::2], attributes[1::2], strict=True))
             inner = inputs[0].shape[-2 if named.get("transpose_a") or named.get("adj_x") else -1]
             counts.append(2 * inner * math.prod(outputs[0].shape))
