@@ -8,7 +8,7 @@ from data_sets import Rows, pairs
 
 import keras_copy
 from keras_copy.settings import DecodeSettings
-from keras_copy.shortcut import to_examples
+from keras_copy.shortcut import pieces_for, to_examples
 from keras_copy.text.tokenizer import Window
 from keras_copy.text.words import Dictionary, FoldedDictionary
 from pipeline.config import load_config, read_preset
@@ -36,8 +36,11 @@ class Trial:
         self.config = config = load_config(base, read_preset("small"), *layers)
         folded = FoldedDictionary.of(dictionary, Window.for_source(config.text))
         if vocabulary is None:
-            counts = keras_copy.count_words(pairs(train), config.text, config.vocabulary, folded)
-            vocabulary = keras_copy.build_vocabulary(counts, config.vocabulary, folded)
+            pieces = pieces_for(pairs(train), config.text, config.vocabulary)
+            counts = keras_copy.count_words(
+                pairs(train), config.text, config.vocabulary, folded, pieces
+            )
+            vocabulary = keras_copy.build_vocabulary(counts, config.vocabulary, folded, pieces)
         encoder = keras_copy.PairEncoder(vocabulary, config.text, folded)
         self.examples = [to_examples(encoder, pairs(rows)).cache() for rows in (train, dev)]
         self.model = keras_copy.build_model(

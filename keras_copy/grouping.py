@@ -10,7 +10,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _WINDOW = 1024
-BATCHES_AT_ONCE = min(os.cpu_count() or 1, 4)
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+BATCHES_AT_ONCE = min(_CORES or 1, 4)
 """A search is a chain of small ops, so each core does most with a batch of its own."""
 
 

@@ -122,16 +122,18 @@ class CopyModel(Trainable):
         steps: int,
         hard_switch: bool = False,
         sum_attention: bool = False,
+        likeliest: int | None = None,
     ) -> tuple[Step, State]:
         """A step function for `BeamSearch`, and its first state.
 
         With `sum_attention`, the state's "attention" [batch, beams, positions] is the total so far.
+        With `likeliest`, a step may offer no more than END and that many words for each beam.
         """
         source, links = memory.source, self.head.links(memory.source)
         rows, positions = ops.shape(source.words)
 
         def step(feed: Tensor, state: State, index: Tensor) -> tuple[Candidates, State]:
-            recent = ops.concatenate([feed[..., None], state["recent"][..., :-1]], -1)
+            recent = ops.concatenate([ops.expand_dims(feed, -1), state["recent"][..., :-1]], -1)
             number = ops.zeros_like(feed) + index
             written = state["written"] + self.embedder.tally(recent, number, memory.inputs)
             vectors, features = self._feed(History(recent, written, number), memory, False)
@@ -142,7 +144,9 @@ class CopyModel(Trainable):
             following = {"core": core, "recent": recent, "written": written}
             if sum_attention:
                 following["attention"] = state["attention"] + ops.exp(readout.attention)
-            return self.head.candidates(scores, source, links), following
+            if likeliest is None:
+                return self.head.candidates(scores, source, links), following
+            return self.head.likeliest(scores, source, links, likeliest), following
 
         first = {
             "core": self._start(memory, beams, steps),

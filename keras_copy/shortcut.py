@@ -52,10 +52,7 @@ def fit(
         pairs, dev = pairs[held:], pairs[:held]
     dev = _checked(dev, "dev")
     bert = describe_bert(model.pretrained) if model and model.pretrained else None
-    pieces = read_pieces(wordpieces) if wordpieces else ()
-    if text.unit == "wordpiece" and not pieces:
-        counted = count_whole_words(pairs, text, vocabulary).for_pieces()
-        pieces = learn_pieces(counted, vocabulary.pieces, vocabulary.min_rows)
+    pieces = read_pieces(wordpieces) if wordpieces else pieces_for(pairs, text, vocabulary)
     dictionary = FoldedDictionary.of(dictionary, Window.for_source(text, pieces))
     counts = count_words(pairs, text, vocabulary, dictionary, pieces)
     words = build_vocabulary(counts, vocabulary, dictionary, pieces, bert)
@@ -67,6 +64,16 @@ def fit(
     samples = [source for source, _ in dev[:3]]
     loop.train(built, *examples, train, directory, samples=() if quiet else samples, quiet=quiet)
     return built
+
+
+def pieces_for(
+    pairs: Sequence[Pair], text: TextSettings, vocabulary: VocabularySettings
+) -> tuple[str, ...]:
+    """The word pieces learned from `pairs`; none for any other unit."""
+    if text.unit != "wordpiece":
+        return ()
+    counted = count_whole_words(pairs, text, vocabulary).for_pieces()
+    return learn_pieces(counted, vocabulary.pieces, vocabulary.min_rows)
 
 
 def to_examples(encoder: PairEncoder, pairs: Sequence[Pair]) -> tf.data.Dataset:

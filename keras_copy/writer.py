@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
 from keras_copy.grouping import in_batches_of_text
 from keras_copy.layers.base import Tensor
-from keras_copy.layers.tensorflow_ops import pick
+from keras_copy.layers.tensorflow_ops import FULL_RUNTIME, full_runtime, pick
 from keras_copy.model import Memory
 from keras_copy.rules import Rules
-from keras_copy.search.beam import BeamSearch, Hypotheses
+from keras_copy.search.beam import BeamSearch, Hypotheses, Step
 from keras_copy.search.grounding import Grounding
+from keras_copy.search.narrowing import search_narrowing, take_rows
 from keras_copy.search.sampling import Sampler
 from keras_copy.settings import DecodeSettings
 from keras_copy.text.features import SourceReader
@@ -44,6 +45,13 @@ class Written(NamedTuple):
     source: Tokens
 
 
+class _Encoded(NamedTuple):
+    tokens: Tokens
+    ids: SourceIds
+    memory: Memory
+    grounding: Grounding | None
+
+
 class Writer:
     """Runs a `TextModel` with the given search settings. Both exports are this graph."""
 
@@ -68,15 +76,21 @@ class Writer:
         tokens = tokenize(text, self.window, split)
         ids = self.lexicon.number_source(tokens)
         memory = self.model.encode(self.reader.features(tokens, ids))
-        grounding = self._rules.grounding(tokens, ids)
-        found = self._search(tokens, ids, memory, grounding, n_best)
+        encoded = _Encoded(tokens, ids, memory, self._rules.grounding(tokens, ids))
+        active = memory.source.mask[:, 0]
+        if FULL_RUNTIME.get():
+            found = search_narrowing(self._set_up, encoded, active, n_best)
+        else:
+            search, step, state = self._set_up(encoded)
+            found = search(step, state, active, n_best)
         rows = tf.range(tf.shape(tokens.keys)[0] * n_best) // n_best
-        tokens, ids, memory = tf.nest.map_structure(
-            lambda x: None if x is None else tf.gather(x, rows), (tokens, ids, memory)
-        )
         best = (tf.reshape(x[:, :n_best], [-1, *x.shape[2:]]) for x in found)
-        grounding = grounding and grounding.for_rows(rows)
-        return self._finish(tokens, ids, memory, grounding, Hypotheses(*best))
+        return self._finish(take_rows(encoded, rows), Hypotheses(*best))
+
+    def write_strings(self, sources: Tensor, n_best: Tensor = 1) -> Written:
+        """`write` for string[batch], with all of TensorFlow's ops to draw on."""
+        with full_runtime():
+            return self.write(decode_text(sources, self.window), n_best)
 
     def declines(self, score: Tensor) -> Tensor:
         """Whether each score is too low to answer with."""
@@ -94,20 +108,14 @@ class Writer:
     @cached_property
     def _predict(self) -> Callable[[Tensor], Tensor]:
         def predict(sources: Tensor) -> Tensor:
-            written = self.write(decode_text(sources, self.window))
+            written = self.write_strings(sources)
             return self.answer(sources, to_text(written.restored), written.score)
 
         strings = tf.TensorSpec([None], tf.string)
         return tf.function(predict, input_signature=[strings], autograph=False)
 
-    def _search(
-        self,
-        tokens: Tokens,
-        ids: SourceIds,
-        memory: Memory,
-        grounding: Grounding | None,
-        n_best: Tensor,
-    ) -> Hypotheses:
+    def _set_up(self, encoded: _Encoded) -> tuple[BeamSearch, Step, Any]:
+        tokens, ids, memory, grounding = encoded
         decode, mask = self.decode, memory.source.mask
 
         def uncovered(state: dict[str, Tensor]) -> Tensor:
@@ -136,19 +144,13 @@ class Writer:
             self.max_length + 1,
             hard_switch=decode.switch == "hard",
             sum_attention=decode.coverage_penalty > 0,
+            likeliest=search.candidates_needed,
         )
-        return search(step, state, mask[:, 0], n_best)
+        return search, step, state
 
-    def _finish(
-        self,
-        tokens: Tokens,
-        ids: SourceIds,
-        memory: Memory,
-        grounding: Grounding | None,
-        found: Hypotheses,
-    ) -> Written:
+    def _finish(self, encoded: _Encoded, found: Hypotheses) -> Written:
         """One teacher-forced pass over the outputs, which the search so need not carry along."""
-        model = self.model
+        model, (tokens, ids, memory, grounding) = self.model, encoded
         steps = tf.maximum(tf.reduce_max(found.lengths), 0) + 1
         words = found.words[:, :steps]
         readout, scores = model.decode(memory, found.feeds[:, :steps])

@@ -30,7 +30,7 @@ def text_signatures(writer: Writer, about: str) -> dict[str, Any]:
 
     @signature(SOURCE, tf.TensorSpec([], tf.int32))
     def write(source: tf.Tensor, n_best: tf.Tensor) -> Outputs:
-        written = writer.write(decode_text(source, writer.window), n_best)
+        written = writer.write_strings(source, n_best)
         tokens, offset = written.source, written.source.text.offset[:, None]
         return {
             "text": to_text(written.restored),

@@ -7,6 +7,7 @@ those, and neither builds a distribution over the extended vocabulary.
 
 from typing import Any, NamedTuple
 
+import numpy as np
 from keras import ops
 
 from keras_copy.layers.attention import Scorer, ScorerKind
@@ -21,9 +22,9 @@ from keras_copy.layers.base import (
     matches,
 )
 from keras_copy.layers.dropout import Dropout
-from keras_copy.layers.tensorflow_ops import argmax, pick, split_at
+from keras_copy.layers.tensorflow_ops import argmax, pick, place, split_at, top_k
 from keras_copy.search.candidates import Candidates
-from keras_copy.text.vocabulary import UNK
+from keras_copy.text.vocabulary import END, UNK
 
 _SMALLEST = 1e-37
 _FAR = 60.0
@@ -45,8 +46,10 @@ class Links(NamedTuple):
     """Which outcomes write the same word. It depends on the source alone."""
 
     same: Tensor  # float [batch, positions, positions]
-    generable: Tensor  # bool [batch, positions]
-    duplicates: Tensor  # float [batch, 1, candidates]: IMPOSSIBLE for all but one of each word
+    listed: Tensor  # int32 [batch, positions]: the word if it can be generated, or else 0
+    unlisted: Tensor  # float [batch, 1, positions]: IMPOSSIBLE where it cannot
+    later: Tensor  # the same shape: IMPOSSIBLE but at a word's first position
+    in_source: Tensor  # float [batch, vocabulary_size]: IMPOSSIBLE for the source's words
 
 
 class CopyHead(Block):
@@ -157,14 +160,12 @@ class CopyHead(Block):
         same = ops.cast(matches(words, words) & ops.expand_dims(mask, 1), "float32")
         first = mask & ops.equal(argmax(same), ops.arange(ops.shape(words)[1]))
         generable = mask & (words < self.vocabulary_size)
-        rows = ops.zeros_like(words) + ops.arange(ops.shape(words)[0])[:, None]
-        in_source = ops.scatter(
-            ops.stack([rows, ops.where(generable, words, 0)], -1),
-            ops.cast(generable & first, "float32"),
-            (ops.shape(words)[0], self.vocabulary_size),
+        listed = ops.where(generable, words, 0)
+        in_source = place(ops.cast(generable & first, "float32"), listed, self.vocabulary_size)
+        unlisted, later = (
+            ops.expand_dims(ops.where(x, 0.0, IMPOSSIBLE), 1) for x in (generable, first)
         )
-        duplicates = ops.concatenate([in_source, ops.cast(~first, "float32")], -1) * IMPOSSIBLE
-        return Links(ops.swapaxes(same, 1, 2), generable, ops.expand_dims(duplicates, 1))
+        return Links(ops.swapaxes(same, 1, 2), listed, unlisted, later, in_source * IMPOSSIBLE)
 
     def candidates(self, scores: Scores, source: Source, links: Links | None = None) -> Candidates:
         """One candidate for each word: those of the vocabulary, then those of the source.
@@ -172,8 +173,33 @@ class CopyHead(Block):
         A word that is in both stands at its first position in the source.
         """
         links = self.links(source) if links is None else links
-        listed = ops.where(links.generable, source.words, 0)
-        generated = ops.exp(mask_logits(pick(scores.generate, listed, 1, 2), links.generable))
+        vocabulary = ops.zeros_like(source.words[:, :1]) + ops.arange(self.vocabulary_size)
+        log_probs = scores.generate + ops.expand_dims(links.in_source, 1)
+        return self._offer(vocabulary, log_probs, scores, source, links)
+
+    def likeliest(self, scores: Scores, source: Source, links: Links, count: int) -> Candidates:
+        """Of `candidates`, END and at least each beam's `count` likeliest others.
+
+        A search then passes over the vocabulary once, and all its rules work on a few columns.
+        """
+        beams, each = scores.generate.shape[1], count + 1
+        if type(self).candidates is not CopyHead.candidates or (
+            4 * beams * each > self.vocabulary_size
+        ):
+            return self.candidates(scores, source, links)
+        best, words = top_k(scores.generate, each)
+        # A word of the source stands there, with no less probability. END stands last.
+        best += pick(links.in_source, words) + ops.where(ops.equal(words, END), IMPOSSIBLE, 0.0)
+        others = (1 - np.eye(beams, dtype="float32").repeat(each, 1)) * IMPOSSIBLE
+        log_probs = [ops.tile(best, (1, 1, beams)) + others, scores.generate[..., END : END + 1]]
+        words = ops.pad(ops.reshape(words, (-1, beams * each)), [(0, 0), (0, 1)], "constant", END)
+        return self._offer(words, ops.concatenate(log_probs, -1), scores, source, links)
+
+    def _offer(
+        self, words: Tensor, log_probs: Tensor, scores: Scores, source: Source, links: Links
+    ) -> Candidates:
+        """These generated `words` [batch, n], then the source's."""
+        generated = ops.exp(pick(scores.generate, links.listed, 1, 2) + links.unlisted)
         if self.sums_positions:
             copied = ops.matmul(ops.exp(scores.copy), links.same)
             total = generated + copied
@@ -181,18 +207,15 @@ class CopyHead(Block):
             each = ops.expand_dims(ops.exp(scores.copy), -1) * ops.expand_dims(links.same, 1)
             copied = ops.max(each, 2)
             total = ops.maximum(generated, copied)
-        log_probs = ops.concatenate([scores.generate, ops.log(total + _SMALLEST)], -1)
         share = copied / (generated + copied + _SMALLEST)
-        rows = ops.zeros_like(source.words[:, :1])
-        vocabulary = rows + ops.arange(self.vocabulary_size)
-        positions = rows + ops.arange(ops.shape(source.words)[1])
-        words = ops.concatenate([vocabulary, source.words], -1)
+        positions = ops.zeros_like(source.words) + ops.arange(ops.shape(source.words)[1])
+        offered = ops.concatenate([words, source.words], -1)
         return Candidates(
-            log_prob=log_probs + links.duplicates,
-            word=words,
-            position=ops.concatenate([ops.full_like(vocabulary, -1), positions], -1),
-            feed=words,
-            copied=ops.concatenate([ops.zeros_like(scores.generate), share], -1),
+            log_prob=ops.concatenate([log_probs, ops.log(total + _SMALLEST) + links.later], -1),
+            word=offered,
+            position=ops.concatenate([ops.full_like(words, -1), positions], -1),
+            feed=offered,
+            copied=ops.concatenate([ops.zeros_like(log_probs), share], -1),
         )
 
 

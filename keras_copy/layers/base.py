@@ -56,8 +56,14 @@ class Linear(keras.layers.Dense):
     """
 
     def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
+        if len(inputs.shape) == 2:
+            return ops.cast(super().call(inputs), "float32")
         outputs = super().call(ops.reshape(inputs, (-1, inputs.shape[-1])))
-        return ops.reshape(ops.cast(outputs, "float32"), (*ops.shape(inputs)[:-1], self.units))
+        leading = tuple(inputs.shape)[:-1]
+        # A constant shape saves three ops, which count in a search.
+        known = [size or -1 for size in leading]
+        shape = known if known.count(-1) < 2 else ops.shape(inputs)[:-1]
+        return ops.reshape(ops.cast(outputs, "float32"), (*shape, self.units))
 
 
 def mask_logits(logits: Tensor, mask: Tensor) -> Tensor:

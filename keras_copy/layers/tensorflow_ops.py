@@ -1,12 +1,27 @@
 """Loops and gathers for which `keras.ops` has no form that is both fast and converts to TFLite."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from keras_copy.layers.base import Tensor
+
+FULL_RUNTIME = ContextVar("full_runtime", default=False)
+
+
+@contextmanager
+def full_runtime() -> Iterator[None]:
+    """What is traced within need not convert to TFLite, and so may take faster forms."""
+    token = FULL_RUNTIME.set(True)
+    try:
+        yield
+    finally:
+        FULL_RUNTIME.reset(token)
 
 
 def pick(values: Tensor, indices: Tensor, batch_dims: int = 1, axis: int | None = None) -> Tensor:
@@ -17,6 +32,27 @@ def pick(values: Tensor, indices: Tensor, batch_dims: int = 1, axis: int | None 
 def argmax(values: Tensor) -> Tensor:
     """int32: the first largest index on the last axis."""
     return tf.argmax(values, -1, output_type=tf.int32)
+
+
+def top_k(values: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """`tf.math.top_k` of [batch, beams, size], many times faster on a long last axis of known size.
+
+    The axis is dealt into groups, and the k largest values lie in the k groups of largest maxima.
+    """
+    beams, size = values.shape[1:]
+    groups = math.isqrt(size * k)
+    if groups < 4 * k:
+        return tf.math.top_k(values, k)
+    depth = math.ceil(size / groups)
+    values = tf.pad(values, [[0, 0], [0, 0], [0, groups * depth - size]], constant_values=-1e30)
+    maxima = tf.reduce_max(tf.reshape(values, [-1, beams, depth, groups]), 2)
+    members = tf.gather(
+        np.arange(groups * depth, dtype="int32").reshape(depth, groups).T,
+        tf.math.top_k(maxima, k).indices,
+    )
+    members = tf.reshape(members, [-1, beams, k * depth])
+    best, among = tf.math.top_k(pick(values, members, 2), k)
+    return best, pick(members, among, 2)
 
 
 def one_hot(indices: Tensor, size: int) -> Tensor:
@@ -65,11 +101,12 @@ def scan(
 ) -> Any:
     """Run `step(state, input) -> (state, output)` along axis 0, and stack the outputs there.
 
-    Training collects outputs in TensorArrays, whose gradient is linear in the steps. Inference
-    uses plain buffers, which TFLite has builtin ops for.
+    Outputs are collected in TensorArrays, whose cost is linear in the steps. What may be converted
+    to TFLite uses plain buffers, which it has builtin ops for.
     """
     length = tf.shape(tf.nest.flatten(inputs)[0])[0]
-    structure = tf.nest.map_structure
+    steps, structure = tf.range(length), tf.nest.map_structure
+    arrays = training or FULL_RUNTIME.get()
     if training:
         inputs = structure(lambda x: tf.TensorArray(x.dtype, length).unstack(x), inputs)
 
@@ -77,15 +114,16 @@ def scan(
         return structure(lambda x: x.read(index) if training else tf.gather(x, index), inputs)
 
     def allocate(first: Tensor) -> Any:
-        if training:
+        if arrays:
             return tf.TensorArray(first.dtype, length, element_shape=first.shape).write(0, first)
-        return tf.tile(first[None], [length] + [1] * first.shape.rank)
+        return tf.pad(first[None], [[0, length - 1]] + [[0, 0]] * first.shape.rank)
 
     def body(index: Tensor, current: Any, buffers: Any) -> tuple[Tensor, Any, Any]:
         def write(buffer: Any, value: Tensor) -> Any:
-            if training:
+            if arrays:
                 return buffer.write(index, value)
-            return tf.tensor_scatter_nd_update(buffer, [[index]], value[None])
+            here = tf.cast(tf.equal(steps, index), value.dtype)
+            return buffer + tf.reshape(here, [-1] + [1] * value.shape.rank) * value
 
         following, outputs = step(current, read(index))
         structure(lambda new, old: new.set_shape(old.shape), following, current)
@@ -96,7 +134,7 @@ def scan(
     start = (tf.constant(1), state, structure(allocate, first))
     most = length if training else None  # XLA sizes the gradient's buffers by it
     _, _, buffers = tf.while_loop(lambda i, *_: i < length, body, start, maximum_iterations=most)
-    return structure(lambda x: x.stack() if training else x, buffers)
+    return structure(lambda x: x.stack() if arrays else x, buffers)
 
 
 def swap_leading(values: Any) -> Any:

@@ -28,7 +28,9 @@ class Hypotheses(NamedTuple):
     scores: Tensor  # float [batch, beams]
 
 
-class _Loop(NamedTuple):
+class Searching(NamedTuple):
+    """A search between two steps."""
+
     index: Tensor  # int32 scalar
     feed: Tensor  # int32 [batch, beams]
     totals: Tensor  # float [batch, beams]: log-probability so far; IMPOSSIBLE if not live
@@ -36,6 +38,16 @@ class _Loop(NamedTuple):
     states: Any  # the model's state, then each constraint's; leaves are [batch, beams, ...]
     finished: Tensor  # as `live`
     scores: Tensor  # float [batch, beams], descending
+
+    def unsettled(self) -> Tensor:
+        """bool [batch]."""
+        return is_possible(tf.reduce_max(self.totals, 1))
+
+    def hypotheses(self) -> Hypotheses:
+        found = tf.cast(is_possible(self.scores), tf.int32)
+        words, feeds = tf.unstack(self.finished * found[:, :, None, None], axis=2)
+        lengths = tf.reduce_sum(tf.cast(words > 0, tf.int32), -1) - found
+        return Hypotheses(words, feeds, lengths, tf.maximum(self.scores, IMPOSSIBLE))
 
 
 @dataclass(frozen=True)
@@ -55,12 +67,24 @@ class BeamSearch:
     sampler: Select | None = None
     """Chooses in place of the search; then every beam is an independent sample."""
 
+    @property
+    def candidates_needed(self) -> int | None:
+        """It finds the same if a step offers only END and so many of each beam's likeliest other
+        words. None if it needs them all."""
+        refused = [rule.most_refused for rule in self.constraints]
+        if self.sampler or None in refused:
+            return None
+        return self.beams + sum(filter(None, refused))
+
     def __call__(self, step: Step, state: Any, active: Tensor, n_best: Tensor = 1) -> Hypotheses:
         """Search the rows that are `active` [batch], until no live beam can enter the `n_best`."""
+        return self.go_on(self.begin(state, active), step, n_best).hypotheses()
+
+    def begin(self, state: Any, active: Tensor) -> Searching:
         rows = tf.shape(active)[0]
         first = tf.range(self.beams) < (self.beams if self.sampler else 1)
         buffer = tf.zeros([rows, self.beams, 2, self.max_length + 1], tf.int32)
-        start = _Loop(
+        return Searching(
             index=tf.constant(0),
             feed=tf.fill([rows, self.beams], START),
             totals=tf.where(active[:, None] & first, 0.0, IMPOSSIBLE),
@@ -69,17 +93,16 @@ class BeamSearch:
             finished=buffer,
             scores=tf.fill([rows, self.beams], IMPOSSIBLE),
         )
-        end = loop(
-            lambda now: is_possible(tf.reduce_max(now.totals)),
-            lambda now: self._advance(now, step, n_best),
-            start,
-        )
-        found = tf.cast(is_possible(end.scores), tf.int32)
-        words, feeds = tf.unstack(end.finished * found[:, :, None, None], axis=2)
-        lengths = tf.reduce_sum(tf.cast(words > 0, tf.int32), -1) - found
-        return Hypotheses(words, feeds, lengths, tf.maximum(end.scores, IMPOSSIBLE))
 
-    def _advance(self, now: _Loop, step: Step, n_best: Tensor) -> _Loop:
+    def go_on(self, now: Searching, step: Step, n_best: Tensor, left: Tensor = 0) -> Searching:
+        """Take steps until no more than `left` rows are unsettled."""
+        return loop(
+            lambda now: tf.reduce_sum(tf.cast(now.unsettled(), tf.int32)) > left,
+            lambda now: self._advance(now, step, n_best),
+            now,
+        )
+
+    def _advance(self, now: Searching, step: Step, n_best: Tensor) -> Searching:
         candidates, state = step(now.feed, now.states[0], now.index)
         log_probs, columns = self._best_allowed(candidates, now)
         rows, width = tf.shape(log_probs)[0], tf.shape(log_probs)[2]
@@ -112,11 +135,11 @@ class BeamSearch:
             reach = tf.reduce_max(totals, 1) / (self.max_length + 1.0) ** self.length_penalty
             settled = reach <= tf.gather(scores, n_best - 1, axis=1)
             totals = tf.where(settled[:, None], IMPOSSIBLE, totals)
-        return _Loop(now.index + 1, feed, totals, live, (state, *rules), finished, scores)
+        return Searching(now.index + 1, feed, totals, live, (state, *rules), finished, scores)
 
-    def _best_allowed(self, candidates: Candidates, now: _Loop) -> tuple[Tensor, Tensor]:
+    def _best_allowed(self, candidates: Candidates, now: Searching) -> tuple[Tensor, Tensor]:
         """The log-probabilities and columns [batch, beams, n] of each beam's likeliest allowed
-        candidates. All else is small, so this is where a step passes over the vocabulary."""
+        candidates."""
         prefix = Prefix(now.live[:, :, 0], now.index)
         ends = tf.equal(candidates.word, END)
         allowed = ends[:, None] | (now.index < self.max_length)

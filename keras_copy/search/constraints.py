@@ -7,13 +7,18 @@ from typing import Any
 import tensorflow as tf
 
 from keras_copy.layers.base import Tensor
-from keras_copy.layers.tensorflow_ops import pick
+from keras_copy.layers.tensorflow_ops import pick, place
 from keras_copy.search.candidates import Candidates, Prefix
 from keras_copy.text.vocabulary import END
 
 
 class Constraint:
     """Acts on all candidates, before any is pruned. It may keep a state for each beam."""
+
+    @property
+    def most_refused(self) -> int | None:
+        """How many words, END aside, it can refuse in a step. None if there is no small bound."""
+        return None
 
     def allowed(self, candidates: Candidates, prefix: Prefix, state: Any) -> Tensor:
         """bool [batch, beams or 1, candidates]."""
@@ -34,11 +39,15 @@ class BanWords(Constraint):
 
     words: Sequence[int]
 
+    @property
+    def most_refused(self) -> int:
+        return len(self.words)
+
     def allowed(self, candidates: Candidates, prefix: Prefix, state: Any) -> Tensor:
         allowed = tf.not_equal(candidates.word, self.words[0])
         for word in self.words[1:]:
             allowed &= tf.not_equal(candidates.word, word)
-        return allowed[:, None]
+        return tf.expand_dims(allowed, 1)
 
 
 @dataclass(frozen=True)
@@ -46,6 +55,10 @@ class MinLength(Constraint):
     """No end before `length` words."""
 
     length: int
+
+    @property
+    def most_refused(self) -> int:
+        return 0
 
     def allowed(self, candidates: Candidates, prefix: Prefix, state: Any) -> Tensor:
         return (tf.not_equal(candidates.word, END) | (prefix.length >= self.length))[:, None]
@@ -110,10 +123,6 @@ def _recent(prefix: Prefix, back: int) -> Tensor:
 def among(words: Tensor, marked: Tensor, candidates: Candidates, id_limit: Tensor) -> Tensor:
     """bool [batch, beams, candidates]: those that write a `marked` one of `words` [., ., n]."""
     rows, beams = tf.shape(words)[0], tf.shape(words)[1]
+    marks = place(tf.cast(marked, tf.float32), tf.reshape(words, [rows * beams, -1]), id_limit)
     offsets = tf.reshape(tf.range(rows * beams) * id_limit, [rows, beams, 1])
-    marks = tf.scatter_nd(
-        tf.reshape(offsets + words, [-1, 1]),
-        tf.reshape(tf.cast(marked, tf.float32), [-1]),
-        [rows * beams * id_limit],
-    )
-    return tf.gather(marks, offsets + candidates.word[:, None]) > 0.5
+    return tf.gather(tf.reshape(marks, [-1]), offsets + candidates.word[:, None]) > 0.5

@@ -1,7 +1,7 @@
 """A constraint under which some words are written only within a whole unit of the source."""
 
 from dataclasses import dataclass, fields
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
@@ -43,8 +43,13 @@ class Grounding(Constraint):
     closed: Tensor  # bool [batch, positions]: no word of `suffixes` may be added here
     suffixes: Tensor  # int32 [batch, ids]
 
-    def for_rows(self, rows: Tensor) -> "Grounding":
-        return Grounding(*(tf.gather(getattr(self, field.name), rows) for field in fields(self)))
+    # With these two, `tf.nest` sees the fields.
+    def __tf_flatten__(self) -> tuple[tuple, tuple]:
+        return (), tuple(getattr(self, field.name) for field in fields(self))
+
+    @classmethod
+    def __tf_unflatten__(cls, metadata: Any, tensors: tuple) -> "Grounding":
+        return cls(*tensors)
 
     def start(self, rows: Tensor, beams: int) -> Progress:
         none = tf.zeros([rows, beams], tf.int32)

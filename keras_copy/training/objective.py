@@ -12,7 +12,7 @@ from keras_copy.heads.base import Scores
 from keras_copy.layers.attention import coverage_loss
 from keras_copy.layers.base import Tensor, is_possible
 from keras_copy.layers.embedders import Inputs
-from keras_copy.layers.tensorflow_ops import argmax, pick
+from keras_copy.layers.tensorflow_ops import argmax, full_runtime, pick
 from keras_copy.training.replicas import summed
 
 _REPORTED = ("loss", "word_loss", "copy_rate", "accuracy", "unknown_rate")
@@ -119,7 +119,8 @@ class Trainable(keras.Model):
         return self._report(values) | {"skipped": self._skipped.result()}
 
     def test_step(self, data: Inputs) -> dict[str, Tensor]:
-        return self._report(self.token_losses(data))
+        with full_runtime():
+            return self._report(self.token_losses(data))
 
     def make_train_function(self, force: bool = False) -> None:
         if self.train_function is None or force:

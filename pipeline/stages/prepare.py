@@ -3,7 +3,7 @@
 from typing import Any
 
 from keras_copy.errors import InputError
-from pipeline.stages.fingerprints import digest_bert, digest_data
+from pipeline.stages.fingerprints import differences, digest_bert, digest_data
 from pipeline.stages.run_folder import RECORDS, Stamp
 from pipeline.stages.stage import Stage
 
@@ -34,7 +34,7 @@ class Prepare(Stage):
         except InputError:
             # The records can be trained on where the files that they came from are not.
             stamp = self.run.stamp(self.name)
-            if stamp is None or stamp.result["files"] != self._patterns():
+            if stamp is None or differences(stamp.result["files"], self._patterns()):
                 raise
             return self.why_stale(stamp.inputs | self._settings())
 

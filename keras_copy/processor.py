@@ -1,0 +1,18 @@
+"""What this machine's processor offers. It imports no TensorFlow."""
+
+import os
+from pathlib import Path
+
+ONEDNN = "TF_ENABLE_ONEDNN_OPTS"
+"""Read once, at TensorFlow's import. Its fast bfloat16 products on a CPU are oneDNN's."""
+
+
+def cores() -> int:
+    """How many this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def has_bfloat16(description: Path = Path("/proc/cpuinfo")) -> bool:
+    """Whether it is an x86 that multiplies in bfloat16. Only Linux says."""
+    flags = description.read_text().split() if description.is_file() else []
+    return "avx512_bf16" in flags or "amx_bf16" in flags
