@@ -22,9 +22,10 @@ from typing import NamedTuple
 import environment  # noqa: F401  # isort: skip
 
 from data_sets import Rows, file_options, pairs, read, score, sources
+from decoding_time import decoding_ms
 from peer.opennmt import Peer
 from results_page import table, write_section
-from timing import decoding_ms, training_rate
+from timing import training_rate
 
 import keras_copy
 import serving
@@ -163,8 +164,9 @@ def main() -> None:
     peer = Peer(options.out / "venv", options.out / "opennmt", config, pairs(train))
     trained = trained_peer(peer, dev, test)
     default = options.defaults / SET
-    command = ["keras-copy", "run", *file_options(options.data / SET), f"--out={default}"]
-    subprocess.run([*command, f"--minutes={MINUTES}"], check=True)
+    if not (default / "serving").is_dir():
+        command = ["keras-copy", "run", *file_options(options.data / SET), f"--out={default}"]
+        subprocess.run([*command, f"--minutes={MINUTES}"], check=True)
 
     results = [training(peer, config, train)]
     with tempfile.TemporaryDirectory() as folder:

@@ -8,25 +8,25 @@ of the case's targets, so that times do not depend on how well the model has lea
 
 import argparse
 import dataclasses
+import json
 import math
-import multiprocessing
-import resource
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import environment  # noqa: F401  # isort: skip
 
+import decoding_time
 import tensorflow as tf
 from data_sets import pairs, read
 from results_page import table, write_section
+from side_by_side import afresh
 from tensorflow.python.framework import op_callbacks
-from timing import decoding_ms, training_rate
+from timing import training_rate
 
 import keras_copy
 import serving
@@ -35,7 +35,7 @@ from keras_copy.text.words import Pair
 from keras_copy.training.batches import batches
 from pipeline import metrics
 
-SECONDS, SINGLES, ROWS = 12, 30, 192
+SECONDS, ROWS = 12, 192
 TRAINING_MIB, SERVING_MIB = 2048, 1024
 CASES = {
     "`reuters_headline`": ("reuters_headline", "train", 1, 1),
@@ -97,7 +97,7 @@ def train(rows: list[Pair], times: int, folder: Path) -> dict[str, float]:
     examples = to_examples(keras_copy.PairEncoder(vocabulary, text), rows)
     model = keras_copy.build_model(vocabulary)
     rate = training_rate(model, examples, keras_copy.TrainSettings(), SECONDS)
-    memory = peak_mib()
+    memory = decoding_time.peak_mib()
     share = rate * operations_per_token(model, examples) / product_rate()
     length = statistics.median_low(len(metrics.tokenize(target)) for _, target in rows)
     decode = keras_copy.DecodeSettings(min_length=length, max_length=length)
@@ -105,20 +105,9 @@ def train(rows: list[Pair], times: int, folder: Path) -> dict[str, float]:
     return {"words": len(vocabulary), "length": length, "rate": rate, "share": share, "mib": memory}
 
 
-def serve(sources: list[str], folder: Path) -> dict[str, float]:
-    predict = serving.load(folder).predict
-    one, many = decoding_ms(predict, sources[:SINGLES], False), decoding_ms(predict, sources, True)
-    return {"one": one, "many": many, "mib": peak_mib()}
-
-
-def peak_mib() -> float:
-    unit = 2**20 if sys.platform == "darwin" else 2**10
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit
-
-
-def afresh(function: Callable[..., dict[str, float]], *arguments: object) -> dict[str, float]:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
+def serve(sources: list[str], folder: str) -> dict[str, float]:
+    command = [sys.executable, decoding_time.__file__, folder]
+    return json.loads(subprocess.check_output(command, input=json.dumps(sources).encode()))
 
 
 def main() -> None:
@@ -133,7 +122,7 @@ def main() -> None:
         ]
         with tempfile.TemporaryDirectory() as folder:
             a = afresh(train, rows, times, Path(folder))
-            b = afresh(serve, [source for source, _ in rows[:ROWS]], Path(folder))
+            b = serve([source for source, _ in rows[:ROWS]], folder)
         peaks.append((a["mib"], b["mib"]))
         lines.append(
             [

@@ -33,12 +33,12 @@ def call(*arguments: object) -> list[Any]:
 class Trained:
     """A finished run and its test rows."""
 
-    def __init__(self, name: str, data: Path, out: Path, minutes: float) -> None:
+    def __init__(self, name: str, data: Path, out: Path, minutes: float, *options: str) -> None:
         self.folder, self.test = out / name, data / name / "test.jsonl.gz"
         self.name, self.metric, self.rows = name, METRICS[name], read(data / name, "test")
         files = file_options(data / name)
         command = ["keras-copy", "run", *files, f"--out={self.folder}", f"--minutes={minutes}"]
-        subprocess.run(command, check=True)
+        subprocess.run([*command, *options], check=True)
         self.figures = json.loads((self.folder / "metrics.json").read_bytes())
         lines = (self.folder / "predictions/test.jsonl").read_bytes().splitlines()
         self.outputs = [json.loads(line)["prediction"] for line in lines]

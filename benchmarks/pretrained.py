@@ -2,22 +2,70 @@
 
     python benchmarks/pretrained.py --data DATA [--out runs/pretrained] [--minutes 45] [SET]...
 
-The two train side by side, on one core each. It goes on from runs that are already there. The
-figures go into docs/results.md, and the exit status is 1 if a target is missed.
+Each model trains on one core, side by side with others. It goes on from runs that are already
+there. The figures go into docs/results.md, and the exit status is 1 if a target is missed.
 """
 
-import json
-import subprocess
+import argparse
+import sys
+from functools import partial
 from pathlib import Path
 
-from data_sets import file_options
+from data_sets import TITLES
+from defaults import Trained
+from results_page import table, write_section
+from side_by_side import on_each_core
+
+from pipeline import metrics
 
 PRESETS = {"rewrite_zh": "bert-multilingual", "reuters_headline": "minilm"}
 LEAST_GAIN, LEAST_SCORE = 3, {"rewrite_zh": 69}
 
 
-def compare(data: Path, out: Path, minutes: float, name: str, *variants: str) -> list[dict]:
-    """The test figures of each variant, which is trained unless it has been."""
-    command = ["keras-copy", "compare", *file_options(data / name), f"--out={out / name}", "--json"]
-    specs = [f"--variant={variant} train.minutes={minutes}" for variant in variants]
-    return json.loads(subprocess.check_output([*command, *specs]))["splits"]["test"]
+def train(data: Path, out: Path, minutes: float, name: str, preset: str | None) -> Trained:
+    options = [f"--preset={preset}"] if preset else []
+    return Trained(name, data, out / (preset or "scratch"), minutes, *options)
+
+
+def line(title: str, run: Trained) -> list[str]:
+    figures = run.figures
+    counts = figures["parameters"], figures["steps"]
+    scores = (figures[split][run.metric] for split in ("dev", "test"))
+    return [title, *map("{:.1f}".format, scores), *map("{:,}".format, counts)]
+
+
+def report(scratch: Trained, bert: Trained, minutes: float) -> bool:
+    """Write a set's section, and tell whether its targets are met."""
+    name, metric = bert.name, bert.metric
+    targets = [[row["target"]] for row in bert.rows]
+    gain = metrics.paired_bootstrap(
+        *(metrics.row_scores(run.outputs, targets)[metric] for run in (bert, scratch))
+    )
+    header = [f"`{name}`, {minutes:g} minutes", "Dev", f"Test {TITLES[metric]}"]
+    rows = [line("From scratch", scratch), line(f"`{PRESETS[name]}`", bert)]
+    text = (
+        f"{table([*header, 'Parameters', 'Steps'], rows)}\n\nThe gain on test is {gain.mean:+.1f}, "
+        f"with a 95% interval of {gain.low:+.1f} to {gain.high:+.1f}."
+    )
+    write_section(f"pretrained {name}", text)
+    print(text)
+    return gain.mean >= LEAST_GAIN and bert.figures["test"][metric] >= LEAST_SCORE.get(name, 0)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--out", type=Path, default=Path("runs/pretrained"))
+    parser.add_argument("--minutes", type=float, default=45)
+    parser.add_argument("sets", nargs="*", default=list(PRESETS))
+    options = parser.parse_args()
+    each = partial(train, options.data, options.out, options.minutes)
+    met = [
+        report(*on_each_core(partial(each, name), [None, PRESETS[name]]), minutes=options.minutes)
+        for name in options.sets
+    ]
+    sys.exit(not all(met))
+
+
+if __name__ == "__main__":
+    main()

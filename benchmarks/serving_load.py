@@ -26,6 +26,7 @@ import numpy as np
 import psutil
 from results_page import table, write_section
 
+from keras_copy.processor import cores
 from pipeline.cli.inputs import read_texts
 from serving.client import Client, ServerError
 from serving.protocol import DEFAULT_SIGNATURE
@@ -200,7 +201,7 @@ def main() -> None:
     shown = shlex.join(["/".join(Path(a).parts[-2:]) for a in sys.argv[1:] if a != "--write"])
     report = (
         f"## The embedded server\n\n`python benchmarks/serving_load.py {shown}`, with server and "
-        f"callers on the same {os.cpu_count()} cores. One row in {LONG_EVERY} is {LONG_PARTS} rows "
+        f"callers on the same {cores()} cores. One row in {LONG_EVERY} is {LONG_PARTS} rows "
         f"joined.\n\n{table(header, [alone, crowd])}\n\n"
         f"{table(['Check', 'Measured', 'Target', 'Met'], verdicts)}"
     )

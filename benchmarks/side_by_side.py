@@ -1,4 +1,4 @@
-"""Running trainings side by side, on one core each, which gets more done than one on all cores."""
+"""Running trainings in fresh processes: alone, or side by side, which gets more done."""
 
 import multiprocessing
 import os
@@ -6,10 +6,17 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
+from keras_copy.processor import cores
+
+
+def afresh(function: Callable[..., Any], *arguments: object) -> Any:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
 
 def on_each_core(function: Callable[..., Any], *arguments: Iterable[Any]) -> list[Any]:
-    """Like `map`, in fresh processes."""
+    """Like `map`, with one core for each call."""
     for variable in ("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS", "OMP_NUM_THREADS"):
         os.environ[variable] = "1"
-    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
+    with ProcessPoolExecutor(cores(), multiprocessing.get_context("spawn")) as pool:
         return list(pool.map(function, *arguments))

@@ -1,9 +1,7 @@
-"""Timing our side: training once it is warm, and decoding."""
+"""Timing our training once it is warm."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from typing import Any
 
 import keras
 import tensorflow as tf
@@ -37,14 +35,3 @@ def training_rate(
         keras_copy.train(model, examples, examples.take(1), endless, callbacks=[watch], quiet=True)
     (began, before), (ended, after) = watch.marks[0], watch.marks[-1]
     return (after - before) / (ended - began)
-
-
-def decoding_ms(
-    run: Callable[[Sequence[str]], Iterable[Any]], sources: Sequence[str], together: bool
-) -> float:
-    """Mean milliseconds a source, after a first call."""
-    list(run(sources[:64] if together else sources[:1]))
-    began = time.perf_counter()
-    for part in [sources] if together else [[source] for source in sources]:
-        list(run(part))
-    return 1000 * (time.perf_counter() - began) / len(sources)

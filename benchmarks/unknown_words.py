@@ -19,9 +19,9 @@ import environment  # noqa: F401  # isort: skip
 
 import jieba
 from data_sets import Rows, read, score, sources
+from decoding_time import decoding_ms
 from results_page import PAGE, table, write_section
 from side_by_side import on_each_core
-from timing import decoding_ms
 from trial import Trial
 
 import serving

@@ -21,6 +21,7 @@ _MODULES = {
     "Vocabulary": "text.vocabulary",
     "count_words": "text.counting",
     "build_vocabulary": "text.counting",
+    "pieces_for": "shortcut",
     "describe_bert": "pretrained.description",
     "PairEncoder": "records",
     "read_records": "records",

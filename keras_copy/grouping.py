@@ -1,17 +1,17 @@
 """Running a stream of items in batches of like size. Imports no TensorFlow."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
 from typing import TypeVar
 
+from keras_copy.processor import cores
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _WINDOW = 1024
-_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-BATCHES_AT_ONCE = min(_CORES or 1, 4)
+BATCHES_AT_ONCE = min(cores(), 4)
 """A search is a chain of small ops, so each core does most with a batch of its own."""
 
 

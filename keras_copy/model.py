@@ -236,8 +236,8 @@ def transfer_weights(source: CopyModel, target: CopyModel) -> None:
     """Give `target` the weights of `source`. Settings that change no shape may differ."""
     if [w.shape for w in source.weights] != [w.shape for w in target.weights]:
         raise InputError(
-            "The two models' weights differ in shape. Keep the mechanism, the sizes and the "
-            "vocabulary of the model that you start from."
+            "The two models' weights differ in shape. Keep the mechanism, the sizes, the side "
+            "tasks and the vocabulary of the model that you start from."
         )
     target.set_weights(source.get_weights())
 

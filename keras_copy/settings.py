@@ -161,6 +161,8 @@ class ModelSettings(Settings):
 
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
+        if (self.pretrained_layers or self.frozen_layers) and not self.pretrained:
+            raise ValueError("pretrained_layers and frozen_layers are a BERT's: set pretrained")
         if self.decoder == "transformer":
             for name, value, plain in [
                 ("feeding", self.feeding != "none", "none"),
@@ -229,8 +231,9 @@ class TrainSettings(Settings):
     """Also validate the mean of the weights since the last validation, and take the better."""
     xla: bool = False
     """Compile training steps with XLA, once for each of a few batch shapes. No export has it."""
-    precision: Literal["float32", "mixed_bfloat16"] = "float32"
-    """`mixed_bfloat16` trains with the layers' matrix products in bfloat16."""
+    precision: Literal["float32", "mixed_bfloat16", "auto"] = "float32"
+    """`mixed_bfloat16` trains with the layers' matrix products in bfloat16, and `auto` does on a
+    processor that has such products."""
     distribute: Literal["none", "mirrored", "multi-worker"] = "none"
     """The command line's strategy: all of this machine's GPUs, or the workers of `TF_CONFIG`."""
 

@@ -45,6 +45,8 @@ def fit(
     """
     text, vocabulary = text or TextSettings(), vocabulary or VocabularySettings()
     train = train or TrainSettings()
+    if wordpieces and text.unit != "wordpiece":
+        raise InputError(f"wordpieces has no use with the unit {text.unit}. Set it to wordpiece.")
     pairs = _checked(pairs, "pairs")
     random.Random(train.seed).shuffle(pairs)
     if dev is None:

@@ -16,6 +16,7 @@ from keras_copy.layers.embedders import Inputs, TextEmbedder
 from keras_copy.layers.side_tasks import Language, Selection
 from keras_copy.layers.speller import Speller
 from keras_copy.model import CopyModel, Memory, transfer_weights
+from keras_copy.pretrained.description import describe_bert
 from keras_copy.pretrained.layers import BertEncoder, BertReader
 from keras_copy.pretrained.loading import load_weights
 from keras_copy.settings import ModelSettings, TextSettings
@@ -24,7 +25,7 @@ from keras_copy.text.features import OPTIONAL_FEATURES, TARGET_FEATURES, feature
 from keras_copy.text.vectors import fit_vectors, read_vectors
 from keras_copy.text.vocabulary import END, SPECIAL_WORDS, Vocabulary
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _SPELLING_WEIGHT = 0.5
 
 
@@ -154,6 +155,8 @@ def build_model(
     if start is not None:
         transfer_weights(start, model)
     elif model.embedder.context is not None and model.settings.pretrained:
+        if describe_bert(model.settings.pretrained) != vocabulary.bert:
+            raise _another_bert(model.settings)
         load_weights(model.embedder.context.bert, model.settings.pretrained)
     return model
 
@@ -170,9 +173,7 @@ def _bert_reader(vocabulary: Vocabulary, settings: ModelSettings) -> BertReader 
     if not settings.pretrained:
         return None
     if bert is None:
-        raise InputError(
-            f"The vocabulary was not made for {settings.pretrained}. Prepare with model.pretrained."
-        )
+        raise _another_bert(settings)
     depth = settings.pretrained_layers or bert.layers
     if depth > bert.layers:
         raise InputError(
@@ -180,6 +181,12 @@ def _bert_reader(vocabulary: Vocabulary, settings: ModelSettings) -> BertReader 
         )
     encoder = BertEncoder(bert, depth, settings.frozen_layers)
     return BertReader(encoder, settings.encoder_size, settings.dropout)
+
+
+def _another_bert(settings: ModelSettings) -> InputError:
+    return InputError(
+        f"The vocabulary was not made for {settings.pretrained}. Prepare with model.pretrained."
+    )
 
 
 def _generated_words(vocabulary: Vocabulary, settings: ModelSettings) -> int:

@@ -47,7 +47,7 @@ def variant_configs(common: Sequence[Layer], specs: Sequence[str] | None) -> dic
     for spec, config in variants.items():
         if _scoring(config) != _scoring(first):
             raise InputError(
-                f"--variant {spec!r} changes the task or the rows that are scored. "
+                f"--variant {spec!r} changes the task, the measure or the rows that are scored. "
                 "Give those settings outside --variant."
             )
     return variants
@@ -109,9 +109,12 @@ def _layer(word: str) -> Layer:
 
 
 def _scoring(config: RunConfig) -> tuple[Any, ...]:
-    """What decides the rows that are scored."""
+    """What decides the rows that are scored, and the measure."""
     data = config.data
-    return config.task, data.dev or data.train, data.test, config.read.target, config.evaluate
+    # Without a dev file, the sources decide which rows are held out.
+    read = config.read.model_dump(exclude={"source", "joiner"} if data.dev else set())
+    files = data.dev or data.train, data.test
+    return config.task, files, read, config.evaluate, config.release.metric
 
 
 def _seeded(config: RunConfig, count: int) -> list[RunConfig]:

@@ -3,9 +3,10 @@
 from typing import Any
 
 import keras
-import tensorflow as tf
+from keras import ops
 
 from keras_copy.layers.base import Block, Tensor, register
+from keras_copy.layers.tensorflow_ops import random_bytes
 
 
 @register
@@ -20,8 +21,5 @@ class Dropout(Block):
     def call(self, inputs: Tensor, training: bool = False) -> Tensor:
         if not training or self.seeds is None:
             return inputs
-        size, seed = tf.size(inputs), tf.cast(self.seeds.next(), tf.int32)
-        bits = tf.random.stateless_uniform([size // 4 + 1], seed, None, None, tf.uint32)
-        draws = tf.reshape(tf.reshape(tf.bitcast(bits, tf.uint8), [-1])[:size], tf.shape(inputs))
-        kept = tf.cast(draws >= self._dropped, inputs.dtype)
-        return inputs * tf.ensure_shape(kept * (256 / (256 - self._dropped)), inputs.shape)
+        kept = ops.cast(random_bytes(inputs, self.seeds.next()) >= self._dropped, inputs.dtype)
+        return inputs * (kept * (256 / (256 - self._dropped)))

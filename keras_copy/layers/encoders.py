@@ -86,7 +86,7 @@ class RecurrentEncoder(Block):
         self.dropout = Dropout(dropout)
 
     def call(
-        self, vectors: Tensor, keep: Tensor, words: Tensor | None = None, training: bool = False
+        self, vectors: Tensor, keep: Tensor, training: bool = False, words: Tensor | None = None
     ) -> tuple[Tensor, ...]:
         """With `words`, it also returns the first layer's states: each half saw one side."""
         one_sided = None

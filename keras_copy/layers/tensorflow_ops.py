@@ -55,6 +55,14 @@ def top_k(values: Tensor, k: int) -> tuple[Tensor, Tensor]:
     return best, pick(members, among, 2)
 
 
+def random_bytes(like: Tensor, seed: Tensor) -> Tensor:
+    """uint8 of the shape of `like`, four from each random word."""
+    size, seed = tf.size(like), tf.cast(seed, tf.int32)
+    words = tf.random.stateless_uniform([size // 4 + 1], seed, None, None, tf.uint32)
+    draws = tf.reshape(tf.bitcast(words, tf.uint8), [-1])[:size]
+    return tf.ensure_shape(tf.reshape(draws, tf.shape(like)), like.shape)
+
+
 def one_hot(indices: Tensor, size: int) -> Tensor:
     return tf.gather(np.eye(size, dtype="float32"), indices)
 

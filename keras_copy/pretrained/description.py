@@ -34,9 +34,11 @@ def describe_bert(name: str) -> Bert:
     folder = bert_folder(name)
     config, tokenizer = (_read_json(folder / file) for file in FILES[:2])
     wanted = {"model_type": "bert", "hidden_act": "gelu", "position_embedding_type": "absolute"}
+    wanted |= {"tokenizer_class": "BertTokenizer", "tokenize_chinese_chars": "True"}
     for key, value in wanted.items():
-        if config.get(key, value) != value:
-            raise InputError(f"{name} has {key} {config[key]}. Choose a BERT, which has {value}.")
+        found = (config | tokenizer).get(key)
+        if found is not None and str(found).removesuffix("Fast") != value:
+            raise InputError(f"{name} has {key} {found}. Choose a BERT, which has {value}.")
     if missing := [file for file in FILES[2:] if not (folder / file).is_file()]:
         raise InputError(f"{name} has no {' or '.join(missing)}. Choose a BERT that has.")
     pieces = tuple(read_lines(folder / "vocab.txt"))

@@ -147,9 +147,8 @@ class BeamSearch:
             allowed &= rule.allowed(candidates, prefix, state)
         log_probs = candidates.log_prob + tf.cast(~allowed, tf.float32) * IMPOSSIBLE
         width = tf.shape(log_probs)[2]
-        best, columns = tf.math.top_k(
-            log_probs, width if self.sampler else tf.minimum(self.beams, width)
-        )
+        wanted = (getattr(self.sampler, "top_k", 0) or width) if self.sampler else self.beams
+        best, columns = tf.math.top_k(log_probs, tf.minimum(wanted, width))
         # A dead end may end.
         stuck = ~is_possible(best) & (tf.range(tf.shape(best)[2]) < 1)
         end = tf.reduce_max(tf.cast(ends, tf.int32) * tf.range(width), 1, keepdims=True)

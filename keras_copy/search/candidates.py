@@ -6,7 +6,7 @@ from keras_copy.layers.base import Tensor
 
 
 class Candidates(NamedTuple):
-    """The ways to continue each beam. No two possible candidates of a row write the same word."""
+    """The ways to continue each beam. No two possible candidates of a beam write the same word."""
 
     log_prob: Tensor  # float [batch, beams, candidates]
     word: Tensor  # int32 [batch, candidates]: extended id

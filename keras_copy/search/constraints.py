@@ -13,7 +13,7 @@ from keras_copy.text.vocabulary import END
 
 
 class Constraint:
-    """Acts on all candidates, before any is pruned. It may keep a state for each beam."""
+    """Refuses candidates before the best are chosen. It may keep a state for each beam."""
 
     @property
     def most_refused(self) -> int | None:

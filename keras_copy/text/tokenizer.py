@@ -61,7 +61,7 @@ class Window(NamedTuple):
         if bool(pieces) != (text.unit == "wordpiece"):
             raise InputError(
                 f"text.unit is {text.unit}, and the vocabulary has {len(pieces)} word pieces. "
-                "Keep the unit that the vocabulary was made for."
+                "Keep the unit that the vocabulary was made for, or make one with `pieces_for`."
             )
         limits = text.max_source_characters, text.max_source_tokens, text.keep == "end"
         return cls(*limits, text.max_token_length, text.unit, pieces)

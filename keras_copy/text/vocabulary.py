@@ -10,7 +10,7 @@ from keras_copy.pretrained.description import Bert
 from keras_copy.settings import Unit
 from keras_copy.text.characters import fold, is_mark
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PAD, UNK, START, END = range(4)
 SPECIAL_WORDS = ("<pad>", "<unk>", "<s>", "</s>")
 JOINER = "##"

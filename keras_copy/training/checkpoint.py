@@ -24,6 +24,8 @@ class TrainingSummary:
     best_step: int = 0
     skipped: int = 0
     """Steps left out because their gradient was not finite."""
+    precision: str = "float32"
+    """What `train.precision` came to."""
     history: list[dict[str, Any]] = field(default_factory=list)
     """For each validation: step, seconds, loss, word_loss, copy_rate, the same with "dev_" before
     them, dev_accuracy and dev_unknown_rate."""

@@ -19,7 +19,7 @@ from keras_copy.training.batches import batches, in_few_shapes
 from keras_copy.training.checkpoint import TrainingSummary, restore_checkpoint, save_checkpoint
 from keras_copy.training.monitor import Monitor
 from keras_copy.training.optimizers import compile_model
-from keras_copy.training.precision import products_in
+from keras_copy.training.precision import chosen_policy, products_in
 from keras_copy.training.replicas import Replicas
 from keras_copy.training.schedule import Budget, learning_rate
 from keras_copy.writer import Writer
@@ -71,10 +71,12 @@ def train(
     covers = getattr(model.decoder, "coverage", False)
     phases = [(settings.coverage_from, False), (1.0, True)] if covers else [(1.0, False)]
     quiet = quiet or not replicas.is_chief
-    with Monitor(logs, quiet) as monitor, products_in(model, settings.precision):
+    policy = chosen_policy(settings.precision)
+    with Monitor(logs, quiet) as monitor, products_in(model, policy):
         driver = _Driver(budget, replicas, _batches(dev, settings).cache(), monitor, folder)
         driver.set_model(model)
         driver.restore()
+        driver.summary.precision = policy
         for until, coverage in phases:
             if covers:
                 model.use_coverage(coverage)

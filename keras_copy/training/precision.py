@@ -1,11 +1,23 @@
 """Mixed precision where it pays: in the matrix products, and only while training."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import keras
+import tensorflow as tf
 
 from keras_copy.layers.base import Linear
+from keras_copy.processor import ONEDNN, has_bfloat16
+
+
+def chosen_policy(precision: str) -> str:
+    """The dtype policy for a value of `train.precision`."""
+    if precision != "auto":
+        return precision
+    on_cpu = not tf.config.get_visible_devices("GPU")
+    fast = on_cpu and has_bfloat16() and os.environ.get(ONEDNN) != "0"
+    return "mixed_bfloat16" if fast else "float32"
 
 
 @contextmanager

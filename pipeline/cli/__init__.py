@@ -12,10 +12,12 @@ from typing import Annotated, NoReturn
 import typer
 
 from keras_copy.errors import InputError
+from keras_copy.processor import ONEDNN, has_bfloat16
 
 EXIT_FAILURE = 1
 EXIT_MISTAKE = 2
 EXIT_REFUSED = 3
+_USER_SET_ONEDNN = ONEDNN in os.environ
 
 # "module:function", in the order of --help. The function's name is the command's.
 COMMANDS: tuple[str, ...] = (
@@ -95,11 +97,19 @@ def quiet_libraries() -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     # oneDNN announces itself at any log level, and measured no faster on these small products.
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+    os.environ.setdefault(ONEDNN, "0")
     os.environ["KERAS_BACKEND"] = "tensorflow"
     if os.environ["TF_CPP_MIN_LOG_LEVEL"] != "0":
         for name in ("absl", "apache_beam", "tensorflow"):
             logging.getLogger(name).addFilter(lambda record: record.levelno >= logging.ERROR)
+
+
+def ready_for_precision(*precisions: str) -> None:
+    """Turn oneDNN back on if a training wants bfloat16 from this processor. Call it before
+    TensorFlow is imported."""
+    wanted = any(precision != "float32" for precision in precisions) and has_bfloat16()
+    if wanted and not _USER_SET_ONEDNN and "tensorflow" not in sys.modules:
+        os.environ[ONEDNN] = "1"
 
 
 def _fail(message: str, status: int) -> NoReturn:

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from pipeline.cli import config_options as option
+from pipeline.cli import ready_for_precision
 from pipeline.cli.inputs import Source
 from pipeline.cli.output import json_line, print_table
 
@@ -49,7 +50,9 @@ def compare(
         "train.steps": steps,
     }
     layers = option.config_layers(presets, files, named, overrides)
-    result = comparison.compare(out, comparison.variant_configs(layers, variants), seeds, beam)
+    configs = comparison.variant_configs(layers, variants)
+    ready_for_precision(*(config.train.precision for config in configs.values()))
+    result = comparison.compare(out, configs, seeds, beam)
     if as_json:
         print(json_line(result))
         return

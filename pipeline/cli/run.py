@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from pipeline.cli import EXIT_REFUSED
+from pipeline.cli import EXIT_REFUSED, ready_for_precision
 from pipeline.cli import config_options as option
 from pipeline.cli.inputs import Source
 from pipeline.cli.output import print_table
@@ -55,7 +55,10 @@ def _command(name: str, summary: str) -> Callable[..., None]:
         )
         if (name not in ("run", "prepare") or not names_data) and (out / CONFIG).is_file():
             layers.insert(0, read_config_file(out / CONFIG))
-        _execute(name, Run(out, load_config(*layers), beam))
+        config = load_config(*layers)
+        if name in ("run", "train"):
+            ready_for_precision(config.train.precision)
+        _execute(name, Run(out, config, beam))
 
     command.__name__, command.__doc__ = name, summary
     return command

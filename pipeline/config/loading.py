@@ -10,14 +10,14 @@ import yaml
 from keras_copy.artifacts import check_version
 from keras_copy.errors import InputError
 from keras_copy.points.settings import check_architecture, check_decoding
-from keras_copy.settings import CUTTING_UNITS
+from keras_copy.settings import CUTTING_UNITS, ModelSettings
 from pipeline.config.overrides import Layer, merge
 from pipeline.config.schema import RunConfig
 from pipeline.config.validation import validate
 from pipeline.exports import Export
 from pipeline.own_heads import locate_head
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PRESETS = Path(__file__).parent.parent / "presets"
 _PATHS = (
     ("init_from",),
@@ -36,6 +36,8 @@ def load_config(*layers: Mapping[str, Any]) -> RunConfig:
         content = merge(content, _anchor(layer, Path.cwd()))
     if isinstance(start := content.get("init_from"), str):
         content = merge(Export.find(start).architecture, content)
+        if isinstance(content.get("data"), Mapping):  # These only give a model its beginning.
+            content = merge(content, {"data": {"vectors": None, "wordpieces": None}})
     data = content.get("data") or {}
     if isinstance(data, Mapping) and not data.get("train"):
         raise InputError("No training data. Give --train FILE, or data.train in a --config file.")
@@ -58,13 +60,12 @@ def _check_units(config: RunConfig) -> None:
         )
     if config.model.pretrained and config.train.distribute == "multi-worker":
         raise InputError("model.pretrained trains on one machine. Set train.distribute to none.")
+    if config.model.pretrained and config.train.optimizer not in ("muon", "adamw"):
+        raise InputError("model.pretrained trains with train.optimizer=muon or adamw.")
     if config.init_from:
         inherited = Export.find(config.init_from).architecture.get("model", {}).get("pretrained")
-        if data.vectors or data.wordpieces or config.model.pretrained != inherited:
-            raise InputError(
-                "init_from gives the vocabulary and all weights. "
-                "Leave out data.vectors, data.wordpieces and model.pretrained."
-            )
+        if config.model.pretrained != inherited:
+            raise InputError("init_from gives all weights. Leave out model.pretrained.")
     if config.task != "text" and (data.vectors or config.model.pretrained):
         raise InputError("Point sets have no words. Drop data.vectors and model.pretrained.")
 
@@ -98,7 +99,10 @@ def read_config_file(path: Path) -> Layer:
         raise InputError(f"{path} is not text in UTF-8. Save it so.") from None
     if not isinstance(content, dict):
         raise InputError(f"{path} must hold settings by section, such as `train: {{minutes: 5}}`.")
-    check_version(content.pop("format_version", FORMAT_VERSION), FORMAT_VERSION, str(path))
+    version = content.pop("format_version", FORMAT_VERSION)
+    check_version(version, FORMAT_VERSION, str(path))
+    if version == 1 and isinstance(content.get("model"), dict):
+        content["model"] = ModelSettings.complete(content["model"])
     # A heading with nothing under it says nothing.
     content = {key: value for key, value in content.items() if value not in (None, {})}
     return _anchor(content, path.absolute().parent)

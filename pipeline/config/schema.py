@@ -33,7 +33,8 @@ class DataSettings(Settings):
     wordpieces: str | None = None
     """A `vocab.txt` for the unit `wordpiece`. By default the pieces are learned."""
     vectors: str | None = None
-    """Word vectors in word2vec's or GloVe's text format, from which the embeddings start."""
+    """Word vectors in word2vec's or GloVe's text format, from which the embeddings start.
+    With `init_from`, neither this nor `wordpieces` is read."""
     seed: int = Field(0, ge=0, lt=2**31)
     """Seeds the shuffling of records."""
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from keras_copy.errors import InputError
-from pipeline.stages.fingerprints import differences, digest_bert, digest_data
+from pipeline.stages.fingerprints import differences, digest_data
 from pipeline.stages.run_folder import RECORDS, Stamp
 from pipeline.stages.stage import Stage
 
@@ -16,8 +16,7 @@ class Prepare(Stage):
 
     def inputs(self) -> dict[str, Any]:
         files = {name: path and digest_data(path) for name, path in self._patterns().items()}
-        bert = digest_bert(self.run.config.model.pretrained)
-        return self._settings() | files | {"model.pretrained": bert}
+        return self._settings() | files | {"model.pretrained": self.bert_input()}
 
     def execute(self, inputs: dict[str, Any]) -> dict[str, Any]:
         run = self.run

@@ -6,10 +6,12 @@ from abc import ABC, abstractmethod
 from importlib import metadata
 from typing import Any, ClassVar
 
-from pipeline.stages.fingerprints import differences, digest_tree
+from keras_copy.settings import ModelSettings
+from pipeline.stages.fingerprints import differences, digest_bert, digest_tree
 from pipeline.stages.run_folder import Run, Stamp
 
 _MOST_NAMES = 4
+_UNNAMED = {f"model.{name}": value for name, value in ModelSettings.complete({}).items()}
 
 
 class Stage(ABC):
@@ -53,9 +55,10 @@ class Stage(ABC):
         stamp = self.run.stamp(self.name)
         if stamp is None:
             return "it has not run"
-        # A setting that is newer than the stamp was at its default then, in effect.
-        ignored = self.own_effects(stamp) | (self.run.at_default() - stamp.inputs.keys())
-        changed = [key for key in differences(stamp.inputs, inputs) if key not in ignored]
+        # A setting that is newer than the stamp was in effect at its default then, or off.
+        before = {key: _UNNAMED[key] for key in _UNNAMED.keys() & inputs.keys()} | stamp.inputs
+        ignored = self.own_effects(stamp) | (self.run.at_default() - before.keys())
+        changed = [key for key in differences(before, inputs) if key not in ignored]
         changed = changed or differences(stamp.outputs, digest_tree(self.run.folder, self.outputs))
         if not changed:
             return None
@@ -70,6 +73,10 @@ class Stage(ABC):
         """The input that stands for `init_from`."""
         start = self.run.start
         return {"init_from": start.about.get("weights", start.id) if start else None}
+
+    def bert_input(self) -> str | None:
+        """The input that stands for `model.pretrained`, which an `init_from` model already holds."""
+        return None if self.run.start else digest_bert(self.run.config.model.pretrained)
 
     def start_effect(self, stamp: Stamp) -> set[str]:
         """A run that starts from its own folder must not go on from its own result for ever."""

@@ -13,7 +13,7 @@ from keras_copy.errors import InputError
 from pipeline.allocator import keep_freed_memory
 from pipeline.cluster import strategy_scope
 from pipeline.own_heads import locate_head
-from pipeline.stages.fingerprints import digest_bert, digest_data, digest_file, digest_value
+from pipeline.stages.fingerprints import digest_data, digest_file, digest_value
 from pipeline.stages.run_folder import MODEL, PREVIOUS, TRAINING, Stamp
 from pipeline.stages.stage import Stage, say
 
@@ -26,7 +26,7 @@ class Train(Stage):
         config = self.run.config
         return self._own_inputs() | {
             "data.vectors": config.data.vectors and digest_data(config.data.vectors),
-            "the BERT": digest_bert(config.model.pretrained),
+            "the BERT": self.bert_input(),
         }
 
     def why_unusable(self) -> str | None:

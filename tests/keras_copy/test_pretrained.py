@@ -1,5 +1,6 @@
 """A BERT, against Hugging Face's tokenizer and keras-hub's model. It downloads MiniLM."""
 
+import dataclasses
 import json
 import shutil
 
@@ -114,6 +115,13 @@ def test_a_folder_works_and_what_is_wrong_with_one_is_named(bert, tmp_path):
     assert kc.describe_bert(str(folder)) == bert
     with pytest.raises(kc.InputError, match="at most the BERT's 6"):
         model_on(bert, pretrained_layers=7)
+    with pytest.raises(kc.InputError, match="was not made for"):
+        model_on(dataclasses.replace(bert, pieces=bert.pieces[:-1]))
+    tokenizer = (folder / "tokenizer_config.json").read_bytes()
+    (folder / "tokenizer_config.json").write_text('{"tokenize_chinese_chars": false}')
+    with pytest.raises(kc.InputError, match="tokenize_chinese_chars False"):
+        kc.describe_bert(str(folder))
+    (folder / "tokenizer_config.json").write_bytes(tokenizer)
     (folder / "model.safetensors").write_bytes(b"cut")
     with pytest.raises(kc.InputError, match="keras-hub cannot load"):
         load_backbone(str(folder), 1)

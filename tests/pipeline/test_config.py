@@ -57,6 +57,7 @@ def test_values_take_their_fields_types():
         ("model.encoder=cnn", "model.encoder='cnn': it must be 'gru'"),
         ("model.mechanism=pointy", "model.mechanism='pointy': choose one of pointer, "),
         ("model.mechanism=absent.heads:Head", "there is no module absent.heads"),
+        ("model.frozen_layers=2", "set pretrained"),
         ("model.decoder_layers=2", "set decoder_layers to 1"),
         ("init_from=/no/such/run", "/no/such/run does not exist"),
         ("data.train=", "Give --train FILE"),

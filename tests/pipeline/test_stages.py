@@ -331,3 +331,36 @@ def test_compare_shares_records_and_tests_each_variant_against_the_first(cli, mo
     for spec in ("nonsense", "data.test=pairs.txt", "none"):
         refused = cli(f"{line} --variant {spec}")
         assert (refused.status, refused.ran) == (2, [])
+
+
+def test_a_run_from_before_a_part_existed_goes_on_without_it(cli, run):
+    run("--steps 50 --set model.feed_forward=false")
+    config, stamp = Path("run/config.yaml"), Path("run/stages/train.json")
+    older = config.read_text().replace("format_version: 2", "format_version: 1")
+    config.write_text(older.replace("  feed_forward: false\n", ""))
+    content = json.loads(stamp.read_text())
+    del content["inputs"]["model.feed_forward"]
+    stamp.write_text(json.dumps(content))
+    assert cli("run --out run --set decode.beam=2").ran == STAGES[2:]
+    assert "feed_forward: false" in config.read_text()
+    assert cli("train --out run --set model.feed_forward=true").ran == ["train"]
+
+
+def test_init_from_needs_none_of_the_files_that_the_first_model_began_with(run):
+    Path("bert").mkdir()
+    Path("vectors.txt").write_text("a 1")
+    options = "--steps 50 --set data.vectors=vectors.txt"
+    assert run(f"{options} --set model.pretrained=bert").status == 0
+    Path("bert").rmdir()
+    Path("vectors.txt").unlink()
+    again = run(f"{options} --init-from run")
+    assert (again.status, again.ran[:2]) == (0, ["prepare", "train"])
+
+
+@pytest.mark.parametrize(
+    "change", ["read.source=other", "read.header=false", "release.metric=bleu"]
+)
+def test_compare_refuses_a_variant_that_would_be_scored_otherwise(cli, change):
+    refused = cli(f"compare --train pairs.txt --out cmp --variant default --variant {change}")
+    assert (refused.status, refused.ran) == (2, [])
+    assert "outside --variant" in refused.err

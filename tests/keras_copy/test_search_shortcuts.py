@@ -1,0 +1,58 @@
+"""The faster forms of the search find what the plain one does."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from numpy.testing import assert_allclose, assert_array_equal
+
+import keras_copy as kc
+from keras_copy.heads import base
+from keras_copy.layers.tensorflow_ops import top_k
+from keras_copy.text.tokenizer import decode_text
+from keras_copy.text.vocabulary import END, SPECIAL_WORDS
+
+WORDS = [f"{a}{b}" for a in "abcdefghijklmnopqrst" for b in "aeiou"]
+SIZES = ("embedding_size", "encoder_size", "decoder_size", "attention_size", "head_size")
+SOURCES = ["ba ce McKay ba 12", "", "do", "Zed 7 Zed", "ta te ti to tu 3.5 ka", "aa ae", "x y"]
+
+
+@pytest.mark.parametrize(("size", "k"), [(7, 3), (100, 5), (997, 6), (4096, 1)])
+def test_top_k_in_two_stages(size, k):
+    values = np.random.default_rng(size).normal(size=(3, 4, size)).astype("float32")
+    values[0, 0, -k:] += 10  # all beside the padding
+    best, indices = top_k(tf.constant(values), k)
+    assert_array_equal(indices, np.argsort(-values)[..., :k])
+    assert_array_equal(best, -np.sort(-values)[..., :k])
+
+
+@pytest.mark.parametrize(
+    ("mechanism", "decode", "prunes"),
+    [
+        ("pointer-generator", {"min_length": 1}, True),
+        ("pointer-softmax", {}, True),
+        ("copynet", {"coverage_penalty": 0.2}, True),
+        ("none", {}, True),
+        ("pointer-generator", {"ground": "numbers"}, False),
+        ("pointer-generator", {"top_k": 5}, False),
+    ],
+)
+def test_pruning_and_narrowing_change_nothing(mechanism, decode, prunes, monkeypatch):
+    words = (*SPECIAL_WORDS, *WORDS)
+    vocabulary = kc.Vocabulary(words, needed=len(words), generable=len(words))
+    settings = kc.ModelSettings(mechanism=mechanism, **dict.fromkeys(SIZES, 8))
+    model, rng = kc.build_model(vocabulary, None, settings), np.random.default_rng(0)
+    for weight in model.head.trainable_weights:  # Sharp choices, so that rows end apart.
+        weight.assign(rng.normal(0, 0.7, weight.shape))
+    bias = model.head.word_layer.bias
+    bias.assign(bias + 3 * np.eye(len(words), dtype="float32")[END])
+    writer = kc.Writer(model, kc.DecodeSettings(beam=3, max_length=8, **decode))
+    sources, pruned = tf.constant(SOURCES), []
+    monkeypatch.setattr(base, "top_k", lambda *a: pruned.append(1) or top_k(*a))
+    fast = tf.function(lambda x: writer.write_strings(x, 2), autograph=False)(sources)
+    assert bool(pruned) == prunes
+    monkeypatch.setattr(kc.BeamSearch, "candidates_needed", None)
+    plain = tf.function(lambda x: writer.write(decode_text(x, writer.window), 2), autograph=False)
+    assert len(set(fast.restored.count.numpy())) > 2
+    for found, expected in zip(*map(tf.nest.flatten, (fast, plain(sources))), strict=True):
+        if found is not None:
+            assert_allclose(found, expected, atol=1e-4)
