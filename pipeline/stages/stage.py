@@ -75,7 +75,7 @@ class Stage(ABC):
         return {"init_from": start.about.get("weights", start.id) if start else None}
 
     def bert_input(self) -> str | None:
-        """The input that stands for `model.pretrained`, which an `init_from` model already holds."""
+        """The input that stands for `model.pretrained`, which an `init_from` model holds."""
         return None if self.run.start else digest_bert(self.run.config.model.pretrained)
 
     def start_effect(self, stamp: Stamp) -> set[str]:
