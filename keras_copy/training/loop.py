@@ -60,7 +60,7 @@ def train(
     replicas = Replicas(model.distribute_strategy)
     budget = Budget(settings, time.monotonic() if started is None else started, replicas.agree)
     folder = None if directory is None else Path(directory)
-    train, dev = train.map(model.adapt), dev.take(_DEV_EXAMPLES).map(model.adapt)
+    train, dev = (_untuned(x).map(model.adapt) for x in (train, dev.take(_DEV_EXAMPLES)))
     for name, examples in [("training", train), ("dev", dev)]:
         if next(iter(examples), None) is None:
             raise InputError(f"There are no {name} examples. Give at least one usable pair.")
@@ -204,6 +204,13 @@ class _Driver(keras.callbacks.Callback):
 
 def _merit(row: dict[str, float]) -> tuple[float, float]:
     return row["dev_accuracy"], -row["dev_loss"]
+
+
+def _untuned(examples: tf.data.Dataset) -> tf.data.Dataset:
+    """Without tf.data's tuning thread, for which a finished iterator can wait a minute."""
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    return examples.with_options(options)
 
 
 def _stream(examples: tf.data.Dataset, settings: TrainSettings, step: int) -> tf.data.Dataset:
