@@ -1,10 +1,10 @@
 """Training and decoding speed against OpenNMT-py with copy attention, both sides in one run.
 
-    python benchmarks/against_peer.py --data DATA [--out runs/peer] [--defaults runs/defaults]
+    python benchmarks/against_peer.py --data DATA [--out runs/peer]
 
-It installs the peer into OUT/venv. The two ten-minute models are trained unless they are there from
-an earlier run; every speed is measured anew, the sides in turn. The figures go into
-docs/results.md, and the exit status is 1 if a target is missed.
+It installs the peer into OUT/venv, and trains it for ten minutes unless an earlier run did. Every
+speed is measured anew, the sides in turn. The figures go into docs/results.md, and the exit status
+is 1 if a target is missed.
 """
 
 import argparse
@@ -32,7 +32,6 @@ import serving
 from keras_copy.shortcut import to_examples
 from pipeline import metrics
 from pipeline.config import RunConfig, load_config, read_preset
-from serving.repository import resolve
 
 SET = "reuters_headline"
 MINUTES, ROUNDS, TRAINING_SECONDS = 10, 2, 15
@@ -120,13 +119,16 @@ def likeness(peer: Peer, checkpoint: Path, twin: keras_copy.TextModel, dev: Rows
 
 
 def decoding(
-    peer: Peer, checkpoint: Path, twin: keras_copy.TextModel, default: Path, dev: Rows
+    peer: Peer,
+    checkpoint: Path,
+    twin: keras_copy.TextModel,
+    default: keras_copy.TextModel,
+    dev: Rows,
 ) -> list[Result]:
     serving.export_saved_model(twin, peer.folder / "twin")
     serving.convert_to_tflite(twin, peer.folder / "twin.tflite", quantize="int8")
-    saved, device, own = map(
-        serving.load, (peer.folder / "twin", peer.folder / "twin.tflite", resolve(default))
-    )
+    serving.export_saved_model(default, peer.folder / "default")
+    saved, device, own = (serving.load(peer.folder / x) for x in ("twin", "twin.tflite", "default"))
     answer = partial(saved.run, "serving_default")
     singles, ordered = sources(dev)[:SINGLES], sorted(sources(dev), key=len)
 
@@ -157,20 +159,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--out", type=Path, default=Path("runs/peer"))
-    parser.add_argument("--defaults", type=Path, default=Path("runs/defaults"))
     options = parser.parse_args()
     train, dev, test = (read(options.data / SET, split) for split in ("train", "dev", "test"))
     config = load_config({"data": {"train": "-"}}, read_preset("opennmt"))
     peer = Peer(options.out / "venv", options.out / "opennmt", config, pairs(train))
     trained = trained_peer(peer, dev, test)
-    default = options.defaults / SET
-    if not (default / "serving").is_dir():
-        command = ["keras-copy", "run", *file_options(options.data / SET), f"--out={default}"]
-        subprocess.run([*command, f"--minutes={MINUTES}"], check=True)
-
     results = [training(peer, config, train)]
     with tempfile.TemporaryDirectory() as folder:
         results.append(time_to_score(options.data, Path(folder), dev, trained["dev"]))
+        default = keras_copy.load_model(Path(folder, "model.keras"))
     checkpoint = peer.folder / trained["checkpoint"]
     twin = peer.as_keras(checkpoint)
     results += decoding(peer, checkpoint, twin, default, dev)
