@@ -1,6 +1,6 @@
-"""All five heads on four sets at equal training time, by `keras-copy compare`.
+"""All five heads on four sets after the same steps, by `keras-copy compare`.
 
-python benchmarks/heads.py --data DATA [--out runs/heads] [--minutes 1]
+python benchmarks/heads.py --data DATA [--out runs/heads] [--steps 400]
 """
 
 import argparse
@@ -14,9 +14,9 @@ from results_page import table, write_section
 from side_by_side import on_each_core
 
 
-def compare(data: Path, out: Path, minutes: float, name: str) -> dict[str, float]:
+def compare(data: Path, out: Path, steps: int, name: str) -> dict[str, float]:
     command = ["keras-copy", "compare", *file_options(data / name), f"--out={out / name}", "--json"]
-    command += ["--preset=small", f"--minutes={minutes}", "--set=train.validations=2"]
+    command += ["--preset=small", f"--steps={steps}", "--set=train.validations=1"]
     result = json.loads(subprocess.check_output([*command, "--set=evaluate.dev_rows=100"]))
     return {row["variant"]: row["scores"][METRICS[name]][0] for row in result["splits"]["test"]}
 
@@ -25,9 +25,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--out", type=Path, default=Path("runs/heads"))
-    parser.add_argument("--minutes", type=float, default=1)
+    parser.add_argument("--steps", type=int, default=400)
     options = parser.parse_args()
-    columns = on_each_core(partial(compare, options.data, options.out, options.minutes), METRICS)
+    columns = on_each_core(partial(compare, options.data, options.out, options.steps), METRICS)
     header = ["Head", *(f"`{name}`, {TITLES[metric]}" for name, metric in METRICS.items())]
     rows = [[f"`{head}`", *(f"{column[head]:.1f}" for column in columns)] for head in columns[0]]
     write_section("heads", report := table(header, rows))
