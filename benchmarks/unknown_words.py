@@ -1,7 +1,7 @@
 """The cures for unknown words at equal training time: more words, smaller units, copying.
 
     pip install jieba
-    python benchmarks/unknown_words.py --data DATA [--minutes 2]
+    python benchmarks/unknown_words.py --data DATA [--minutes 3] [SET]...
 
 Each model trains on one core, and is scored as a SavedModel. The figures go into
 docs/unknown-words.md.
@@ -87,12 +87,13 @@ def measure(data: Path, minutes: float, case: tuple[str, str]) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--minutes", type=float, default=2)
+    parser.add_argument("--minutes", type=float, default=3)
+    parser.add_argument("sets", nargs="*", default=list(UNITS))
     options = parser.parse_args()
-    cases = list(product(UNITS, CURES))
+    cases = list(product(options.sets, CURES))
     lines = on_each_core(partial(measure, options.data, options.minutes), cases)
     header = ["", "ROUGE-L", "Rare words, %", "MiB", "ms a sentence", "Vocabulary", "Steps"]
-    for name in UNITS:
+    for name in options.sets:
         own = [line for case, line in zip(cases, lines, strict=True) if case[0] == name]
         write_section(name, table(header, own), PAGE.with_name("unknown-words.md"))
 
