@@ -226,7 +226,7 @@ class TrainSettings(Settings):
     coverage_from: float = Field(0.0, ge=0, lt=1)
     """Share of the budget after which a model with coverage starts to use it."""
     validations: int = Field(8, ge=1)
-    """How often to validate and save a checkpoint."""
+    """How often to validate and save a checkpoint; less often where that would eat `minutes`."""
     average_weights: bool = True
     """Also validate the mean of the weights since the last validation, and take the better."""
     xla: bool = False

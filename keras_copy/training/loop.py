@@ -27,6 +27,7 @@ from keras_copy.writer import Writer
 _DEV_EXAMPLES = 1000
 _CHECKPOINT_SECONDS, _CHECKPOINT_STEPS = 300, 2000
 _MOST_SKIPPED = 50
+_TRAINING_PER_VALIDATION = 5  # in seconds for each second, at least
 
 Sample = Callable[[], list[tuple[str, str]]]
 
@@ -105,7 +106,7 @@ class _Driver(keras.callbacks.Callback):
         self._budget, self._replicas, self._monitor = budget, replicas, monitor
         self._dev, self._dev_steps = replicas.shard(dev.repeat()), sum(1 for _ in dev)
         self._path = folder and folder / "checkpoint.npz"
-        self._saved_at = time.monotonic()
+        self._saved_at = self._next_validation = time.monotonic()
         self._logs: dict[str, float] = {}
         self._average = WeightAverage()
 
@@ -140,7 +141,7 @@ class _Driver(keras.callbacks.Callback):
             self._average.observe(self.model, budget.step)
         if budget.spent >= self._until:
             self.model.stop_training = True
-        elif self._rounds_done() > self._round:
+        elif self._rounds_done() > self._round and self._can_spare_time():
             self._validate()
         elif self._overdue():
             self._average.take()  # A checkpoint holds no average, and a resumed run must match.
@@ -150,6 +151,12 @@ class _Driver(keras.callbacks.Callback):
         self._validate()
         if not self.best:
             raise _diverged()
+
+    def _can_spare_time(self) -> bool:
+        """Validating must not eat a short budget of minutes."""
+        if self._budget.settings.steps is not None:
+            return True
+        return bool(self._replicas.agree(time.monotonic() >= self._next_validation))
 
     def _overdue(self) -> bool:
         budget = self._budget
@@ -177,6 +184,7 @@ class _Driver(keras.callbacks.Callback):
             self._save()
         took = time.monotonic() - began  # the first one also traces, so the next is quicker
         budget.reserve = min(took, budget.reserve) if budget.reserve else took / 4
+        self._next_validation = time.monotonic() + _TRAINING_PER_VALIDATION * took
         self._round = self._rounds_done()
 
     def _better_weights(self) -> tuple[list[np.ndarray], dict[str, float]]:

@@ -1,4 +1,5 @@
 import time
+from types import SimpleNamespace
 
 import keras
 import numpy as np
@@ -11,6 +12,7 @@ from keras_copy.layers.dropout import Dropout
 from keras_copy.layers.side_tasks import Language, Selection
 from keras_copy.shortcut import to_examples
 from keras_copy.text.vocabulary import END, SPECIAL_WORDS, UNK
+from keras_copy.training import loop, schedule
 from keras_copy.training.batches import batches
 from keras_copy.training.optimizers import FusedAdamW, Muon
 from keras_copy.training.schedule import Budget, learning_rate
@@ -56,6 +58,30 @@ def test_an_interrupted_run_ends_with_the_weights_of_an_unbroken_one(examples, t
     assert "Going on from step 8" in capsys.readouterr().err
     for found, expected in zip(resumed.get_weights(), whole.get_weights(), strict=True):
         assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize(
+    ("cost", "expected"), [(0, [8, 15, 23, 30, 38, 45, 53, 60]), (6, [8, 38, 47])]
+)
+def test_slow_validations_leave_most_of_the_minutes_to_training(
+    cost, expected, examples, monkeypatch
+):
+    clock, model = SimpleNamespace(now=0), tiny()
+    clock.monotonic = lambda: clock.now
+
+    def spend(seconds, **result):
+        clock.now += seconds
+        return result
+
+    for module in (loop, schedule):
+        monkeypatch.setattr(module, "time", clock)
+    monkeypatch.setattr(model, "train_step", lambda _: {"loss": 1.0, "skipped": 0.0})
+    scores = dict.fromkeys(["loss", "accuracy", "copy_rate", "unknown_rate"], 1.0)
+    monkeypatch.setattr(model, "evaluate", lambda *_, **__: spend(cost, **scores))
+    second = keras.callbacks.LambdaCallback(on_train_batch_begin=lambda step, logs: spend(1))
+    settings = kc.TrainSettings(minutes=1, average_weights=False)
+    summary = kc.train(model, examples, examples, settings, callbacks=[second], quiet=True)
+    assert [row["step"] for row in summary.history] == expected
 
 
 @pytest.mark.parametrize(("option", "tolerance"), [("xla", 1e-4), ("precision", 0.03)])
