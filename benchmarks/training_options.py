@@ -19,7 +19,7 @@ from side_by_side import afresh
 from timing import training_rate
 
 import keras_copy
-from keras_copy.processor import ONEDNN
+from keras_copy.processor import ONEDNN, has_bfloat16
 from keras_copy.shortcut import to_examples
 
 SECONDS, SOURCE_TOKENS, TARGET_TOKENS = 8, 32, 8
@@ -53,6 +53,9 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True)
     data, lines = parser.parse_args().data, []
     for title, changes in CASES.items():
+        if "precision" in changes and not has_bfloat16():  # Emulated, it takes many minutes.
+            lines.append([title, "Not run: the processor has no bfloat16", ""])
+            continue
         os.environ[ONEDNN] = str(int("precision" in changes))  # as the command line sets it
         rate, start = afresh(measure, data, changes)
         lines.append([title, f"{rate:,.0f}", f"{start:.0f}"])
