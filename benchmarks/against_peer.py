@@ -81,8 +81,11 @@ def training(peer: Peer, config: RunConfig, train: Rows) -> Result:
     return Result(what, f"{a:,.0f}", f"{b:,.0f}", b / a, 1.7)
 
 
-def time_to_score(data: Path, out: Path, dev: Rows, goal: float) -> Result:
-    """The shortest `--minutes` that reaches `goal`, by the whole train command's wall time."""
+def time_to_score(
+    data: Path, out: Path, dev: Rows, goal: float
+) -> tuple[Result, keras_copy.TextModel]:
+    """The shortest `--minutes` that reaches `goal`, by the whole train command's wall time, and
+    the model that it gave."""
     options = [*file_options(data / SET, ("train", "dev")), f"--out={out}"]
     subprocess.run(["keras-copy", "prepare", *options], check=True)
     for minutes in BUDGETS:
@@ -94,9 +97,8 @@ def time_to_score(data: Path, out: Path, dev: Rows, goal: float) -> Result:
             break
     ratio = 60 * MINUTES / seconds if reached >= goal else 0
     what = "Training, the default model, seconds to the peer's dev ROUGE-L"
-    return Result(
-        what, f"{60 * MINUTES} to {goal:.1f}", f"{seconds:.0f} to {reached:.1f}", ratio, 8
-    )
+    theirs, ours = f"{60 * MINUTES} to {goal:.1f}", f"{seconds:.0f} to {reached:.1f}"
+    return Result(what, theirs, ours, ratio, 8), writer.model
 
 
 def likeness(peer: Peer, checkpoint: Path, twin: keras_copy.TextModel, dev: Rows) -> str:
@@ -166,11 +168,10 @@ def main() -> None:
     trained = trained_peer(peer, dev, test)
     results = [training(peer, config, train)]
     with tempfile.TemporaryDirectory() as folder:
-        results.append(time_to_score(options.data, Path(folder), dev, trained["dev"]))
-        default = keras_copy.load_model(Path(folder, "model.keras"))
+        sooner, default = time_to_score(options.data, Path(folder), dev, trained["dev"])
     checkpoint = peer.folder / trained["checkpoint"]
     twin = peer.as_keras(checkpoint)
-    results += decoding(peer, checkpoint, twin, default, dev)
+    results += [sooner, *decoding(peer, checkpoint, twin, default, dev)]
     rows = [[r.what, r.theirs, r.ours, f"{r.ratio:.1f}×", f"{r.target:g}×"] for r in results]
     report = (
         f"{table(['', 'OpenNMT-py', 'keras-copy', 'Ratio', 'Target'], rows)}\n\n"

@@ -34,9 +34,9 @@ class Trial:
     ) -> None:
         base = {"data": {"train": "-"}, "train": {"validations": 3}}
         self.config = config = load_config(base, read_preset("small"), *layers)
-        folded = dictionary and FoldedDictionary.of(dictionary, Window.for_source(config.text))
+        pieces = pieces_for(pairs(train), config.text, config.vocabulary)
+        folded = FoldedDictionary.of(dictionary, Window.for_source(config.text, pieces))
         if vocabulary is None:
-            pieces = pieces_for(pairs(train), config.text, config.vocabulary)
             counts = keras_copy.count_words(
                 pairs(train), config.text, config.vocabulary, folded, pieces
             )
