@@ -1,4 +1,4 @@
-"""Timing decoding. As a script it serves an export as the command line does, with no Keras.
+"""Timing decoding. As a script it serves an export as the command line does, and tells its memory.
 
 python benchmarks/decoding_time.py EXPORT < sources.json
 """
