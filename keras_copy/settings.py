@@ -202,7 +202,7 @@ class TrainSettings(Settings):
     batch_size: int = Field(64, ge=1)
     """Most examples in a batch."""
     batch_tokens: int = Field(4096, ge=1)
-    """Most source and target tokens in a batch, so that long examples get smaller batches."""
+    """Most source and target tokens in a batch, or twice that with padding. It bounds memory."""
     optimizer: Literal["muon", "adamw", "adagrad", "sgd"] = "muon"
     """Muon needs a fraction of AdamW's steps. Adagrad is See et al.'s, and SGD Vinyals et al.'s."""
     learning_rate: float = Field(0.006, gt=0)

@@ -7,6 +7,7 @@ from keras_copy.layers.embedders import Inputs
 _SHUFFLE_EXAMPLES = 20_000
 _POOL_BATCHES = 36
 _SOURCE_BANDS = 6
+_PADDING_ROOM = 2  # times the limit of tokens
 _SIZES = [size << power for power in range(20) for size in (17, 25)]  # 68 holds a batch of 65
 
 
@@ -15,8 +16,8 @@ def batches(
 ) -> tf.data.Dataset:
     """One pass over `examples` in batches of about `size` examples or `tokens` tokens at most.
 
-    Features named "source_..." and "target_..." are padded to their side's length. A `seed`
-    shuffles, anew on each pass.
+    Features named "source_..." and "target_..." are padded to their side's length, which takes a
+    batch to twice `tokens` at most. A `seed` shuffles, anew on each pass.
     """
     if seed is not None:
         examples = examples.shuffle(_SHUFFLE_EXAMPLES, seed)
@@ -55,12 +56,19 @@ def _buckets(pool: Inputs, size: int, tokens: int) -> tf.data.Dataset:
     parts = tf.math.ceil(filled[-1] - 1e-6)
     _, batch_of = tf.unique(tf.math.ceil(filled * parts / filled[-1] - 1e-6))
 
-    def take(index: tf.Tensor) -> Inputs:
+    def fitting(index: tf.Tensor) -> tf.data.Dataset:
+        """A batch's rows, in equal parts if padding to one long row would take too much memory."""
         rows = tf.boolean_mask(order, tf.equal(batch_of, tf.cast(index, tf.int32)))
+        width = sum(tf.reduce_max(tf.gather(length, rows)) for length in lengths.values())
+        most = tf.maximum(_PADDING_ROOM * tokens // tf.maximum(width, 1), 1)
+        pieces = tf.cast(-(-tf.size(rows) // most), tf.int64)
+        return tf.data.Dataset.range(pieces).map(lambda i: rows[i::pieces])
+
+    def take(rows: tf.Tensor) -> Inputs:
         batch = {name: tf.gather(values, rows) for name, values in pool.items()}
         for side, length in (lengths | subwords).items():
             longest = tf.maximum(tf.reduce_max(tf.gather(length, rows)), 1)
             batch |= {name: x[:, :longest] for name, x in batch.items() if name.startswith(side)}
         return batch
 
-    return tf.data.Dataset.range(tf.cast(batch_of[-1], tf.int64) + 1).map(take)
+    return tf.data.Dataset.range(tf.cast(batch_of[-1], tf.int64) + 1).flat_map(fitting).map(take)

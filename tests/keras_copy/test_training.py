@@ -211,6 +211,21 @@ def test_batches_hold_every_example_once_with_little_padding():
     assert lengths.sum() / sum(x.size for b in found for x in b.values()) > 0.8
 
 
+@pytest.mark.parametrize("side", [0, 1])
+@pytest.mark.parametrize("longest", [100, 400, 1500])
+def test_a_few_long_rows_do_not_blow_up_their_batches(side, longest):
+    lengths = np.random.default_rng(0).integers(3, 12, (1500, 2))
+    lengths[::300, side] = longest
+    rows = tf.data.Dataset.from_tensor_slices((np.arange(1, 1501), lengths)).map(
+        lambda i, n: {"source_words": tf.fill(n[:1], i), "target_words": tf.fill(n[1:], i)}
+    )
+    found = list(batches(rows, 32, 600, seed=0).as_numpy_iterator())
+    assert sorted(i for b in found for i in b["source_words"][:, 0]) == list(range(1, 1501))
+    shared = [b for b in found if len(b["source_words"]) > 1]
+    assert max(sum(x.size for x in b.values()) for b in shared) <= 2 * 600
+    assert sum(len(b["source_words"]) >= 30 for b in found) >= 1500 // 32 - 5
+
+
 def test_the_rate_fits_its_budget():
     settings = kc.TrainSettings(learning_rate=1, warmup_steps=10, decay_from=0.5, minutes=1)
     rates = [learning_rate(settings, step, step / 1000) for step in (0, 9, 500, 750, 1000)]
