@@ -65,6 +65,7 @@ def _buckets(pool: Inputs, size: int, tokens: int) -> tf.data.Dataset:
         return tf.data.Dataset.range(pieces).map(lambda i: rows[i::pieces])
 
     def take(rows: tf.Tensor) -> Inputs:
+        rows = tf.ensure_shape(rows, [None])
         batch = {name: tf.gather(values, rows) for name, values in pool.items()}
         for side, length in (lengths | subwords).items():
             longest = tf.maximum(tf.reduce_max(tf.gather(length, rows)), 1)

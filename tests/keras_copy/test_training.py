@@ -219,7 +219,9 @@ def test_a_few_long_rows_do_not_blow_up_their_batches(side, longest):
     rows = tf.data.Dataset.from_tensor_slices((np.arange(1, 1501), lengths)).map(
         lambda i, n: {"source_words": tf.fill(n[:1], i), "target_words": tf.fill(n[1:], i)}
     )
-    found = list(batches(rows, 32, 600, seed=0).as_numpy_iterator())
+    cut = batches(rows, 32, 600, seed=0)
+    assert [spec.shape.rank for spec in cut.element_spec.values()] == [2, 2]
+    found = list(cut.as_numpy_iterator())
     assert sorted(i for b in found for i in b["source_words"][:, 0]) == list(range(1, 1501))
     shared = [b for b in found if len(b["source_words"]) > 1]
     assert max(sum(x.size for x in b.values()) for b in shared) <= 2 * 600
