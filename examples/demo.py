@@ -51,7 +51,7 @@ def main() -> None:
     train, test, out = FOLDER / "train.jsonl", FOLDER / "test.jsonl", FOLDER / "run"
     run(f"generate messages --count 12000 --seed 1 --out {train}")
     run(f"generate messages --count 300 --seed 2 --out {test}")
-    run(f"run --train {train} --test {test} --out {out} --preset small --minutes 0.75")
+    run(f"run --train {train} --test {test} --out {out} --preset small --steps 400")
     serve_and_query(out)
     print(f"The run's report:  {out}/report.html")
     print(f'Try your own:  {Path(KERAS_COPY)} predict {out}/model.tflite "TEXT"')
