@@ -81,8 +81,6 @@ class ModelSettings(Settings):
     """Keep only this many of its first layers."""
     frozen_layers: int = Field(0, ge=0)
     """This many of its first layers do not train. Its embeddings never do."""
-    pretrained_dropout: float = Field(0.0, ge=0, lt=1)
-    """Dropout within those of its layers that train."""
     encoder: Network = "gru"
     """Recurrent encoders are bidirectional."""
     encoder_size: int = Field(192, ge=2, multiple_of=2)
@@ -163,9 +161,8 @@ class ModelSettings(Settings):
 
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
-        for name in ("pretrained_layers", "frozen_layers", "pretrained_dropout"):
-            if getattr(self, name) and not self.pretrained:
-                raise ValueError(f"{name} is a BERT's: set pretrained")
+        if (self.pretrained_layers or self.frozen_layers) and not self.pretrained:
+            raise ValueError("pretrained_layers and frozen_layers are a BERT's: set pretrained")
         if self.decoder == "transformer":
             for name, value, plain in [
                 ("feeding", self.feeding != "none", "none"),

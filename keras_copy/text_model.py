@@ -179,7 +179,7 @@ def _bert_reader(vocabulary: Vocabulary, settings: ModelSettings) -> BertReader 
         raise InputError(
             f"model.pretrained_layers is {depth}. Give at most the BERT's {bert.layers}."
         )
-    encoder = BertEncoder(bert, depth, settings.frozen_layers, settings.pretrained_dropout)
+    encoder = BertEncoder(bert, depth, settings.frozen_layers)
     return BertReader(encoder, settings.encoder_size, settings.dropout)
 
 

@@ -18,20 +18,17 @@ _EPSILON = 1e-12
 class BertLayer(Block):
     """Self-attention and a feed-forward layer, each normalised after its residual sum."""
 
-    def __init__(
-        self, size: int, inner_size: int, heads: int, dropout: float = 0.0, **kwargs: Any
-    ) -> None:
+    def __init__(self, size: int, inner_size: int, heads: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.dropout = Dropout(dropout)
         self.attention = MultiHeadAttention(size, size, heads)
         self.widen, self.narrow = Linear(inner_size), Linear(size)
         self.attention_norm, self.output_norm = Norm(_EPSILON), Norm(_EPSILON)
 
-    def call(self, states: Tensor, keep: Tensor, training: bool = False) -> Tensor:
+    def call(self, states: Tensor, keep: Tensor) -> Tensor:
         attended = self.attention(states, self.attention.memory(states), ops.expand_dims(keep, 1))
-        states = self.attention_norm(states + self.dropout(attended, training=training))
+        states = self.attention_norm(states + attended)
         inner = ops.gelu(self.widen(states), approximate=False)
-        return self.output_norm(states + self.dropout(self.narrow(inner), training=training))
+        return self.output_norm(states + self.narrow(inner))
 
 
 class BertEncoder(Block):
@@ -41,9 +38,7 @@ class BertEncoder(Block):
     weights, and are kept in 8 bits with a scale for each piece.
     """
 
-    def __init__(
-        self, bert: Bert, depth: int, frozen: int, dropout: float = 0.0, **kwargs: Any
-    ) -> None:
+    def __init__(self, bert: Bert, depth: int, frozen: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
 
         def fixed(name: str, rows: int, width: int, dtype: str = "float32") -> keras.Variable:
@@ -53,18 +48,15 @@ class BertEncoder(Block):
         self.scales = fixed("scales", len(bert.pieces), 1)
         self.positions = fixed("positions", bert.positions, bert.size)
         self.norm = Norm(_EPSILON, trainable=False)
-        self.stack = [
-            BertLayer(bert.size, bert.inner_size, bert.heads, dropout * (index >= frozen))
-            for index in range(depth)
-        ]
+        self.stack = [BertLayer(bert.size, bert.inner_size, bert.heads) for _ in range(depth)]
         for layer in self.stack[:frozen]:
             layer.trainable = False
 
-    def call(self, ids: Tensor, training: bool = False) -> Tensor:
+    def call(self, ids: Tensor) -> Tensor:
         pieces = ops.cast(pick(self.pieces, ids, 0), "float32") * pick(self.scales, ids, 0)
         states = self.norm(pieces + pick(self.positions, ops.arange(ops.shape(ids)[1]), 0))
         for layer in self.stack:
-            states = layer(states, ids > 0, training=training)
+            states = layer(states, ids > 0)
         return states
 
 
@@ -77,7 +69,5 @@ class BertReader(Block):
         self.dropout = Dropout(dropout)
 
     def call(self, inputs: dict[str, Tensor], training: bool = False) -> Tensor:
-        states = pick(
-            self.bert(inputs["subword_ids"], training=training), inputs["source_subwords"]
-        )
+        states = pick(self.bert(inputs["subword_ids"]), inputs["source_subwords"])
         return self.dropout(self.narrow(states), training=training)

@@ -84,14 +84,6 @@ def test_the_states_are_those_of_keras_hub(bert):
     assert np.linalg.norm(found - expected) < 0.02 * np.linalg.norm(expected)  # 8-bit embeddings
 
 
-@pytest.mark.parametrize(("frozen", "drops"), [(1, True), (2, False)])
-def test_only_layers_that_train_drop_out_and_only_in_training(bert, frozen, drops):
-    model = model_on(bert, pretrained_layers=2, frozen_layers=frozen, pretrained_dropout=0.5)
-    encoder, ids = model.embedder.context.bert, np.array(subwords(bert, TEXTS)[0], "int32")
-    assert np.array_equal(encoder(ids), encoder(ids))
-    assert np.array_equal(encoder(ids, training=True), encoder(ids)) != drops
-
-
 def test_its_layers_train_at_their_own_rate_or_not_at_all(bert):
     model = model_on(bert, pretrained_layers=2, frozen_layers=1)
     encoder = model.embedder.context.bert
