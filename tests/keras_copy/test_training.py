@@ -23,6 +23,7 @@ PAIRS = [(f"a n{i} {'b ' * (i % 5)}", f"hi n{i}") for i in range(40)]
 
 
 def tiny(**changes):
+    keras.backend.clear_session()  # Layers' names decide the order of sums, and so the last bits.
     settings = kc.ModelSettings(**SIZES | {"self_attention_layers": 0} | changes)
     return kc.build_model(VOCABULARY, None, settings)
 
