@@ -7,7 +7,7 @@ from keras_copy.layers.embedders import Inputs
 _SHUFFLE_EXAMPLES = 20_000
 _POOL_BATCHES = 36
 _SOURCE_BANDS = 6
-_PADDING_ROOM = 2  # times the limit of tokens
+_PADDING_ROOM = 2.0  # times the limit of tokens
 _SIZES = [size << power for power in range(20) for size in (17, 25)]  # 68 holds a batch of 65
 
 
@@ -60,8 +60,9 @@ def _buckets(pool: Inputs, size: int, tokens: int) -> tf.data.Dataset:
         """A batch's rows, in equal parts if padding to one long row would take too much memory."""
         rows = tf.boolean_mask(order, tf.equal(batch_of, tf.cast(index, tf.int32)))
         width = sum(tf.reduce_max(tf.gather(length, rows)) for length in lengths.values())
-        most = tf.maximum(_PADDING_ROOM * tokens // tf.maximum(width, 1), 1)
-        pieces = tf.cast(-(-tf.size(rows) // most), tf.int64)
+        # In floats, since `tokens` may be too large for an integer type.
+        most = tf.maximum(_PADDING_ROOM * tokens // tf.cast(tf.maximum(width, 1), tf.float64), 1)
+        pieces = tf.cast(tf.math.ceil(tf.cast(tf.size(rows), tf.float64) / most), tf.int64)
         return tf.data.Dataset.range(pieces).map(lambda i: rows[i::pieces])
 
     def take(rows: tf.Tensor) -> Inputs:

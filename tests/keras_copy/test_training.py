@@ -229,6 +229,11 @@ def test_a_few_long_rows_do_not_blow_up_their_batches(side, longest):
     assert sum(len(b["source_words"]) >= 30 for b in found) >= 1500 // 32 - 5
 
 
+@pytest.mark.parametrize("tokens", [2**30, 10**12, 2**63 - 1])
+def test_a_huge_limit_of_tokens_leaves_batches_whole(examples, tokens):
+    assert [len(b["source_words"]) for b in batches(examples, 20, tokens)] == [20, 20]
+
+
 def test_the_rate_fits_its_budget():
     settings = kc.TrainSettings(learning_rate=1, warmup_steps=10, decay_from=0.5, minutes=1)
     rates = [learning_rate(settings, step, step / 1000) for step in (0, 9, 500, 750, 1000)]
