@@ -1,4 +1,4 @@
-"""Finding and opening files: globs, folders, compression and remote file systems."""
+"""Finding and opening files: globs, folders and compression."""
 
 import bz2
 import glob
@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from beam_jobs.readers.storage import is_remote, match_remote, open_raw
 from keras_copy.errors import InputError
 
 _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
@@ -19,10 +20,6 @@ _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
     b"\xfd7zXZ\x00": lzma.open,
 }
 _PARTNERS = {"src": ("tgt", "trg"), "source": ("target",)}
-
-
-def is_remote(path: str) -> bool:
-    return re.match(r"[a-zA-Z][\w+.-]+://", path) is not None
 
 
 def extension(path: str) -> str:
@@ -79,26 +76,6 @@ def _data_files(paths: list[str]) -> list[str]:
 
 
 def _find_remote(pattern: str) -> list[str]:
-    from apache_beam.io.filesystems import FileSystems
-
-    def match(glob: str) -> list[str]:
-        return sorted(file.path for file in FileSystems.match([glob])[0].metadata_list)
-
-    try:
-        literal = pattern.replace("[", "[[]")
-        folder = [] if "*" in pattern else _data_files(match(literal.rstrip("/") + "/**"))
-        return folder or match(literal) or match(pattern)
-    except (OSError, ValueError) as error:  # Beam's message names the extra to install
-        raise InputError(f"{pattern} cannot be listed: {error}") from None
-
-
-def open_raw(path: str) -> io.BufferedReader:
-    if not is_remote(path):
-        return open(path, "rb")
-
-    from apache_beam.io.filesystem import CompressionTypes
-    from apache_beam.io.filesystems import FileSystems
-
-    # Beam's own decompression takes a cut gzip file for a whole one.
-    stream = FileSystems.open(path, compression_type=CompressionTypes.UNCOMPRESSED)
-    return stream if hasattr(stream, "peek") else io.BufferedReader(stream)
+    literal = pattern.replace("[", "[[]")
+    folder = [] if "*" in pattern else _data_files(match_remote(literal.rstrip("/") + "/**"))
+    return folder or match_remote(literal) or match_remote(pattern)
