@@ -6,33 +6,20 @@ import lzma
 import re
 import zlib
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import IO
 
 from beam_jobs.readers.rows import MAX_ROW_CHARACTERS
 from keras_copy.errors import InputError
 
 DECOMPRESSION_ERRORS = (EOFError, OSError, zlib.error, lzma.LZMAError)
-UNDECODED = re.compile("[\ud800-\udfff]")
-"""Bytes that the encoding does not allow become surrogates, so that only their row is lost."""
+UNDECODED = re.compile("[\ud800-\udfff\uffff]")
+"""What is no character. Bad bytes become U+FFFF, so that only their row is lost."""
 
 _BLOCK = 1 << 18
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
-_LEGACY = ["cp1252", "gb18030", "cp950"]
-_RARER = ["cp932", "cp949", "cp1251"]
-"""Considered only when there is enough text to tell them from the others."""
+_LEAST_CONFIDENCE = 0.05
+"""chardet gave damaged files at most 0.03, and sound ones of a single line at least 0.08."""
 
-
-def _mark(error: Any) -> tuple[str, int]:
-    return "\udcff", error.end
-
-
-codecs.register_error("keras_copy.mark", _mark)
+codecs.register_error("keras_copy.mark", lambda error: ("\uffff", error.end))
 
 
 class Text:
@@ -50,11 +37,6 @@ class Text:
             if ends >= 8 or sum(map(len, start)) > MAX_ROW_CHARACTERS / 4:
                 break
         self._first = "".join(start).lstrip("\ufeff")
-        if self._first.count("\0") > len(self._first) / 100 + 2:
-            raise InputError(
-                f"{file} is not text, Parquet or xlsx. Save it in one of these formats, or name "
-                "its encoding with --set read.encoding=NAME."
-            )
         more = next(self._rest, None)
         self._rest = itertools.chain([more or ""], self._rest)
         self.head = self._first.replace("\r", "\n")
@@ -84,7 +66,7 @@ class Text:
         decoder, held, lines = None, "", 0
         while True:
             try:
-                block = stream.read(_BLOCK)
+                block = stream.read(_BLOCK) + stream.readline(_BLOCK)
             except DECOMPRESSION_ERRORS as error:
                 raise damaged(self.file, error, lines + 1) from None
             if decoder is None:
@@ -123,30 +105,25 @@ def too_long(file: str, line: int) -> InputError:
 
 
 def _recognise(file: str, block: bytes) -> str | None:
-    for mark, encoding in _MARKS.items():
-        if block.startswith(mark):
-            return encoding
-    wide = block.count(b"\0") > len(block) / 500 + 1
-    if block.isascii() and not wide:
-        return None
-    # Text in another encoding seldom passes for UTF-8, so a few bad bytes mean damage.
-    text = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode(block)
-    bad = len(UNDECODED.findall(text))
-    if not wide and len(text) - len(text.encode("ascii", "ignore")) >= 2 * bad:
-        return "utf-8"
+    """The encoding, or None for ASCII, which leaves it open."""
+    if b"\0" not in block:
+        # chardet takes UTF-8 with a single bad byte for some other encoding, and garbles it all.
+        text = block.decode(errors="keras_copy.mark")
+        bad = text.count("\uffff")
+        if len(text) - len(text.encode("ascii", "ignore")) >= 2 * bad:
+            return None if block.isascii() else "utf-8"
 
-    from charset_normalizer import from_bytes
+    import chardet
 
-    if wide:
-        best = from_bytes(block, cp_isolation=["utf_16_le", "utf_16_be", "utf_8"]).best()
-        return best.encoding if best else "utf-8"
-    lines = [line for line in block.splitlines() if not line.isascii()]
-    sample = b"\n".join(lines[:-1] if len(block) == _BLOCK and len(lines) > 1 else lines)
-    candidates = _LEGACY + _RARER * (sum(byte > 127 for byte in sample) > 100)
-    best = from_bytes(sample, cp_isolation=candidates, threshold=0.5).best()
-    if best is None:
+    # Latin-9 often ties with Windows-1252, whose curly quotes may come later in the file.
+    guess = chardet.detect(
+        block, max_bytes=len(block), prefer_superset=True, exclude_encodings=["iso8859-15"]
+    )
+    if not guess["encoding"] or guess["confidence"] < _LEAST_CONFIDENCE:
         raise InputError(
-            f"{file} is not UTF-8, and its encoding is unclear. Save it as UTF-8, or name the "
-            "encoding with --set read.encoding=NAME."
+            f"{file} is not text in an encoding that can be recognised, nor Parquet or xlsx. Save "
+            "it as UTF-8, or name its encoding with --set read.encoding=NAME."
         )
-    return best.encoding
+    # A stray NUL is all that ASCII text is here for, and what follows it is likeliest UTF-8.
+    plain = block.isascii() and not guess["encoding"].lower().startswith("utf")
+    return None if plain else codecs.lookup(guess["encoding"]).name

@@ -7,7 +7,7 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 
 from beam_jobs.readers.decoding import Text
-from beam_jobs.readers.grids import Cells, count_names, grid_table
+from beam_jobs.readers.grids import TITLE_ROWS, Cells, count_names, grid_table
 from beam_jobs.readers.rows import (
     MAX_ROW_CHARACTERS,
     SAMPLE_ROWS,
@@ -18,7 +18,6 @@ from beam_jobs.readers.rows import (
 )
 from keras_copy.errors import InputError
 
-_SEPARATORS = ("\t", "|||", ",", ";", "|")
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
 _QUOTED = re.compile(r'"[^"]*(?:""[^"]*)*"')
 _SAMPLE_LINES = 1000
@@ -27,46 +26,42 @@ csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
 
 
 def find_separator(text: Text, settings: ReadSettings, expected: bool) -> str | None:
-    """The separator, or None for one column.
-
-    Where no table is `expected`, commas are taken for punctuation unless a header says otherwise.
-    """
-    lines = text.head_lines[:_SAMPLE_LINES]
+    """The separator, or None for one column. Unless a table is `expected`, commas are text."""
+    lines = [line for line in text.head_lines if line.strip()][:_SAMPLE_LINES] or [""]
     if settings.separator:
         return settings.separator
-    if declared := _DECLARED.fullmatch(lines[0]):
+    if declared := _DECLARED.fullmatch(text.head_lines[0]):
         return declared[1]
-    filled = [line.strip() for line in lines if line.strip()]
-    if sum("\t\t" in line and "\t" not in line.replace("\t\t", "") for line in filled) > (
-        0.9 * len(filled)
-    ):
-        return "\t\t"
+    tab = "\t\t" if sum(map(_has_double_tabs, lines)) > len(lines) / 2 else "\t"
     if settings.format == "tsv":
-        return "\t"
-    names, evenness = {}, {}
-    for separator in _SEPARATORS:
+        return tab
+    names, alike = {}, {}
+    for separator in (tab, "|||", ",", ";", "|"):
         rows = list(itertools.islice(_split(text.file, lines, separator), SAMPLE_ROWS))
         split = [row[1] for row in rows if not isinstance(row, Reject) and any(row[1][1:])]
-        if split:
-            heads = split[:20] if expected or separator == "\t" else [lines[0].split(separator)]
-            named = [count_names([cell.strip('"') for cell in cells], settings) for cells in heads]
-            names[separator] = max(named) if max(named) > 1 else named[0] * expected
-            evenness[separator] = max(Counter(map(len, split)).values()) / len(rows)
-    if any(names.values()):
-        return max(names, key=lambda separator: (names[separator], evenness[separator]))
-    if evenness.get("\t", 0) >= (0.5 if expected else 0.9):
-        return "\t"
-    if not expected or (filled and count_names([filled[0].strip('"')], settings) and not evenness):
+        alike[separator] = max(Counter(map(len, split)).values()) / len(rows) if split else 0
+        heads = split[:TITLE_ROWS] if expected or separator == tab else [lines[0].split(separator)]
+        named = [count_names(cells, settings) for cells in heads] or [0]
+        names[separator] = max(named) if max(named) > 1 else named[0] * expected
+    best = max(alike, key=lambda separator: (names[separator], alike[separator]))
+    if names[best]:
+        return best
+    if not expected:
+        return tab if alike[tab] == 1 or all(tab in line.strip() for line in lines) else None
+    if alike[tab] >= 0.5:
+        return tab
+    if alike[best] <= 0.5 or count_names(lines[:1], settings):
         return None
-    best = max(evenness, key=evenness.__getitem__, default=None)
-    if best is None or evenness[best] < 0.7:
-        return None
-    if best == "," and evenness.get(";") == evenness[","]:
+    if best == "," and alike[";"] == alike[","]:
         raise InputError(
             f"{text.file}: both ',' and ';' split every line alike, and no header tells which is "
             "the separator. Choose with --set read.separator=';'."
         )
     return best
+
+
+def _has_double_tabs(line: str) -> bool:
+    return set(re.findall("\t+", line.strip())) == {"\t\t"}
 
 
 def delimited_table(

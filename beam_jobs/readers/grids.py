@@ -19,7 +19,7 @@ from beam_jobs.readers.rows import (
 Cells = tuple[int, list[str]]
 """A line number and the fields there."""
 
-_TITLE_ROWS = 20
+TITLE_ROWS = 20
 _LABEL = re.compile(r"|[A-Za-z_][\w.-]{0,23}( \w{1,12})?(?<!\.)|[\u4e00-\u9fff]{1,4}", re.ASCII)
 
 
@@ -31,7 +31,7 @@ def count_names(cells: Sequence[str], settings: ReadSettings) -> int:
         for name in (entry, *entry.split(","))
         if not name.strip().isdigit()
     }
-    names = {fold(cell) for cell in cells if 0 < len(cell) < 200}
+    names = {fold(cell.strip('"')) for cell in cells if 0 < len(cell) < 200}
     return sum(name in asked or name.rstrip("_0123456789") in KNOWN for name in names)
 
 
@@ -40,8 +40,8 @@ def find_header(rows: Sequence[list[str]], settings: ReadSettings) -> int | None
     if settings.header is False or not rows:
         return None
     filled = [sum(map(bool, row)) for row in rows]
-    first = next((i for i, count in enumerate(filled[:_TITLE_ROWS]) if count > 1), 0)
-    for index, row in enumerate(rows[:_TITLE_ROWS]):
+    first = next((i for i, count in enumerate(filled[:TITLE_ROWS]) if count > 1), 0)
+    for index, row in enumerate(rows[:TITLE_ROWS]):
         # Rows as full as the header above it are data, unless there are just a few.
         if count_names(row, settings) > 1 and index - first < 5:
             return index

@@ -6,8 +6,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+import ijson
+
 from beam_jobs.readers.columns import SOURCES, fold
-from beam_jobs.readers.decoding import Text, too_long
+from beam_jobs.readers.decoding import UNDECODED, Text, too_long
 from beam_jobs.readers.rows import (
     MAX_NESTING,
     MAX_ROW_CHARACTERS,
@@ -25,13 +27,23 @@ _DECODER = json.JSONDecoder(
 )
 _INVALID = (ValueError, RecursionError)
 _ROWS_MEMBER = re.compile(r'"\s*:\s*(?=\[\s*\{)')
-_SPACE = re.compile(r"\s*")
+_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_WHOLE_STRINGS = re.compile(rf'(?:[^"]*+{_STRING})*+', re.DOTALL)
+_LEXEME = re.compile(rf"{_STRING}?|NaN|-?Infinity|-?\d[\d.eE+-]*|,(?=\s*\])", re.DOTALL)
+_NUMBER = "\ufffe"
+"""Marks a number that passes ijson as a string, to stay as it was written."""
+_LAX_STRING = re.compile(r"[\0-\x1f]|\\u[dD]")
+
+Event = tuple[int, str, Any]
+"""A line, and the name and value of what ijson found there."""
 
 
 def json_format(text: Text, named_json: bool) -> str | None:
     """Whether `text` is "jsonl", "json" or neither, whatever its name."""
     lines = list(itertools.islice(filter(str.strip, text.head_lines), 20))
-    values = [_parse(line) for line in lines]
+    values = [
+        _parse(line if n else line.rstrip().removesuffix(",")) for n, line in enumerate(lines)
+    ]
     whole = [isinstance(value, dict | list) for value in values]
     head = text.head.lstrip()
     opens = re.match(r'\{\s*"|\[\s*[\[{"\]]', head) is not None
@@ -49,7 +61,7 @@ def json_format(text: Text, named_json: bool) -> str | None:
 
 
 def json_table(text: Text, format: str) -> Table:
-    values = _lines(text) if format == "jsonl" else _Document(text).values()
+    values = _lines(text) if format == "jsonl" else _document(text)
     return nested_table(text.file, values, {"format": format})
 
 
@@ -108,93 +120,87 @@ def _lines(text: Text) -> Iterator[tuple[int, Any] | Reject]:
                 yield _too_deep(text.file, number, line)
 
 
-class _Document:
-    """An array of rows, an object around one, or objects one after another."""
+def _document(text: Text) -> Iterator[tuple[int, Any]]:
+    """The rows of an array, of an object around one, or of objects one after another."""
+    events, wrapped, found = _events(text), _is_wrapped(text.head), False
+    for event in events:
+        line, name, _ = event
+        if name == "start_array":
+            first = next(events)
+            if wrapped and first[1] != "start_map":
+                continue
+            if wrapped and found:
+                raise _invalid(text, line, "a second list of rows follows", "Give each a file")
+            found = True
+            while first[1] != "end_array":
+                yield first[0], _value(text, first, events)
+                first = next(events)
+        elif not wrapped:
+            yield from ((line, row) for row in _transposed(_value(text, event, events)))
 
-    def __init__(self, text: Text) -> None:
-        self._file, self._chunks = text.file, text.chunks()
-        self._buffer, self._at, self._line = next(self._chunks), 0, 1
 
-    def values(self) -> Iterator[tuple[int, Any]]:
-        if self._peek() == "{" and (start := self._wrapped_rows()):
-            self._advance(start)
-            yield from self._array()
-            while self._fill():
-                pass
-            if _ROWS_MEMBER.search(self._buffer, self._at):
-                raise self._error("a second list of rows follows", "Give each a file of its own")
-            if not self._buffer.rstrip().endswith("}"):
-                raise self._error("the file ends inside an object")
-            return
-        while first := self._peek():
-            if first == "[":
-                yield from self._array()
-            else:
-                line = self._line
-                yield from ((line, row) for row in _transposed(self._value()))
-            if self._peek() == ",":
-                self._advance(self._at + 1)
+def _is_wrapped(head: str) -> bool:
+    """Whether the rows are a list inside an object, as in {"data": [{...}, ...]}."""
+    if not head.lstrip().startswith("{"):
+        return False
+    try:
+        outer = _DECODER.raw_decode(head.lstrip())[0]
+    except _INVALID:  # it goes on past the head
+        return _ROWS_MEMBER.search(head) is not None
+    named = {fold(key) for key, value in outer.items() if isinstance(value, str)}
+    lists = [v for v in outer.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
+    inner = {fold(key) for rows in lists for key in rows[0]}
+    return bool(lists and (inner & SOURCES or not named & SOURCES))
 
-    def _wrapped_rows(self) -> int | None:
-        """Where the rows of {"data": [{...}, ...]} begin, unless the object is a row itself."""
-        member = _ROWS_MEMBER.search(self._buffer)
-        try:
-            outer = _DECODER.raw_decode(self._buffer, self._at)[0]
-        except _INVALID:
-            return member.end() if member else None
-        named = {fold(key) for key, value in outer.items() if isinstance(value, str)}
-        lists = [v for v in outer.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
-        inner = {fold(key) for rows in lists for key in rows[0]}
-        is_row = not lists or (named & SOURCES and not inner & SOURCES)
-        return member.end() if member and not is_row else None
 
-    def _array(self) -> Iterator[tuple[int, Any]]:
-        self._advance(self._at + 1)
-        while self._peek() != "]":
-            line = self._line
-            yield line, self._value()
-            if self._peek() == ",":
-                self._advance(self._at + 1)
-            elif self._peek() != "]":
-                raise self._error("a comma is missing" if self._peek() else "the array is cut")
-        self._advance(self._at + 1)
+def _value(text: Text, first: Event, events: Iterator[Event]) -> Any:
+    builder, depth, size = ijson.ObjectBuilder(), 0, 0
+    for _, name, value in itertools.chain([first], events):
+        value = value.removeprefix(_NUMBER) if name == "string" else value
+        depth += name.startswith("start") - name.startswith("end")
+        size += len(value) + 2 if isinstance(value, str) else 2
+        if size > MAX_ROW_CHARACTERS:
+            raise too_long(text.file, first[0])
+        if depth > MAX_NESTING:
+            raise _invalid(text, first[0], f"it is nested deeper than {MAX_NESTING} levels")
+        builder.event(name, value)
+        if not depth:
+            return builder.value
 
-    def _value(self) -> Any:
-        while True:
-            try:
-                value, end = _DECODER.raw_decode(self._buffer, self._at)
-            except RecursionError:
-                raise self._error(f"it is nested deeper than {MAX_NESTING} levels") from None
-            except json.JSONDecodeError as error:
-                cut = error.pos > len(self._buffer) - 16 or "Unterminated" in error.msg
-                if not (cut and self._fill()):
-                    self._advance(error.pos)
-                    raise self._error(error.msg.removesuffix(" at").lower()) from None
-            else:
-                if end < len(self._buffer) or not self._fill():  # a number may go on
-                    self._advance(end)
-                    return value
 
-    def _peek(self) -> str:
-        while True:
-            self._advance(_SPACE.match(self._buffer, self._at).end())  # type: ignore[union-attr]
-            if self._at < len(self._buffer) or not self._fill():
-                return self._buffer[self._at : self._at + 1]
+def _events(text: Text) -> Iterator[Event]:
+    found = ijson.sendable_list()
+    parser = ijson.basic_parse_coro(found, multiple_values=True)
+    line, rest = 1, ""
+    try:
+        for chunk in itertools.chain(text.chunks(), [None]):
+            rest += chunk or ""
+            end = _WHOLE_STRINGS.match(rest).end() if chunk is not None else len(rest)  # type: ignore[union-attr]
+            whole, rest = _LEXEME.sub(_strict, rest[:end]), rest[end:]
+            for piece in whole.encode().splitlines(keepends=True):  # ijson counts no lines
+                parser.send(piece)
+                yield from ((line, name, value) for name, value in found)
+                found.clear()
+                line += piece.endswith(b"\n")
+            if len(rest) > MAX_ROW_CHARACTERS:
+                raise too_long(text.file, line)
+        parser.close()
+    except (ijson.JSONError, json.JSONDecodeError) as error:
+        raise _invalid(text, line, str(error).partition("\n")[0]) from None
 
-    def _advance(self, to: int) -> None:
-        self._line += self._buffer.count("\n", self._at, to)
-        self._at = to
 
-    def _fill(self) -> bool:
-        if len(self._buffer) - self._at > MAX_ROW_CHARACTERS:
-            raise too_long(self._file, self._line)
-        chunk = next(filter(None, self._chunks), "")
-        if chunk:
-            self._buffer, self._at = self._buffer[self._at :] + chunk, 0
-        return bool(chunk)
+def _strict(match: re.Match[str]) -> str:
+    """Standard JSON for what Python's json module writes and reads, and for a last comma."""
+    lexeme = match[0]
+    if lexeme.removeprefix("-")[0].isdigit():
+        return f'"{_NUMBER}{lexeme}"'
+    if _LAX_STRING.search(lexeme):
+        return json.dumps(UNDECODED.sub("\uffff", _DECODER.decode(lexeme)))
+    return {",": "", "NaN": "null", "Infinity": "null", "-Infinity": "null"}.get(lexeme, lexeme)
 
-    def _error(self, cause: str, remedy: str = "Mend the file there") -> InputError:
-        return InputError(f"{self._file}, line {self._line}: invalid JSON ({cause}). {remedy}.")
+
+def _invalid(text: Text, line: int, cause: str, remedy: str = "Mend the file there") -> InputError:
+    return InputError(f"{text.file}, line {line}: invalid JSON ({cause}). {remedy}.")
 
 
 def _transposed(value: Any) -> list[Any]:
