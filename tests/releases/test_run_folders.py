@@ -1,0 +1,85 @@
+"""What released commits wrote opens, predicts as it did, converts, resumes and starts new runs."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import keras_copy
+from pipeline.cli import main
+
+HERE = Path(__file__).parent
+RUNS = sorted(f"{p.parent.name}/{p.name.partition('.')[0]}" for p in HERE.glob("*/*.tar.xz"))
+BEFORE_CHECKPOINTS_WERE_RELEASED = "8866e06"
+
+
+@pytest.fixture(params=RUNS)
+def release(request, unpack):
+    unpack(request.param)
+    return request.param.partition("/")[0]
+
+
+@pytest.fixture
+def command(capfd):
+    def command(line):
+        with pytest.raises(SystemExit) as end:
+            main(line.split())
+        output = capfd.readouterr()
+        assert end.value.code == 0, output.err
+        return output
+
+    return command
+
+
+def data(name):
+    (path,) = Path().glob(f"{name}.*")
+    return path
+
+
+def assert_predicts_as_released(command, model, recorded):
+    lines = command(f"predict {model} --input {data('inputs')} --json").out.splitlines()
+    expected = json.loads(Path("outputs.json").read_text(encoding="utf-8"))[recorded]
+    for now, then in zip(map(json.loads, lines), expected, strict=True):
+        assert (now["text"], now["truncated"]) == (then["text"], then["truncated"])
+        assert now["score"] == pytest.approx(then["score"], abs=1e-3)
+        for new, old in zip(now["tokens"], then["tokens"], strict=True):
+            assert new == old | {"copied": pytest.approx(old["copied"], abs=2e-3)}
+
+
+def weights(path):
+    return np.concatenate([np.ravel(w) for w in keras_copy.load_model(path).get_weights()])
+
+
+def test_both_exports_predict_as_they_did(release, command):
+    assert_predicts_as_released(command, "run", "saved_model")
+    assert_predicts_as_released(command, "run/model.tflite", "tflite")
+
+
+def test_no_stage_has_to_run_again(release, command):
+    progress = command(f"run --out run --set data.train={data('train')}").err
+    assert progress.count(": up to date") == 5
+
+
+def test_the_weights_convert_to_a_file_that_predicts_the_same(release, command):
+    command("tflite run/serving/1 --out new.tflite")
+    assert_predicts_as_released(command, "new.tflite", "tflite")
+
+
+def test_an_interrupted_training_ends_with_the_released_weights(release, command):
+    expected = weights("run/model.keras")
+    steps = json.loads(Path("run/stages/train.json").read_text())["result"]["steps"]
+    Path("run/stages/train.json").unlink()
+    Path("run/model.keras").unlink()
+    assert "Going on from step" in command("train --out run").err
+    assert json.loads(Path("run/stages/train.json").read_text())["result"]["steps"] == steps
+    np.testing.assert_allclose(weights("run/model.keras"), expected, atol=1e-3)
+
+
+def test_a_new_run_starts_from_its_weights(release, command):
+    shutil.move("run", "old")
+    options = "--steps 1 --set train.learning_rate=1e-6 --set export.max_points=12"
+    command(f"prepare --train {data('train')} --init-from old --out new {options}")
+    command("train --out new")
+    np.testing.assert_allclose(weights("new/model.keras"), weights("old/model.keras"), atol=1e-4)

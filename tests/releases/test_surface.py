@@ -1,0 +1,16 @@
+"""Names, signatures, settings, commands, flags and routes may only be added to."""
+
+import runpy
+from pathlib import Path
+
+HERE = Path(__file__).parent
+
+
+def test_everything_that_was_released_is_still_there(unpack):
+    unpack("c18f159/recurrent")
+    script = runpy.run_path(HERE.parents[1] / "scripts" / "public_surface.py")
+    released = {
+        line for file in HERE.glob("*/surface.txt") for line in file.read_text().split("\n")
+    }
+    assert len(released) > 1000
+    assert sorted(released - {"", *script["surface"](Path("run"))}) == []
