@@ -14,8 +14,8 @@ from apache_beam.ml.inference.base import KeyedModelHandler, ModelHandler, RunIn
 from beam_jobs.readers import ReadSettings, Row
 from beam_jobs.readers.datasets import Group, file_groups, read_group_sources
 from beam_jobs.readers.files import is_remote
-from beam_jobs.runner import open_runner
-from beam_jobs.workspace import Workspace, create
+from beam_jobs.runners.runner import open_runner
+from beam_jobs.runners.workspace import Workspace, create
 from keras_copy.errors import InputError
 
 Model = Callable[[Sequence[str]], Iterable[Mapping[str, Any]]]

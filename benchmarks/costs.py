@@ -30,9 +30,9 @@ from timing import training_rate
 
 import keras_copy
 import serving
-from keras_copy.shortcut import to_examples
+from keras_copy.data.batches import batches
+from keras_copy.fitting import to_examples
 from keras_copy.text.words import Pair
-from keras_copy.training.batches import batches
 from pipeline import metrics
 
 SECONDS, ROWS = 12, 192

@@ -18,7 +18,7 @@ import sacrebleu
 from data_sets import METRICS, TITLES, file_options, read, references, score
 from results_page import table, write_section
 
-from pipeline.faithfulness import numbers
+from pipeline.evaluation.faithfulness import numbers
 
 # The peer's score after ten minutes on two cores; see docs/results.md for its source.
 PEER = {"rewrite_zh": 35.6, "reuters_headline": 32.7, "webnlg": 24.5}

@@ -20,11 +20,12 @@ from keras_copy.errors import InputError
 from keras_copy.points.model import build_point_model
 from keras_copy.points.solver import Solver
 from pipeline.config import load_config, read_preset
-from pipeline.points import labels, scores
-from pipeline.points.files import Instance, format_line, read_instances
+from pipeline.evaluation import point_scores
+from pipeline.point_files import Instance, format_line, read_instances
 from pipeline.stages.run_folder import Run
 from pipeline.stages.runner import run_stages
-from serving.points.export import export_saved_model
+from pipeline.synthetic import point_sets
+from serving.export.points import export_saved_model
 
 SETS = 100_000
 STEPS = {"hull": 1000, "delaunay": 1000, "tsp": 2000}
@@ -38,7 +39,7 @@ class Trial:
         self.task, file = task, folder / f"{task}.txt"
         folder.mkdir(parents=True, exist_ok=True)
         began = time.monotonic()
-        sets = labels.generate(task, SETS, labels.PAPER_SIZES[task], seed=0)
+        sets = point_sets.generate(task, SETS, point_sets.PAPER_SIZES[task], seed=0)
         file.write_text("".join(f"{format_line(instance)}\n" for instance in sets))
         generating = time.monotonic() - began
         budget = {"steps": STEPS[task], "validations": 4}
@@ -50,7 +51,7 @@ class Trial:
         export_saved_model(Solver(fresh, config.decode, config.export.max_points), control)
         self.trained, self.untrained = serving.load(run.candidate.folder), serving.load(control)
         result = run.finished("train").result
-        low, high = labels.PAPER_SIZES[task]
+        low, high = point_sets.PAPER_SIZES[task]
         self.method = (
             f"Preset `{task}`, {result['parameters']:,} parameters, beam {config.decode.beam}: "
             f"{result['steps']:,} steps in {result['seconds'] / 60:.1f} minutes on {SETS:,} sets "
@@ -59,12 +60,12 @@ class Trial:
 
     def score(self, sets: Sequence[Instance], control: bool = False) -> dict[str, float]:
         sets = sets[:CONTROL_SETS] if control else sets
-        return scores.score(
+        return point_scores.score(
             self.task, solve(self.untrained if control else self.trained, sets), sets
         )
 
     def unseen(self, size: int, count: int) -> list[Instance]:
-        return list(labels.generate(self.task, count, (size, size), seed=size))
+        return list(point_sets.generate(self.task, count, (size, size), seed=size))
 
 
 def solve(predictor: Any, sets: Sequence[Instance]) -> list[list[int]]:
@@ -109,9 +110,9 @@ def tsp(trial: Trial, data: Path) -> str:
     groups.append((f"TSPLIB, {min(sizes)} to {max(sizes)}", library, ""))
     rows = []
     for name, sets, paper in groups:
-        tours = [solve(trial.trained, sets), [labels.nearest_neighbour(s.points) for s in sets]]
+        tours = [solve(trial.trained, sets), [point_sets.nearest_neighbour(s.points) for s in sets]]
         tours.append(solve(trial.untrained, sets[:CONTROL_SETS]))
-        gaps = [scores.row_scores("tsp", one, sets[: len(one)])["gap"] for one in tours]
+        gaps = [point_scores.row_scores("tsp", one, sets[: len(one)])["gap"] for one in tours]
         own, nearest, control = (f"{np.mean(gap):.2f}" for gap in gaps)
         rows.append([name, len(sets), own, paper, nearest, control])
     return table(["Cities", "Sets", "Mean gap, %", "Paper", "Nearest neighbour", "Untrained"], rows)

@@ -24,8 +24,8 @@ from typing import NamedTuple
 
 from results_page import table, write_section
 
+from beam_jobs.prepare.data_checks import PrepareReport
 from beam_jobs.readers import Row, read_pairs
-from beam_jobs.report import PrepareReport
 
 PAIRS_A_SECOND = 5000
 PEAK_MIB = 2048

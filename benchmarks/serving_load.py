@@ -26,8 +26,8 @@ import numpy as np
 import psutil
 from results_page import table, write_section
 
-from keras_copy.processor import cores
-from pipeline.cli.inputs import read_texts
+from keras_copy.hardware import cores
+from pipeline.tasks.inputs import read_texts
 from serving.client import Client, ServerError
 from serving.protocol import DEFAULT_SIGNATURE
 from serving.repository import resolve
@@ -82,7 +82,7 @@ def compare_with_in_process(
     client: Client, export: Path, rows: Sequence[Row]
 ) -> tuple[list[bytes], Check]:
     """Time each row both ways in turn, so that a noisy moment hits both alike."""
-    from serving.session import SessionModel
+    from serving.runtime.saved_model import SessionModel
 
     model = SessionModel(export)
     answers = [model.run(DEFAULT_SIGNATURE, row)["text"][0] for row in rows]

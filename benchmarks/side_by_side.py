@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
-from keras_copy.processor import cores
+from keras_copy.hardware import cores
 
 
 def afresh(function: Callable[..., Any], *arguments: object) -> Any:

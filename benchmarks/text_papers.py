@@ -23,7 +23,7 @@ from keras_copy.settings import DecodeSettings
 from keras_copy.text.vocabulary import SPECIAL_WORDS
 from pipeline import metrics
 from pipeline.config import read_preset
-from pipeline.tasks import generate, symbols
+from pipeline.synthetic import generate, symbols
 
 BASE = PLAIN | {"train": PLAIN["train"] | {"average_weights": False}}
 

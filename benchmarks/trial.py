@@ -7,8 +7,8 @@ import keras
 from data_sets import Rows, pairs
 
 import keras_copy
+from keras_copy.fitting import pieces_for, to_examples
 from keras_copy.settings import DecodeSettings
-from keras_copy.shortcut import pieces_for, to_examples
 from keras_copy.text.tokenizer import Window
 from keras_copy.text.words import Dictionary, FoldedDictionary
 from pipeline.config import load_config, read_preset

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from pipeline.cli.output import mark_copied
-from pipeline.tasks import generate
+from pipeline.synthetic import generate
 from serving.client import Client
 
 FOLDER = Path("runs/demo")

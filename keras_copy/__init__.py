@@ -3,14 +3,14 @@
 from keras_copy.lazy import lazy_names
 
 _MODULES = {
-    "fit": "shortcut",
-    "build_model": "text_model",
-    "TextModel": "text_model",
-    "CopyModel": "model",
-    "Writer": "writer",
+    "fit": "fitting",
+    "build_model": "models.text_model",
+    "TextModel": "models.text_model",
+    "CopyModel": "models.copy_model",
+    "Writer": "inference.writer",
     "save_model": "saving",
     "load_model": "saving",
-    "transfer_weights": "model",
+    "transfer_weights": "models.copy_model",
     "train": "training.loop",
     "InputError": "errors",
     "TextSettings": "settings",
@@ -21,10 +21,10 @@ _MODULES = {
     "Vocabulary": "text.vocabulary",
     "count_words": "text.counting",
     "build_vocabulary": "text.counting",
-    "pieces_for": "shortcut",
+    "pieces_for": "fitting",
     "describe_bert": "pretrained.description",
-    "PairEncoder": "records",
-    "read_records": "records",
+    "PairEncoder": "data.records",
+    "read_records": "data.records",
     "CopyHead": "heads.base",
     "Scores": "heads.base",
     "Pointer": "heads.pointer",
@@ -45,7 +45,7 @@ _MODULES = {
     "BeamSearch": "search.beam",
     "Candidates": "search.candidates",
     "Constraint": "search.constraints",
-    "check_contract": "contract",
+    "check_contract": "models.contract",
 }
 __all__ = list(_MODULES)
 __getattr__ = lazy_names(__name__, _MODULES)

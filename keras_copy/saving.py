@@ -2,14 +2,15 @@
 
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import keras
 
-import keras_copy.points.model
-import keras_copy.text_model  # noqa: F401  (registers the classes with Keras)
+import keras_copy.models.text_model
+import keras_copy.points.model  # noqa: F401  (registers the classes with Keras)
 from keras_copy.artifacts import PathLike, atomic_file
 from keras_copy.errors import InputError
-from keras_copy.model import CopyModel, transfer_weights
+from keras_copy.models.copy_model import CopyModel, transfer_weights
 
 
 def save_model(model: CopyModel, path: PathLike) -> None:
@@ -21,7 +22,7 @@ def save_model(model: CopyModel, path: PathLike) -> None:
         bare.save(scratch)
 
 
-def load_model(path: PathLike) -> CopyModel:
+def load_model(path: PathLike) -> Any:
     """Read a `.keras` file. A model with a head of your own imports that head's module."""
     if not Path(path).is_file():
         raise InputError(f"{path} does not exist. Train a model first.")

@@ -3,13 +3,13 @@
 from keras_copy.lazy import lazy_names
 
 _MODULES = {
-    "export_saved_model": "export",
-    "convert_to_tflite": "tflite",
-    "load": "predictor",
-    "Predictor": "predictor",
-    "Prediction": "prediction",
-    "Token": "prediction",
-    "Keyword": "prediction",
+    "export_saved_model": "export.saved_model",
+    "convert_to_tflite": "export.tflite",
+    "load": "loading",
+    "Predictor": "runtime.predictor",
+    "Prediction": "runtime.prediction",
+    "Token": "runtime.prediction",
+    "Keyword": "runtime.prediction",
     "KeywordTransformer": "keyword_transformer",
     "Client": "client",
     "Repository": "repository",

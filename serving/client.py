@@ -17,8 +17,9 @@ from numpy.typing import ArrayLike
 from keras_copy.artifacts import PathLike
 from keras_copy.errors import InputError
 from serving import protocol
-from serving.prediction import Keyword, Prediction, read_keywords, read_provenance
 from serving.protocol import DEFAULT_SIGNATURE
+from serving.runtime.prediction import Keyword, Prediction, read_keywords, read_provenance
+from serving.runtime.predictor import pad_sets, read_solutions
 
 _BATCH_BYTES = 1 << 20
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 2.0
@@ -169,15 +170,11 @@ class Client:
         most = self.signatures[DEFAULT_SIGNATURE].inputs["points"].tensor_shape.dim[1].size
         arrays = (np.asarray(points, np.float32) for points in sets)
         while batch := list(islice(arrays, self.batch_size)):
-            counts = np.array([len(points) for points in batch], np.int32)
-            if 0 <= most < counts.max():
-                raise InputError(f"A set has {counts.max()} points. This model takes up to {most}.")
-            padded = np.zeros((len(batch), max(most, counts.max()), 2), np.float32)
-            for row, points in zip(padded, batch, strict=True):
-                row[: len(points)] = points
-            outputs = self.run(DEFAULT_SIGNATURE, {"points": padded, "count": counts})
-            for indices, score in zip(outputs["indices"], outputs["score"], strict=True):
-                yield indices[indices > 0].tolist(), float(score)
+            largest = max(map(len, batch))
+            if 0 <= most < largest:
+                raise InputError(f"A set has {largest} points. This model takes up to {most}.")
+            inputs = pad_sets(batch, max(most, largest))
+            yield from read_solutions(self.run(DEFAULT_SIGNATURE, inputs))
 
     def run(self, signature: str, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         """One Predict call on any signature. Strings are object arrays of bytes."""

@@ -7,9 +7,9 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from keras_copy.artifacts import PathLike
 from keras_copy.errors import InputError
-from serving.prediction import MOST_KEYWORDS
-from serving.predictor import load
+from serving.loading import load
 from serving.repository import resolve
+from serving.runtime.prediction import MOST_KEYWORDS
 
 
 class KeywordTransformer(TransformerMixin, BaseEstimator):

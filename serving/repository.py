@@ -219,7 +219,7 @@ def resolve(path: PathLike) -> Path:
 def verify(folder: PathLike) -> str | None:
     """Load `folder` in a fresh process and replay its warm-up. Returns what went wrong, if any."""
     # -P: a run folder has a `serving` of its own, which must not shadow this package.
-    command = [sys.executable, "-P", "-m", "serving.warmup", os.path.abspath(folder)]
+    command = [sys.executable, "-P", "-m", "serving.export.warmup", os.path.abspath(folder)]
     try:
         done = subprocess.run(
             command, capture_output=True, text=True, errors="replace", timeout=_VERIFY_SECONDS

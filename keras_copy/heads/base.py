@@ -11,18 +11,10 @@ import numpy as np
 from keras import ops
 
 from keras_copy.layers.attention import Scorer, ScorerKind
-from keras_copy.layers.base import (
-    IMPOSSIBLE,
-    Block,
-    Linear,
-    Readout,
-    Source,
-    Tensor,
-    mask_logits,
-    matches,
-)
+from keras_copy.layers.base import Block, Linear, Readout, Source
 from keras_copy.layers.dropout import Dropout
-from keras_copy.layers.tensorflow_ops import argmax, pick, place, split_at, top_k
+from keras_copy.ops.indexing import argmax, pick, place, split_at, top_k
+from keras_copy.ops.tensors import IMPOSSIBLE, Tensor, mask_logits, matches
 from keras_copy.search.candidates import Candidates
 from keras_copy.text.vocabulary import END, UNK
 

@@ -2,7 +2,8 @@
 ACL 2016."""
 
 from keras_copy.heads.base import CopyHead, Scores, joint
-from keras_copy.layers.base import Readout, Source, Tensor, register
+from keras_copy.layers.base import Readout, Source, register
+from keras_copy.ops.tensors import Tensor
 
 
 @register

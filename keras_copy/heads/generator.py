@@ -3,7 +3,8 @@
 from keras import ops
 
 from keras_copy.heads.base import CopyHead, Scores
-from keras_copy.layers.base import IMPOSSIBLE, Readout, Source, Tensor, register
+from keras_copy.layers.base import Readout, Source, register
+from keras_copy.ops.tensors import IMPOSSIBLE, Tensor
 
 
 @register

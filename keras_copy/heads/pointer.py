@@ -3,8 +3,9 @@
 from typing import Any
 
 from keras_copy.heads.base import CopyHead, Scores, joint
-from keras_copy.layers.base import IMPOSSIBLE, Linear, Readout, Source, Tensor, register
-from keras_copy.layers.tensorflow_ops import one_hot
+from keras_copy.layers.base import Linear, Readout, Source, register
+from keras_copy.ops.indexing import one_hot
+from keras_copy.ops.tensors import IMPOSSIBLE, Tensor
 from keras_copy.text.vocabulary import END, SPECIAL_WORDS
 
 

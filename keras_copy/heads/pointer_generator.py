@@ -3,7 +3,8 @@
 from typing import Any
 
 from keras_copy.heads.base import CopyHead, Scores, gated, join
-from keras_copy.layers.base import Linear, Readout, Source, Tensor, register
+from keras_copy.layers.base import Linear, Readout, Source, register
+from keras_copy.ops.tensors import Tensor
 
 
 @register

@@ -6,8 +6,9 @@ from typing import Any
 from keras import ops
 
 from keras_copy.heads.base import CopyHead, Scores, gated, join
-from keras_copy.layers.base import Linear, Readout, Source, Tensor, register
-from keras_copy.layers.tensorflow_ops import argmax, pick
+from keras_copy.layers.base import Linear, Readout, Source, register
+from keras_copy.ops.indexing import argmax, pick
+from keras_copy.ops.tensors import Tensor
 
 
 @register

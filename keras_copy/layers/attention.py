@@ -5,7 +5,8 @@ from typing import Any, Literal
 
 from keras import ops
 
-from keras_copy.layers.base import IMPOSSIBLE, Block, Linear, Source, Tensor, mask_logits, register
+from keras_copy.layers.base import Block, Linear, Source, register
+from keras_copy.ops.tensors import IMPOSSIBLE, Tensor, mask_logits
 
 ScorerKind = Literal["dot", "additive", "tanh"]
 

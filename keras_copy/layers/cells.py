@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from keras import initializers, ops
 
-from keras_copy.layers.base import Block, Linear, Tensor, register
+from keras_copy.layers.base import Block, Linear, register
+from keras_copy.ops.tensors import Tensor
 
 
 class Cell(Block):

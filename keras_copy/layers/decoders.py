@@ -5,11 +5,13 @@ from typing import Any, Literal
 from keras import ops
 
 from keras_copy.layers.attention import Scorer, ScorerKind, attend
-from keras_copy.layers.base import Block, Linear, Readout, Source, Tensor, register
+from keras_copy.layers.base import Block, Linear, Readout, Source, register
 from keras_copy.layers.cells import CELLS
 from keras_copy.layers.dropout import Dropout
-from keras_copy.layers.tensorflow_ops import scan, swap_leading
 from keras_copy.layers.transformer import DecoderLayer, Norm, position_codes
+from keras_copy.ops.indexing import swap_leading
+from keras_copy.ops.loops import scan
+from keras_copy.ops.tensors import Tensor
 
 State = dict[str, Any]
 """A decoder's state. Every tensor is [batch, beams, ...], so one gather reorders them all."""
@@ -108,22 +110,22 @@ class RecurrentDecoder(Decoder):
         keys: Tensor,
         training: bool = False,
     ) -> tuple[Readout, State]:
-        def look(query: Tensor) -> tuple[Tensor, Tensor]:
+        def attend_from(query: Tensor) -> tuple[Tensor, Tensor]:
             return attend(self.scorer(query, keys, features, state.get("coverage")), source)
 
         if self.feeding == "current":
-            attention, context = look(state["cell"])
+            attention, context = attend_from(state["cell"])
             projected = self.cell.project(ops.concatenate([inputs, context], -1))
             cell = self.cell(state["cell"], projected)
         elif self.feeding == "output":
             projected = self.cell.project(ops.concatenate([inputs, state["output"]], -1))
             cell = self.cell(state["cell"], projected)
-            attention, context = look(self.cell.output_of(cell))
+            attention, context = attend_from(self.cell.output_of(cell))
         else:
             if self.feed is not None:
                 inputs = self.feed(ops.concatenate([inputs, state["context"]], -1))
             cell = self.cell(state["cell"], self.cell.project(inputs))
-            attention, context = look(cell)
+            attention, context = attend_from(cell)
         output = self.cell.output_of(cell)
         if self.mix is not None:
             output = self.mix(ops.concatenate([context, output], -1))

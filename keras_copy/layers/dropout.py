@@ -5,8 +5,9 @@ from typing import Any
 import keras
 from keras import ops
 
-from keras_copy.layers.base import Block, Tensor, register
-from keras_copy.layers.tensorflow_ops import random_bytes
+from keras_copy.layers.base import Block, register
+from keras_copy.ops.indexing import random_bytes
+from keras_copy.ops.tensors import Tensor
 
 
 @register

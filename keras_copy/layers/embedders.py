@@ -7,25 +7,12 @@ import keras
 import numpy as np
 from keras import ops
 
-from keras_copy.layers.base import (
-    Block,
-    Linear,
-    Source,
-    Tensor,
-    ahead,
-    extend,
-    matches,
-    register,
-    repeats,
-    shift,
-)
+from keras_copy.layers.base import Block, Linear, Source, register
 from keras_copy.layers.dropout import Dropout
-from keras_copy.layers.tensorflow_ops import argmax, one_hot, pick
+from keras_copy.ops.indexing import argmax, one_hot, pick
+from keras_copy.ops.tensors import Inputs, Tensor, ahead, extend, matches, repeats, shift
 from keras_copy.text.tokenizer import Gap, Shape
 from keras_copy.text.vocabulary import SPECIAL_WORDS, UNK
-
-Inputs = dict[str, Tensor]
-"""A batch. "source_words" is int32 [batch, positions], zero-padded; the rest is the embedder's."""
 
 _SPECIALS = len(SPECIAL_WORDS)
 _NGRAM_SIZE = 32

@@ -8,20 +8,13 @@ from typing import Any
 
 from keras import ops
 
-from keras_copy.layers.base import (
-    Block,
-    Linear,
-    Tensor,
-    ahead,
-    extend,
-    masked_mean,
-    register,
-    repeats,
-)
+from keras_copy.layers.base import Block, Linear, register
 from keras_copy.layers.cells import CELLS
 from keras_copy.layers.dropout import Dropout
-from keras_copy.layers.tensorflow_ops import pick, reverse, scan, swap_leading
 from keras_copy.layers.transformer import FeedForward, Norm, SelfAttention, position_codes
+from keras_copy.ops.indexing import pick, reverse, swap_leading
+from keras_copy.ops.loops import scan
+from keras_copy.ops.tensors import Tensor, ahead, extend, masked_mean, repeats
 
 _PAIR_WEIGHT = 4
 

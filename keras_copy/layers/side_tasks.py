@@ -4,17 +4,8 @@ from typing import Any
 
 from keras import ops
 
-from keras_copy.layers.base import (
-    Block,
-    Linear,
-    Source,
-    Tensor,
-    ahead,
-    extend,
-    matches,
-    register,
-    shift,
-)
+from keras_copy.layers.base import Block, Linear, Source, register
+from keras_copy.ops.tensors import Tensor, ahead, extend, matches, shift
 
 _WORD_CLASSES = 128
 
@@ -39,7 +30,7 @@ class Selection(Block):
 
 
 @register
-class Language(Block):
+class LanguageModelLoss(Block):
     """Each source word from the forward state before it, and from the backward state after it
     (Rei 2017). Words fall into a few classes by their id, which keeps the softmax small."""
 

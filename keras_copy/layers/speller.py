@@ -4,18 +4,9 @@ from typing import Any, NamedTuple
 
 from keras import ops
 
-from keras_copy.layers.base import (
-    IMPOSSIBLE,
-    Block,
-    Linear,
-    Tensor,
-    ahead,
-    is_possible,
-    register,
-    shift,
-)
-from keras_copy.layers.embedders import Inputs
-from keras_copy.layers.tensorflow_ops import argmax, one_hot, pick
+from keras_copy.layers.base import Block, Linear, register
+from keras_copy.ops.indexing import argmax, one_hot, pick
+from keras_copy.ops.tensors import IMPOSSIBLE, Inputs, Tensor, ahead, is_possible, shift
 from keras_copy.text.lexicon import Case
 from keras_copy.text.tokenizer import Gap, Shape
 

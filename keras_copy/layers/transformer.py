@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from keras import ops
 
-from keras_copy.layers.base import IMPOSSIBLE, Block, Linear, Tensor, register
+from keras_copy.layers.base import Block, Linear, register
 from keras_copy.layers.dropout import Dropout
+from keras_copy.ops.tensors import IMPOSSIBLE, Tensor
 
 
 def position_codes(positions: Tensor, width: int) -> Tensor:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import tensorflow as tf
 
-from keras_copy.layers.base import Tensor
+from keras_copy.ops.tensors import Tensor
 from keras_copy.points import FEWEST_POINTS
 from keras_copy.points.records import FIRST_POINT
 from keras_copy.search.candidates import Candidates, Prefix

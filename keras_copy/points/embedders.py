@@ -4,8 +4,9 @@ from typing import Any
 
 from keras import ops
 
-from keras_copy.layers.base import Block, Linear, Source, Tensor, matches, register
-from keras_copy.layers.embedders import Embedder, History, Inputs
+from keras_copy.layers.base import Block, Linear, Source, register
+from keras_copy.layers.embedders import Embedder, History
+from keras_copy.ops.tensors import Inputs, Tensor, matches
 from keras_copy.points.geometry import Cloud, Vector, corner, turn
 from keras_copy.points.settings import PointTaskName
 

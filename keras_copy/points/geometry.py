@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from keras import ops
 
-from keras_copy.layers.base import Tensor
+from keras_copy.ops.tensors import Tensor
 
 _TINY = 1e-12
 _NEAREST = 0.01  # distances below this many spacings look alike

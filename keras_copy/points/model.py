@@ -6,10 +6,10 @@ import keras
 import numpy as np
 
 from keras_copy.artifacts import check_version
-from keras_copy.assembly import make_decoder, make_encoder, make_head
 from keras_copy.layers.base import register
-from keras_copy.layers.embedders import Inputs
-from keras_copy.model import CopyModel
+from keras_copy.models.assembly import make_decoder, make_encoder, make_head
+from keras_copy.models.copy_model import CopyModel
+from keras_copy.ops.tensors import Inputs
 from keras_copy.points.embedders import CoordinateEmbedder, GeometryEmbedder
 from keras_copy.points.records import FIRST_POINT, make_example
 from keras_copy.points.settings import PointSettings, PointTaskName, check_architecture

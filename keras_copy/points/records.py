@@ -6,8 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_copy.artifacts import PathLike
-from keras_copy.layers.base import Tensor
-from keras_copy.layers.embedders import Inputs
+from keras_copy.ops.tensors import Inputs, Tensor
 from keras_copy.points.settings import PointSettings, PointTaskName
 from keras_copy.text.vocabulary import END, SPECIAL_WORDS
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import tensorflow as tf
 
-from keras_copy.layers.base import IMPOSSIBLE, Tensor, is_possible
-from keras_copy.layers.tensorflow_ops import pick
+from keras_copy.ops.indexing import pick
+from keras_copy.ops.tensors import IMPOSSIBLE, Tensor, is_possible
 from keras_copy.points import FEWEST_POINTS
 from keras_copy.points.constraints import Polygon, Tour, Triangles
 from keras_copy.points.geometry import Cloud, Vector

@@ -1,7 +1,6 @@
 """What a model must know of a BERT, besides its weights. Imports no TensorFlow."""
 
 import json
-from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,24 +8,10 @@ from typing import Any
 
 from keras_copy.artifacts import read_lines
 from keras_copy.errors import InputError
+from keras_copy.text.vocabulary import Bert
 
 FILES = ("config.json", "tokenizer_config.json", "vocab.txt", "model.safetensors")
 _MARKS = ("[CLS]", "[SEP]", "[UNK]")
-
-
-@dataclass(frozen=True)
-class Bert:
-    """A BERT's tokenizer and sizes."""
-
-    pieces: tuple[str, ...]
-    """By id."""
-    lowercase: bool
-    strip_accents: bool
-    size: int
-    inner_size: int
-    heads: int
-    layers: int
-    positions: int
 
 
 def describe_bert(name: str) -> Bert:

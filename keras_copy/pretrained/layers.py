@@ -5,11 +5,12 @@ from typing import Any
 import keras
 from keras import ops
 
-from keras_copy.layers.base import Block, Linear, Tensor, register
+from keras_copy.layers.base import Block, Linear, register
 from keras_copy.layers.dropout import Dropout
-from keras_copy.layers.tensorflow_ops import pick
 from keras_copy.layers.transformer import MultiHeadAttention, Norm
-from keras_copy.pretrained.description import Bert
+from keras_copy.ops.indexing import pick
+from keras_copy.ops.tensors import Tensor
+from keras_copy.text.vocabulary import Bert
 
 _EPSILON = 1e-12
 

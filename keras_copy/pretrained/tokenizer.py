@@ -7,11 +7,11 @@ from functools import cache
 import numpy as np
 import tensorflow as tf
 
-from keras_copy.layers.tensorflow_ops import compact
-from keras_copy.pretrained.description import Bert
+from keras_copy.ops.indexing import compact
 from keras_copy.text.compounds import after, before
 from keras_copy.text.tokenizer import Tokens
-from keras_copy.text.wordpiece import cutter
+from keras_copy.text.vocabulary import Bert
+from keras_copy.text.wordpiece import wordpiece_tokenizer
 
 _SPACE, _IN_WORD, _ALONE = range(3)
 _LONGEST_WORD, _MOST_PARTS, _LAST_CODE = 100, 3, 0x2FFFF
@@ -29,7 +29,7 @@ class BertTokenizer:
     """Cleans and normalises, splits at spaces, marks and Han characters, and cuts into pieces."""
 
     def __init__(self, bert: Bert) -> None:
-        self._bert, self._cut = bert, cutter(bert.pieces, _LONGEST_WORD)
+        self._bert, self._cut = bert, wordpiece_tokenizer(bert.pieces, _LONGEST_WORD)
         self._first, self._last, self._unknown = map(bert.pieces.index, ("[CLS]", "[SEP]", "[UNK]"))
 
     def __call__(self, tokens: Tokens) -> tuple[tf.Tensor, tf.Tensor]:

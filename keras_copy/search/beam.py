@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from keras_copy.layers.base import IMPOSSIBLE, Tensor, is_possible
-from keras_copy.layers.tensorflow_ops import loop, pick
+from keras_copy.ops.indexing import pick
+from keras_copy.ops.loops import loop
+from keras_copy.ops.tensors import IMPOSSIBLE, Tensor, is_possible
 from keras_copy.search.candidates import Candidates, Prefix
 from keras_copy.search.constraints import Constraint
 from keras_copy.text.vocabulary import END, START

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from keras_copy.layers.base import Tensor
+from keras_copy.ops.tensors import Tensor
 
 
 class Candidates(NamedTuple):

@@ -6,8 +6,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from keras_copy.layers.base import Tensor
-from keras_copy.layers.tensorflow_ops import pick, place
+from keras_copy.ops.indexing import pick, place
+from keras_copy.ops.tensors import Tensor
 from keras_copy.search.candidates import Candidates, Prefix
 from keras_copy.text.vocabulary import END
 
@@ -98,7 +98,7 @@ class BanPhrases(Constraint):
 
 
 @dataclass(frozen=True)
-class Budget(Constraint):
+class CostLimit(Constraint):
     """The `costs` [batch, ids] of the words written sum to at most `limit`."""
 
     costs: Tensor

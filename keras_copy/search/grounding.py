@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from keras_copy.layers.base import Tensor, matches
-from keras_copy.layers.tensorflow_ops import argmax, pick, scan, swap_leading
+from keras_copy.ops.indexing import argmax, pick, swap_leading
+from keras_copy.ops.loops import scan
+from keras_copy.ops.tensors import Tensor, matches
 from keras_copy.search.candidates import Candidates, Prefix
 from keras_copy.search.constraints import Constraint, among
 from keras_copy.text.compounds import after, before

@@ -5,8 +5,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from keras_copy.layers.base import Tensor
-from keras_copy.layers.tensorflow_ops import loop
+from keras_copy.ops.loops import loop
+from keras_copy.ops.tensors import Tensor
 from keras_copy.search.beam import BeamSearch, Hypotheses, Searching, Step
 
 Setup = Callable[[Any], tuple[BeamSearch, Step, Any]]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import tensorflow as tf
 
-from keras_copy.layers.base import Tensor
-from keras_copy.layers.tensorflow_ops import pick
+from keras_copy.ops.indexing import pick
+from keras_copy.ops.tensors import Tensor
 
 _DRAWS = 8191  # prime
 

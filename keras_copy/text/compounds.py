@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from keras_copy.layers.base import ahead, matches, shift
+from keras_copy.ops.tensors import ahead, matches, shift
 from keras_copy.text.characters import HYPHENS, MAGNITUDES, SEPARATORS, Class
 from keras_copy.text.tokenizer import describe, in_run
 
 _NAME_LINKS = HYPHENS + "'’.@_&"
 
 
-class Look(NamedTuple):
+class TokenFlags(NamedTuple):
     """What decides whether a token joins its neighbours."""
 
     first: tf.Tensor  # its first code point, folded; 0 for a full-width comma, which joins nothing
@@ -24,7 +24,7 @@ class Look(NamedTuple):
     tight: tf.Tensor  # follows a token with no gap
 
     @classmethod
-    def of(cls, codes: tf.Tensor, gaps: tf.Tensor) -> "Look":
+    def of(cls, codes: tf.Tensor, gaps: tf.Tensor) -> "TokenFlags":
         """From zero-padded code points [batch, tokens, width], and the gap before each token."""
         classes, folded, _ = describe(codes)
         lengths = tf.reduce_sum(tf.cast(codes > 0, tf.int32), -1)
@@ -48,25 +48,27 @@ class Look(NamedTuple):
         return self.tight & before(left) & after(self.tight & right)
 
 
-def number_joins(look: Look) -> tf.Tensor:
+def number_joins(flags: TokenFlags) -> tf.Tensor:
     """Tokens that go on with the number before them: -5, 1,299.00, 1.5万, SM-G9910."""
-    hyphen, magnitude = look.is_in(HYPHENS), look.is_in(MAGNITUDES) & look.tight
-    inner = look.is_in(SEPARATORS) & look.between(look.ends_digit, look.starts_digit)
-    inner |= hyphen & look.between(look.word, look.has_digit)
-    ranging = look.tight & before(look.word | look.is_in(MAGNITUDES + "%)"))
-    sign = (hyphen & ~ranging) | (look.is_in(".") & ~look.tight)
-    scale = magnitude & before(look.ends_digit)
-    split = look.tight & look.word & before(look.word) & (look.has_digit | before(look.has_digit))
-    signed = before(sign) & look.tight & look.starts_digit
+    hyphen, magnitude = flags.is_in(HYPHENS), flags.is_in(MAGNITUDES) & flags.tight
+    inner = flags.is_in(SEPARATORS) & flags.between(flags.ends_digit, flags.starts_digit)
+    inner |= hyphen & flags.between(flags.word, flags.has_digit)
+    ranging = flags.tight & before(flags.word | flags.is_in(MAGNITUDES + "%)"))
+    sign = (hyphen & ~ranging) | (flags.is_in(".") & ~flags.tight)
+    scale = magnitude & before(flags.ends_digit)
+    split = (
+        flags.tight & flags.word & before(flags.word) & (flags.has_digit | before(flags.has_digit))
+    )
+    signed = before(sign) & flags.tight & flags.starts_digit
     return inner | before(inner) | signed | scale | (magnitude & before(scale)) | split
 
 
-def rare_joins(look: Look, rare: tf.Tensor) -> tf.Tensor:
+def rare_joins(flags: TokenFlags, rare: tf.Tensor) -> tf.Tensor:
     """Tokens that go on with a compound that has a `rare` part: O'Neil, a.b@example.com, 鲲鹏."""
-    possessive = look.is_in("'’") & after(look.single)
-    inner = look.is_in(_NAME_LINKS) & look.between(look.word, look.word) & ~possessive
-    linked = inner | before(inner) | (look.tight & look.word & before(look.word))
-    linked |= look.tight & look.han & rare & before(look.han & rare)
+    possessive = flags.is_in("'’") & after(flags.single)
+    inner = flags.is_in(_NAME_LINKS) & flags.between(flags.word, flags.word) & ~possessive
+    linked = inner | before(inner) | (flags.tight & flags.word & before(flags.word))
+    linked |= flags.tight & flags.han & rare & before(flags.han & rare)
     compound = tf.cumsum(tf.cast(~linked, tf.int32), 1)
     return linked & tf.reduce_any(matches(compound, compound) & rare[:, None], -1)
 

@@ -6,11 +6,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from keras_copy.pretrained.description import Bert
 from keras_copy.settings import TextSettings, Unit, VocabularySettings
 from keras_copy.text.characters import fold
 from keras_copy.text.tokenizer import Window
-from keras_copy.text.vocabulary import SPECIAL_WORDS, Vocabulary
+from keras_copy.text.vocabulary import SPECIAL_WORDS, Bert, Vocabulary
 from keras_copy.text.words import (
     Dictionary,
     FoldedDictionary,

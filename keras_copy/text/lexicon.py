@@ -11,7 +11,7 @@ from keras_copy.text.characters import fold
 from keras_copy.text.keys import KeyTable, hash_codes, token_codes, with_joiner, word_keys
 from keras_copy.text.tokenizer import Tokens, describe
 from keras_copy.text.vocabulary import JOINER, PAD, UNK, Vocabulary
-from keras_copy.text.whole_words import Grouping
+from keras_copy.text.whole_words import WholeWords
 
 _SPELLING_MODULUS = 16_381  # spellings are compared only within one word, so two bytes do
 
@@ -96,7 +96,7 @@ class Lexicon:
             unusual = tf.not_equal(
                 forms[Case.USUAL], hash_codes(with_joiner(own, tokens.continues))
             )
-            faults = Grouping.of(tokens.continues).total(
+            faults = WholeWords.of(tokens.continues).total(
                 tf.cast(unusual & (tokens.end > 0), tf.int32)
             )
             forms[Case.USUAL] = tf.where(faults > 0, tf.zeros_like(tokens.keys), tokens.spellings)

@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from keras_copy.layers.tensorflow_ops import pick
+from keras_copy.ops.indexing import pick
 from keras_copy.text.keys import hash_codes
 from keras_copy.text.tokenizer import Tokens, describe
 

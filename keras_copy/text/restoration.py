@@ -6,12 +6,12 @@ import tensorflow as tf
 
 from keras_copy.settings import LONGEST_TOKEN
 from keras_copy.text.characters import HYPHENS, Class
-from keras_copy.text.compounds import Look, after, number_joins
+from keras_copy.text.compounds import TokenFlags, after, number_joins
 from keras_copy.text.keys import token_codes
 from keras_copy.text.lexicon import Case, Lexicon, SourceIds, recase
 from keras_copy.text.tokenizer import Gap, Tokens, Window, describe, in_run
 from keras_copy.text.vocabulary import UNK
-from keras_copy.text.whole_words import Grouping
+from keras_copy.text.whole_words import WholeWords
 
 _GAP_CODES = {Gap.NONE: 0, Gap.SPACE: ord(" "), Gap.NEWLINE: ord("\n")}
 
@@ -46,8 +46,8 @@ def restore(
     steps = tf.range(tf.shape(choices.words)[1])
     if window.cuts_words:
         continues = lexicon.continues(choices.words, choices.positions, tokens)
-        grouping = Grouping.of(continues)
-        choices = choices._replace(cases=_one_case_a_word(choices.cases, grouping))
+        whole_words = WholeWords.of(continues)
+        choices = choices._replace(cases=_one_case_a_word(choices.cases, whole_words))
     codes = _spell(choices, tokens, source, lexicon)
     lengths = tf.reduce_sum(tf.cast(codes > 0, tf.int32), -1)
     classes, _, _ = describe(codes[..., 0])
@@ -59,7 +59,7 @@ def restore(
         gaps = _plain_gaps(choices.positions, tokens, previous, classes, beside_han)
     if choices.inside is not None:
         codes, gaps = _keep_units(choices, tokens, codes, gaps, classes)
-    word_lengths = grouping.total(lengths) if window.cuts_words else lengths
+    word_lengths = whole_words.total(lengths) if window.cuts_words else lengths
     would_merge = tf.gather(word_lengths, previous, axis=1) < window.token_length
     if window.unit != "spaces":
         would_merge &= in_run(classes) & in_run(previous_classes)
@@ -95,9 +95,9 @@ def to_text(restored: Restored) -> tf.Tensor:
     return to_strings(tf.reshape(restored.codes, [shape[0], shape[1] * shape[2]]))
 
 
-def _one_case_a_word(cases: tf.Tensor, grouping: Grouping) -> tf.Tensor:
-    cases = tf.gather(cases, grouping.first, batch_dims=1)
-    later = (grouping.rank > 0) & tf.equal(cases, Case.CAPITALISED.value)
+def _one_case_a_word(cases: tf.Tensor, whole_words: WholeWords) -> tf.Tensor:
+    cases = tf.gather(cases, whole_words.first, batch_dims=1)
+    later = (whole_words.rank > 0) & tf.equal(cases, Case.CAPITALISED.value)
     return tf.where(later, Case.LOWER.value, cases)
 
 
@@ -135,9 +135,9 @@ def _keep_units(
         mark[..., None], token_codes(tokens.text.codes, begin, end, LONGEST_TOKEN), codes
     )
     gaps = tf.where(inside, in_source, gaps)
-    look = Look.of(codes, gaps)
-    joins = number_joins(look)
-    lost_sign = look.is_in(HYPHENS + ".") & after(inside & ~joins)
+    flags = TokenFlags.of(codes, gaps)
+    joins = number_joins(flags)
+    lost_sign = flags.is_in(HYPHENS + ".") & after(inside & ~joins)
     return codes, tf.maximum(gaps, tf.cast(~inside & (joins | lost_sign), tf.int32))
 
 

@@ -14,12 +14,12 @@ import tensorflow as tf
 import tensorflow_text
 
 from keras_copy.errors import InputError
-from keras_copy.layers.tensorflow_ops import compact
+from keras_copy.ops.indexing import compact
 from keras_copy.settings import CUTTING_UNITS, LONGEST_TOKEN, TextSettings, Unit
 from keras_copy.text import characters
 from keras_copy.text.characters import Class
 from keras_copy.text.keys import hash_codes, token_codes, with_joiner
-from keras_copy.text.wordpiece import cutter
+from keras_copy.text.wordpiece import wordpiece_tokenizer
 
 Splitter = Callable[[tf.Tensor, int], tuple[tf.Tensor, tf.Tensor]]
 
@@ -152,7 +152,7 @@ def tokenize(text: Text, window: Window, split: Splitter = split_tokens) -> Toke
     runs = tf.minimum(classes, Class.LETTER.value) if window.unit == "spaces" else classes
     spans: tuple[tf.Tensor, ...] = split(runs, window.token_length)
     if window.cuts_words:
-        pieces = cutter(window.pieces or None)(all_folded, *spans)
+        pieces = wordpiece_tokenizer(window.pieces or None)(all_folded, *spans)
         words = (tf.gather(x, pieces.word, batch_dims=1) for x in spans)
         spans = (pieces.begin, pieces.end, *(tf.where(pieces.end > 0, x, 0) for x in words))
     count = tf.reduce_sum(tf.cast(spans[1] > 0, tf.int32), 1)

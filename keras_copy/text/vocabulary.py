@@ -6,7 +6,6 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from keras_copy.artifacts import PathLike, read_json, write_json
-from keras_copy.pretrained.description import Bert
 from keras_copy.settings import Unit
 from keras_copy.text.characters import fold, is_mark
 
@@ -15,6 +14,21 @@ PAD, UNK, START, END = range(4)
 SPECIAL_WORDS = ("<pad>", "<unk>", "<s>", "</s>")
 JOINER = "##"
 """Stands before a piece that goes on with a word."""
+
+
+@dataclass(frozen=True)
+class Bert:
+    """A BERT's tokenizer and sizes."""
+
+    pieces: tuple[str, ...]
+    """By id."""
+    lowercase: bool
+    strip_accents: bool
+    size: int
+    inner_size: int
+    heads: int
+    layers: int
+    positions: int
 
 
 @dataclass(frozen=True)

@@ -5,21 +5,21 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from keras_copy.layers.base import IMPOSSIBLE, matches
-from keras_copy.layers.tensorflow_ops import argmax, pick
+from keras_copy.ops.indexing import argmax, pick
+from keras_copy.ops.tensors import IMPOSSIBLE, matches
 from keras_copy.settings import LONGEST_TOKEN
 
 _MULTIPLIERS = np.random.default_rng(0).integers(2**36, size=LONGEST_TOKEN) | 1
 
 
-class Grouping(NamedTuple):
+class WholeWords(NamedTuple):
     """Which pieces make one word."""
 
     first: tf.Tensor  # int32 [batch, pieces]: the index of the word's first piece
     same: tf.Tensor  # bool [batch, pieces, pieces]
 
     @classmethod
-    def of(cls, continues: tf.Tensor) -> "Grouping":
+    def of(cls, continues: tf.Tensor) -> "WholeWords":
         number = tf.cumsum(tf.cast(~continues, tf.int32), 1)
         same = matches(number, number)
         return cls(argmax(tf.cast(same, tf.int32)), same)
@@ -42,9 +42,9 @@ class Grouping(NamedTuple):
 
 def align_words(
     words: tf.Tensor,
-    output: Grouping,
+    output: WholeWords,
     source_words: tf.Tensor,
-    source: Grouping,
+    source: WholeWords,
     copy: tf.Tensor,
     positions: tf.Tensor,
 ) -> tf.Tensor:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from keras_copy.layers.tensorflow_ops import compact, loop, pick, place
+from keras_copy.ops.indexing import compact, pick, place
+from keras_copy.ops.loops import loop
 from keras_copy.settings import LONGEST_TOKEN
 from keras_copy.text.keys import KeyTable, hash_prefixes, token_codes, with_joiner, word_keys
 from keras_copy.text.vocabulary import JOINER
@@ -21,7 +22,7 @@ class Pieces(NamedTuple):
     entry: tf.Tensor  # its index in the list of pieces, plus 1; 0 if it is not listed
 
 
-class Cutter:
+class WordPieceTokenizer:
     """Cuts words into the `listed` pieces, or into characters if that is None.
 
     A piece that goes on with a word is listed after `##`. A word that cannot be made of the pieces,
@@ -84,5 +85,7 @@ class Cutter:
 
 
 @lru_cache(maxsize=4)
-def cutter(listed: tuple[str, ...] | None, longest_word: int = LONGEST_TOKEN) -> Cutter:
-    return Cutter(listed, longest_word)
+def wordpiece_tokenizer(
+    listed: tuple[str, ...] | None, longest_word: int = LONGEST_TOKEN
+) -> WordPieceTokenizer:
+    return WordPieceTokenizer(listed, longest_word)

@@ -10,19 +10,19 @@ import numpy as np
 import tensorflow as tf
 
 from keras_copy.artifacts import PathLike
+from keras_copy.data.batches import batches, in_few_shapes
 from keras_copy.errors import InputError
-from keras_copy.model import CopyModel
+from keras_copy.inference.writer import Writer
+from keras_copy.models.copy_model import CopyModel
+from keras_copy.models.text_model import TextModel
 from keras_copy.settings import DecodeSettings, TrainSettings
-from keras_copy.text_model import TextModel
 from keras_copy.training.averaging import WeightAverage, set_trained_weights, trained_weights
-from keras_copy.training.batches import batches, in_few_shapes
 from keras_copy.training.checkpoint import TrainingSummary, restore_checkpoint, save_checkpoint
 from keras_copy.training.monitor import Monitor
 from keras_copy.training.optimizers import compile_model
 from keras_copy.training.precision import chosen_policy, products_in
 from keras_copy.training.replicas import Replicas
 from keras_copy.training.schedule import Budget, learning_rate
-from keras_copy.writer import Writer
 
 _DEV_EXAMPLES = 1000
 _CHECKPOINT_SECONDS, _CHECKPOINT_STEPS = 300, 2000

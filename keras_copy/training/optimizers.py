@@ -6,9 +6,10 @@ import keras
 import tensorflow as tf
 
 from keras_copy.errors import InputError
-from keras_copy.layers.base import Tensor, register
+from keras_copy.layers.base import register
+from keras_copy.models.objective import Trainable
+from keras_copy.ops.tensors import Tensor
 from keras_copy.settings import TrainSettings
-from keras_copy.training.objective import Trainable
 
 _NARROWEST = 16
 _NEWTON_STEPS = 4

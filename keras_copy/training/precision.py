@@ -7,8 +7,8 @@ from contextlib import contextmanager
 import keras
 import tensorflow as tf
 
+from keras_copy.hardware import ONEDNN, has_bfloat16
 from keras_copy.layers.base import Linear
-from keras_copy.processor import ONEDNN, has_bfloat16
 
 
 def chosen_policy(precision: str) -> str:

@@ -5,16 +5,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from keras_copy.layers.base import Tensor
-from keras_copy.layers.embedders import Inputs
-
-
-def summed(values: Any) -> Any:
-    """Within a step: nested tensors, each summed over all replicas."""
-    context = tf.distribute.get_replica_context()
-    if context.num_replicas_in_sync == 1:
-        return values
-    return context.all_reduce(tf.distribute.ReduceOp.SUM, values)
+from keras_copy.models.objective import summed
+from keras_copy.ops.tensors import Inputs, Tensor
 
 
 class Replicas:

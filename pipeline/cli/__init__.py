@@ -12,7 +12,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from keras_copy.errors import InputError
-from keras_copy.processor import ONEDNN, has_bfloat16
+from keras_copy.hardware import ONEDNN, has_bfloat16
 
 EXIT_FAILURE = 1
 EXIT_MISTAKE = 2

@@ -37,7 +37,7 @@ def bulk(
         out=out,
         load_model=partial(_load, str(call.path.resolve()), tokens),
         read=read,
-        trained=ReadSettings(**call.about.get("read", {})),
+        trained=ReadSettings(**call.metadata.get("read", {})),
         beam_options=beam_options or (),
     )
     print(f"Wrote {count:,} rows to {out}.", file=sys.stderr)

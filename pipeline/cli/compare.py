@@ -37,7 +37,7 @@ def compare(
     beam_options: option.BeamOptions = None,
 ) -> None:
     """Compare several configs and seeds. They share records, and are tested by a bootstrap."""
-    from pipeline import comparison
+    from pipeline.stages import comparison
 
     beam = option.checked_beam_options(beam_options)
     named = {

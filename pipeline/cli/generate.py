@@ -30,21 +30,23 @@ def generate(
     from rich.console import Console
     from rich.progress import track
 
-    from pipeline import tasks
-    from pipeline.points import labels
-    from pipeline.points.files import format_line
+    from pipeline import synthetic
+    from pipeline.point_files import format_line
+    from pipeline.synthetic import point_sets
 
     lines: Iterator[str]
-    if task in labels.SOLVERS:
-        sizes = labels.PAPER_SIZES[task] if points is None else labels.parse_sizes(points)
-        lines = map(format_line, labels.generate(task, count, sizes, seed))
-    elif task not in tasks.TEXT_TASKS:
-        names = ", ".join([*tasks.TEXT_TASKS, *labels.SOLVERS])
+    if task in point_sets.SOLVERS:
+        sizes = point_sets.PAPER_SIZES[task] if points is None else point_sets.parse_sizes(points)
+        lines = map(format_line, point_sets.generate(task, count, sizes, seed))
+    elif task not in synthetic.TEXT_TASKS:
+        names = ", ".join([*synthetic.TEXT_TASKS, *point_sets.SOLVERS])
         raise InputError(f"There is no task {task!r}. Choose from {names}.")
     elif points is not None:
         raise InputError(f"{task} is a text task. Leave --points out.")
     else:
-        lines = (json.dumps(row, ensure_ascii=False) for row in tasks.generate(task, count, seed))
+        lines = (
+            json.dumps(row, ensure_ascii=False) for row in synthetic.generate(task, count, seed)
+        )
 
     quiet = not sys.stderr.isatty()
     shown = track(lines, task, count, console=Console(stderr=True), transient=True, disable=quiet)

@@ -10,7 +10,7 @@ from keras_copy.errors import InputError
 from pipeline.cli.inputs import Input, Source, Texts
 from pipeline.cli.models import Model, ModelCall, Overrides
 from pipeline.cli.output import json_line, native_logs_hidden, one_line
-from serving.prediction import MOST_KEYWORDS
+from serving.runtime.prediction import MOST_KEYWORDS
 
 
 def keywords(

@@ -27,23 +27,23 @@ class ModelCall:
         columns: Sequence[str] | None = None,
         overrides: Sequence[str] | None = None,
     ) -> None:
-        from pipeline.stages.task import get_task
-        from serving.about import read_about
+        from pipeline.tasks import get_task
         from serving.repository import resolve
+        from serving.runtime.metadata import read_metadata
 
         self._decode, self._reading = _parse_settings(overrides or [])
         if columns:
             self._reading["source"] = columns
         self.path = model if model.is_file() or model.suffix == ".tflite" else resolve(model)
-        self.about = read_about(self.path)
-        self.task = get_task(self.about["task"])
+        self.metadata = read_metadata(self.path)
+        self.task = get_task(self.metadata["task"])
 
     def require_text(self, remedy: str) -> None:
-        if self.about["task"] != "text":
+        if self.metadata["task"] != "text":
             raise InputError(f"{self.path} is a model of point sets. {remedy}")
 
     def read(self, texts: Sequence[str] | None, input: str | None) -> Iterator[str]:
-        return self.task.read_inputs(texts, input, self._reading, self.about)
+        return self.task.read_inputs(texts, input, self._reading, self.metadata)
 
     def read_batches(
         self, texts: Sequence[str] | None, input: str | None
@@ -54,10 +54,10 @@ class ModelCall:
 
     def load(self) -> Any:
         import serving
-        from pipeline.exports import Export
+        from pipeline.exported_model import ExportedModel
 
         if self._decode and self.path.is_dir():
-            Export(self.path).find_own_head()
+            ExportedModel(self.path).find_own_head()
         return serving.load(self.path, self._decode or None)
 
 

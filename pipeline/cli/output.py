@@ -9,7 +9,7 @@ from contextlib import contextmanager, redirect_stderr
 from typing import Any
 
 from pipeline.reports.marking import copied_runs
-from serving.prediction import Prediction
+from serving.runtime.prediction import Prediction
 
 _COPIED = ("\x1b[1;36m", "\x1b[0m")
 # Everything that ends a line for some reader, or that a terminal would obey.

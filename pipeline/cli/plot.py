@@ -20,16 +20,16 @@ def plot(
     count: Annotated[int, typer.Option(min=1, max=200, help="How many sets to draw.")] = 12,
 ) -> None:
     """Draw a model's solution of each point set, over its label if it has one."""
-    from pipeline.points.plots import plot_solutions
-    from pipeline.points.task import read_sets
+    from pipeline.reports.point_plots import plot_solutions
+    from pipeline.tasks.points import read_sets
 
     call = ModelCall(model)
-    about = call.about
-    if about["task"] == "text":
+    metadata = call.metadata
+    if metadata["task"] == "text":
         raise InputError(f"{model} is a model of text. Give one for hull, delaunay or tsp.")
-    instances = list(islice(read_sets(texts, input, about), count))
+    instances = list(islice(read_sets(texts, input, metadata), count))
     if not instances:
         raise InputError("There is no point set to draw. Give lines, or a file with --input.")
     with native_logs_hidden():
         solved = list(call.load().predict_points(instance.points for instance in instances))
-    plot_solutions(about["task"], [indices for indices, _ in solved], instances, out)
+    plot_solutions(metadata["task"], [indices for indices, _ in solved], instances, out)

@@ -9,10 +9,11 @@ import typer
 
 from keras_copy.errors import InputError
 from pipeline.cli import EXIT_FAILURE
-from pipeline.cli.inputs import AsJson, Input, Source, Texts, is_typed, read_point_sets, read_texts
+from pipeline.cli.inputs import AsJson, Input, Source, Texts, is_typed
 from pipeline.cli.output import one_line, print_predictions
 from pipeline.cli.reading import ReadOverrides, given_reading
-from serving.prediction import Prediction
+from pipeline.tasks.inputs import read_point_sets, read_texts
+from serving.runtime.prediction import Prediction
 
 if TYPE_CHECKING:
     from serving.client import Client
@@ -90,7 +91,7 @@ def query(
 def _point_predictions(
     client: "Client", lines: Sequence[str] | None, input: str | None
 ) -> Iterator[Prediction]:
-    from pipeline.points.files import format_indices
+    from pipeline.point_files import format_indices
 
     instances = read_point_sets(lines, input)
     for indices, score in client.predict_points(instance.points for instance in instances):

@@ -54,18 +54,20 @@ def _score_text(
 
 def _score_points(task: str, predictions: str, references: str) -> dict[str, float]:
     from beam_jobs.readers import read_column
-    from pipeline.points import files, labels, scores
+    from pipeline import point_files
+    from pipeline.evaluation import point_scores
+    from pipeline.synthetic import point_sets
 
-    if task not in labels.SOLVERS:
-        raise InputError(f"--task is {task!r}. Choose from text, {', '.join(labels.SOLVERS)}.")
-    lines, truths = list(read_column(predictions)), list(files.read_instances(references))
+    if task not in point_sets.SOLVERS:
+        raise InputError(f"--task is {task!r}. Choose from text, {', '.join(point_sets.SOLVERS)}.")
+    lines, truths = list(read_column(predictions)), list(point_files.read_instances(references))
     _check_counts(predictions, len(lines), references, len(truths))
     predicted = []
     for row, (line, truth) in enumerate(zip(lines, truths, strict=True), 1):
         fields = line[0].rpartition("output")[2].split()
-        indices = files.parse_indices(fields, len(truth.points), f"{predictions}, row {row}")
+        indices = point_files.parse_indices(fields, len(truth.points), f"{predictions}, row {row}")
         predicted.append(indices or ())
-    return scores.score(task, predicted, truths)
+    return point_scores.score(task, predicted, truths)
 
 
 def _check_counts(predictions: str, predicted: int, references: str, wanted: int) -> None:

@@ -76,7 +76,7 @@ def serve(
         max_request_bytes=max_request_mib << 20,
     )
     if stock or write_config:
-        _use_stock(folder, choice, settings, write_config)
+        _use_tf_serving(folder, choice, settings, write_config)
     else:
         _run_embedded(folder, choice, settings)
 
@@ -112,11 +112,11 @@ def _run_embedded(folder: Path, choice: ModelChoice, settings: ServerSettings) -
         logger.info("Answering the requests in progress, then stopping.")
 
 
-def _use_stock(
+def _use_tf_serving(
     folder: Path, choice: ModelChoice, settings: ServerSettings, config: Path | None
 ) -> None:
-    from serving import stock
     from serving.repository import Repository
+    from serving.server import tf_serving
 
     for option, given in [
         ("--host", settings.host not in (_DEFAULT.host, "0.0.0.0")),
@@ -129,13 +129,13 @@ def _use_stock(
             raise InputError(f"{option} is for the embedded server only. Leave it out.")
     repository = Repository.find(folder).path.resolve()
     if config is not None:
-        stock.write_configs(config, f"/models/{choice.name}", choice, settings)
+        tf_serving.write_configs(config, f"/models/{choice.name}", choice, settings)
         print(f"Mount {config} on /config, and {repository} on /models/{choice.name}.")
         return
     with tempfile.TemporaryDirectory() as scratch:
-        command = stock.command(scratch, settings)
-        stock.write_configs(scratch, repository, choice, settings)
-        print(f"{stock.BINARY} listens on all network interfaces.", file=sys.stderr)
+        command = tf_serving.command(scratch, settings)
+        tf_serving.write_configs(scratch, repository, choice, settings)
+        print(f"{tf_serving.BINARY} listens on all network interfaces.", file=sys.stderr)
         with subprocess.Popen(command) as process:
             _on_stop_signal(process.terminate)
     if process.returncode not in (0, -signal.SIGTERM, -signal.SIGINT):

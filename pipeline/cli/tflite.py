@@ -36,7 +36,7 @@ def tflite(
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
     """Convert for phones. Prints the file's size, latency and agreement with the SavedModel."""
-    from pipeline.conversion import convert_and_measure
+    from pipeline.stages.conversion import convert_and_measure
     from pipeline.stages.run_folder import STAMPS, TFLITE
 
     if out is None:

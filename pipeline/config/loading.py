@@ -14,11 +14,11 @@ from keras_copy.settings import CUTTING_UNITS, ModelSettings
 from pipeline.config.overrides import Layer, merge
 from pipeline.config.schema import RunConfig
 from pipeline.config.validation import validate
-from pipeline.exports import Export
+from pipeline.exported_model import ExportedModel
 from pipeline.own_heads import locate_head
 
 FORMAT_VERSION = 2
-PRESETS = Path(__file__).parent.parent / "presets"
+PRESETS = Path(__file__).parent / "presets"
 _PATHS = (
     ("init_from",),
     ("release", "repository"),
@@ -35,7 +35,7 @@ def load_config(*layers: Mapping[str, Any]) -> RunConfig:
             layer = merge(layer, {"train": {"steps": None}})  # Or an earlier layer's steps win.
         content = merge(content, _anchor(layer, Path.cwd()))
     if isinstance(start := content.get("init_from"), str):
-        content = merge(Export.find(start).architecture, content)
+        content = merge(ExportedModel.find(start).architecture, content)
         if isinstance(content.get("data"), Mapping):  # These only give a model its beginning.
             content = merge(content, {"data": {"vectors": None, "wordpieces": None}})
     data = content.get("data") or {}
@@ -63,7 +63,9 @@ def _check_units(config: RunConfig) -> None:
     if config.model.pretrained and config.train.optimizer not in ("muon", "adamw"):
         raise InputError("model.pretrained trains with train.optimizer=muon or adamw.")
     if config.init_from:
-        inherited = Export.find(config.init_from).architecture.get("model", {}).get("pretrained")
+        inherited = (
+            ExportedModel.find(config.init_from).architecture.get("model", {}).get("pretrained")
+        )
         if config.model.pretrained != inherited:
             raise InputError("init_from gives all weights. Leave out model.pretrained.")
     if config.task != "text" and (data.vectors or config.model.pretrained):

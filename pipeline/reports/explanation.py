@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pipeline.reports.pages import write_page
-from serving.prediction import Prediction, read_provenance
+from serving.runtime.prediction import Prediction, read_provenance
+from serving.runtime.predictor import Predictor
 
 _FAINTEST = 0.01
 
@@ -29,9 +30,9 @@ class Explanation(NamedTuple):
     pointing: list[MapRow]
 
 
-def write_explanation(path: Path, predictor: Any, sources: Sequence[str]) -> None:
-    """`predictor` is what `serving.load` returns. Only a SavedModel's can give the maps."""
-    has_maps = hasattr(predictor, "run")
+def write_explanation(path: Path, predictor: Predictor, sources: Sequence[str]) -> None:
+    """Only a SavedModel's `predictor` can give the maps."""
+    has_maps = "attention" in predictor.engine.signatures
     explanations = []
     for source in sources:
         if has_maps:

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from serving.prediction import Prediction, Token
+from serving.runtime.prediction import Prediction, Token
 
 
 def output_pieces(prediction: Prediction) -> list[tuple[str, Token | None]]:

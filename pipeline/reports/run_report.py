@@ -7,10 +7,10 @@ from typing import Any
 
 from pipeline.config import RunConfig, dump_config
 from pipeline.reports.curves import declining_curve, learning_curves
+from pipeline.reports.data_checks import DataChecks
 from pipeline.reports.pages import write_page
 from pipeline.reports.score_table import THIS_MODEL, score_table
-from pipeline.stages.task import DataChecks
-from serving.prediction import Prediction
+from serving.runtime.prediction import Prediction
 
 
 @dataclass(frozen=True)

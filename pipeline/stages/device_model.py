@@ -6,9 +6,9 @@ from pathlib import Path
 
 from keras_copy.artifacts import PathLike, atomic_file
 from keras_copy.errors import InputError
-from pipeline.exports import Export
-from serving.about import read_about
+from pipeline.exported_model import ExportedModel
 from serving.repository import Repository
+from serving.runtime.metadata import read_metadata
 
 
 def sync_device_model(run_folder: PathLike) -> None:
@@ -16,9 +16,11 @@ def sync_device_model(run_folder: PathLike) -> None:
     current = Repository(Path(run_folder, "serving")).current()
     if current is None:
         return
-    source, target = Export(current).tflite_file, Path(run_folder, "model.tflite")
+    source, target = ExportedModel(current).tflite_file, Path(run_folder, "model.tflite")
     if not source.exists():
-        if _id(target) != Export(current).id:  # Else the user has converted this very version.
+        if (
+            _id(target) != ExportedModel(current).id
+        ):  # Else the user has converted this very version.
             target.unlink(missing_ok=True)
     elif not (target.exists() and filecmp.cmp(source, target, shallow=False)):
         with atomic_file(target) as scratch:
@@ -27,6 +29,6 @@ def sync_device_model(run_folder: PathLike) -> None:
 
 def _id(tflite: Path) -> str | None:
     try:
-        return read_about(tflite).get("id")
+        return read_metadata(tflite).get("id")
     except InputError:
         return None

@@ -12,15 +12,15 @@ from rich.progress import track
 import serving
 from keras_copy.artifacts import atomic_directory, read_json, write_json
 from keras_copy.errors import InputError
-from pipeline.declining import quality_by_share
-from pipeline.exports import Export
+from pipeline.evaluation import blessing
+from pipeline.evaluation.declining import quality_by_share
+from pipeline.exported_model import ExportedModel
 from pipeline.reports.run_report import Example, write_report
-from pipeline.stages import blessing
 from pipeline.stages.fingerprints import digest_value
 from pipeline.stages.run_folder import METRICS, PREDICTIONS, REPORT, Run, Stamp
 from pipeline.stages.stage import Stage
-from pipeline.stages.task import Split
-from serving.prediction import Prediction
+from pipeline.tasks.base import Split
+from serving.runtime.prediction import Prediction
 
 if TYPE_CHECKING:
     from beam_jobs.readers import Row
@@ -75,7 +75,7 @@ class Evaluate(Stage):
                 for split, rows in splits.items()
             },
         }
-        metric = blessing.release_metric(run.config.release, task)
+        metric = run.release_metric()
         by_row = task.row_scores(outputs["dev"], splits["dev"])[metric]
         metrics["declining"] = quality_by_share([p.score for p in predictions["dev"]], by_row)
         metrics |= self._judge(metrics["dev"], metric, by_row, splits["dev"])
@@ -119,10 +119,10 @@ class Evaluate(Stage):
         blessed = all(check.passed for check in checks)
         return verdict | {"blessed": blessed, "checks": [asdict(check) for check in checks]}
 
-    def _served_outputs(self, served: Export, rows: "list[Row]") -> list[str]:
-        if served.about["task"] != self.run.config.task:
+    def _served_outputs(self, served: ExportedModel, rows: "list[Row]") -> list[str]:
+        if served.metadata["task"] != self.run.config.task:
             raise InputError(
-                f"{served.folder} is a model for the task {served.about['task']}, which one for "
+                f"{served.folder} is a model for the task {served.metadata['task']}, which one for "
                 f"{self.run.config.task} cannot replace. Give another --out or release.repository."
             )
         return [p.text for p in self._predict(serving.load(served.folder), rows, "served version")]

@@ -4,10 +4,11 @@ from typing import Any
 
 from keras_copy.artifacts import atomic_directory
 from keras_copy.errors import InputError
-from pipeline.exports import Export as SavedModel
+from pipeline.console import say
+from pipeline.exported_model import ExportedModel
 from pipeline.stages.fingerprints import digest_value
 from pipeline.stages.run_folder import EXPORT, MODEL
-from pipeline.stages.stage import Stage, say
+from pipeline.stages.stage import Stage
 
 
 class Export(Stage):
@@ -25,7 +26,7 @@ class Export(Stage):
         run = self.run
         config = run.config.model_dump(mode="json")
         inherited = ("task", *run.task.model_sections, "vocabulary")
-        about = {
+        metadata = {
             "id": digest_value(inputs),
             "weights": inputs[MODEL],
             "architecture": {name: config[name] for name in inherited},
@@ -33,13 +34,13 @@ class Export(Stage):
         }
         model = keras_copy.load_model(run.folder / MODEL)
         with atomic_directory(run.candidate.folder) as scratch:
-            run.task.export(model, scratch, run.config, about)
+            run.task.export(model, scratch, run.config, metadata)
             if run.config.export.tflite:
-                export = SavedModel(scratch)
+                export = ExportedModel(scratch)
                 try:
-                    run.task.convert(model, export.tflite_file, export.about, "none")
+                    run.task.convert(model, export.tflite_file, export.metadata, "none")
                 except InputError as error:
                     raise InputError(f"{error} Or --set export.tflite=false.") from None
             else:
                 say("export: no TFLite file, as export.tflite is false")
-        return {"id": about["id"]}
+        return {"id": metadata["id"]}

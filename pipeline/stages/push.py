@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from pipeline.exports import Export
+from pipeline.console import say
+from pipeline.exported_model import ExportedModel
 from pipeline.stages.evaluate import read_metrics
-from pipeline.stages.stage import Stage, say
+from pipeline.stages.stage import Stage
 from serving.repository import Repository, Withdrawn
 
 
@@ -46,7 +47,7 @@ class Push(Stage):
 
     def _is_served(self, repository: Repository) -> bool:
         current = repository.current()
-        return current is not None and Export(current).id == self.run.candidate.id
+        return current is not None and ExportedModel(current).id == self.run.candidate.id
 
     def _push(self, repository: Repository, scores: dict[str, float]) -> int | None:
         if self._is_served(repository):

@@ -11,8 +11,10 @@ from typing import Any
 from keras_copy.artifacts import atomic_file, read_json, recover, write_json
 from keras_copy.errors import InputError
 from pipeline.config import RunConfig, dump_config
-from pipeline.exports import Export
-from pipeline.stages.task import Task, get_task
+from pipeline.evaluation.blessing import release_metric
+from pipeline.exported_model import ExportedModel
+from pipeline.tasks import get_task
+from pipeline.tasks.base import Task
 from serving.repository import Repository
 
 FORMAT_VERSION = 1
@@ -55,18 +57,22 @@ class Run:
     def task(self) -> Task:
         return get_task(self.config.task)
 
+    def release_metric(self) -> str:
+        """The score that versions are compared by."""
+        return release_metric(self.config.release, self.task.row_metrics, self.task.metrics)
+
     @cached_property
-    def start(self) -> Export | None:
+    def start(self) -> ExportedModel | None:
         """The model that training starts from."""
-        return Export.find(self.config.init_from) if self.config.init_from else None
+        return ExportedModel.find(self.config.init_from) if self.config.init_from else None
 
     @property
     def records(self) -> Path:
         return self.folder / RECORDS
 
     @property
-    def candidate(self) -> Export:
-        return Export(self.folder / EXPORT)
+    def candidate(self) -> ExportedModel:
+        return ExportedModel(self.folder / EXPORT)
 
     @property
     def repository(self) -> Repository:
@@ -77,11 +83,11 @@ class Run:
         path = self.config.release.repository
         return Repository(path) if path else None
 
-    def served(self) -> Export | None:
+    def served(self) -> ExportedModel | None:
         """The version that a candidate must match: the shared repository's, or else the run's."""
         shared = self.shared_repository
         folder = (shared and shared.current()) or self.repository.current()
-        return Export(folder) if folder else None
+        return ExportedModel(folder) if folder else None
 
     def settings(self, *sections: str) -> dict[str, Any]:
         """The settings of `sections`, by the names that `--set` takes."""

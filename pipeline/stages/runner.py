@@ -7,15 +7,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 
 from keras_copy.errors import InputError
-from pipeline.cluster import is_chief
-from pipeline.stages.blessing import release_metric
+from pipeline.console import say
+from pipeline.stages.cluster import is_chief
 from pipeline.stages.device_model import sync_device_model
 from pipeline.stages.evaluate import Evaluate
 from pipeline.stages.export import Export
 from pipeline.stages.prepare import Prepare
 from pipeline.stages.push import Push
 from pipeline.stages.run_folder import Run, locked
-from pipeline.stages.stage import Stage, say
+from pipeline.stages.stage import Stage
 from pipeline.stages.train import Train
 
 STAGES: dict[str, type[Stage]] = {
@@ -26,7 +26,7 @@ STAGES: dict[str, type[Stage]] = {
 def run_stages(run: Run, names: Sequence[str] = tuple(STAGES), show_checks: bool = True) -> None:
     """Bring the consecutive stages `names` up to date. Those before them must be so already."""
     # These mistakes show before anything is written, and before any training time is spent.
-    release_metric(run.config.release, run.task)
+    run.release_metric()
     run.served()
     if "train" in names and "TF_CONFIG" in os.environ and not is_chief(run.config.train):
         _assist(run, names)

@@ -1,12 +1,12 @@
 """What every stage shares: telling whether it is up to date, and recording that it is."""
 
-import sys
 import time
 from abc import ABC, abstractmethod
 from importlib import metadata
 from typing import Any, ClassVar
 
 from keras_copy.settings import ModelSettings
+from pipeline.console import say
 from pipeline.stages.fingerprints import differences, digest_bert, digest_tree
 from pipeline.stages.run_folder import Run, Stamp
 
@@ -72,7 +72,7 @@ class Stage(ABC):
     def start_input(self) -> dict[str, Any]:
         """The input that stands for `init_from`."""
         start = self.run.start
-        return {"init_from": start.about.get("weights", start.id) if start else None}
+        return {"init_from": start.metadata.get("weights", start.id) if start else None}
 
     def bert_input(self) -> str | None:
         """The input that stands for `model.pretrained`, which an `init_from` model holds."""
@@ -83,8 +83,3 @@ class Stage(ABC):
         trained = self.run.stamp("train")
         own = trained and self.start_input()["init_from"] in trained.outputs.values()
         return {"init_from"} if own and stamp.inputs["init_from"] else set()
-
-
-def say(message: str) -> None:
-    """Progress goes to standard error."""
-    print(message, file=sys.stderr, flush=True)

@@ -10,12 +10,13 @@ from typing import Any
 import keras_copy
 from keras_copy.artifacts import atomic_file
 from keras_copy.errors import InputError
-from pipeline.allocator import keep_freed_memory
-from pipeline.cluster import strategy_scope
+from pipeline.console import say
 from pipeline.own_heads import locate_head
+from pipeline.stages.allocator import keep_freed_memory
+from pipeline.stages.cluster import strategy_scope
 from pipeline.stages.fingerprints import digest_data, digest_file, digest_value
 from pipeline.stages.run_folder import MODEL, PREVIOUS, TRAINING, Stamp
-from pipeline.stages.stage import Stage, say
+from pipeline.stages.stage import Stage
 
 
 class Train(Stage):

@@ -1,22 +1,19 @@
-"""Text tasks that the project generates itself. Point sets are in `pipeline.points`."""
-
-import random
-from collections.abc import Callable, Iterator
-from itertools import islice
+"""The kinds of problem that a run can solve: text to text, and point sets."""
 
 from keras_copy.errors import InputError
-from pipeline.tasks.messages import messages
-from pipeline.tasks.symbols import rarest, rules
+from pipeline.synthetic import generate
+from pipeline.tasks.base import Task
 
-TEXT_TASKS: dict[str, Callable[[random.Random], Iterator[dict[str, str]]]] = {
-    "messages": messages,
-    "rules": rules,
-    "rarest": rarest,
-}
+__all__ = ["generate", "get_task"]  # Released programs import `generate` from here.
 
 
-def generate(task: str, count: int, seed: int = 0) -> Iterator[dict[str, str]]:
-    """Yield `count` rows with `source`, `target` and `type`. One seed gives the same rows."""
-    if task not in TEXT_TASKS:
-        raise InputError(f"There is no text task {task!r}. Choose from {', '.join(TEXT_TASKS)}.")
-    return islice(TEXT_TASKS[task](random.Random(seed)), count)
+def get_task(name: str) -> Task:
+    if name == "text":
+        from pipeline.tasks.text import TextTask
+
+        return TextTask()
+    if name in ("hull", "delaunay", "tsp"):
+        from pipeline.tasks.points import PointTask
+
+        return PointTask(name)  # type: ignore[arg-type]
+    raise InputError(f"This release knows no task {name!r}. Upgrade keras-copy.")

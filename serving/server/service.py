@@ -12,13 +12,13 @@ from tensorflow_serving.apis.get_model_metadata_pb2 import GetModelMetadataRespo
 from tensorflow_serving.apis.get_model_status_pb2 import GetModelStatusResponse
 from tensorflow_serving.apis.model_pb2 import ModelSpec
 
-from keras_copy.grouping import BATCHES_AT_ONCE
+from keras_copy.inference.batching import BATCHES_AT_ONCE
 from serving.protocol import DEFAULT_SIGNATURE, numpy_dtype
+from serving.runtime.saved_model import SessionModel
 from serving.server.batcher import Batcher, Caller, Tensors
 from serving.server.refusal import Refusal
 from serving.server.settings import ModelChoice, ServerSettings
 from serving.server.versions import Versions
-from serving.session import SessionModel
 
 
 @dataclass(frozen=True)

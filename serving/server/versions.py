@@ -17,11 +17,11 @@ from grpc import StatusCode
 
 from keras_copy.artifacts import PathLike
 from keras_copy.errors import InputError
+from serving.export.warmup import replay_warmup
 from serving.repository import Repository, is_saved_model
+from serving.runtime.saved_model import SessionModel
 from serving.server.refusal import Refusal
 from serving.server.settings import ModelChoice
-from serving.session import SessionModel
-from serving.warmup import replay_warmup
 
 _RETRY_SECONDS = 60
 _RETRIES = 5

@@ -38,4 +38,4 @@ def contents():
 
 @pytest.fixture
 def small_shards(monkeypatch):
-    monkeypatch.setattr("beam_jobs.shuffle.SHARD_CHARACTERS", 20_000)
+    monkeypatch.setattr("beam_jobs.prepare.shuffle.SHARD_CHARACTERS", 20_000)

@@ -9,13 +9,13 @@ import psutil
 import pytest
 import tensorflow as tf
 
-from beam_jobs import runner
 from beam_jobs.prepare import prepare
+from beam_jobs.prepare.data_checks import PrepareReport, SplitCounts, read_split
+from beam_jobs.prepare.shuffle import Corpus, source_hash
 from beam_jobs.readers import ReadSettings
-from beam_jobs.report import PrepareReport, SplitCounts, read_split
-from beam_jobs.shuffle import Corpus, source_hash
+from beam_jobs.runners import runner
+from keras_copy.data.records import PairEncoder
 from keras_copy.errors import InputError
-from keras_copy.records import PairEncoder
 from keras_copy.settings import TextSettings, VocabularySettings
 from keras_copy.text.counting import build_vocabulary, count_words
 from keras_copy.text.vocabulary import Vocabulary
@@ -32,7 +32,7 @@ def records(folder, split):
 def test_shards_are_a_global_shuffle_of_what_one_pass_in_memory_gives(
     tmp_path, make_rows, write_rows, small_shards, monkeypatch
 ):
-    monkeypatch.setattr("beam_jobs.shuffle.RUN_CHARACTERS", 30_000)
+    monkeypatch.setattr("beam_jobs.prepare.shuffle.RUN_CHARACTERS", 30_000)
     monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("used the network"))
     rows, out = make_rows(1500), tmp_path / "records"
     write_rows(tmp_path / "a.jsonl", rows[:1000])

@@ -13,7 +13,7 @@ from apache_beam.io.localfilesystem import LocalFileSystem
 from beam_jobs.bulk import predict_files
 from beam_jobs.prepare import prepare
 from beam_jobs.readers import ReadSettings
-from beam_jobs.runner import check_shape, open_runner
+from beam_jobs.runners.runner import check_shape, open_runner
 from keras_copy.errors import InputError
 
 

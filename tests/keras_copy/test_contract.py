@@ -4,7 +4,7 @@ import pytest
 from pydantic import ValidationError
 
 from keras_copy import CopyHead, InputError, ModelSettings, Scores, check_contract
-from keras_copy.assembly import HEADS
+from keras_copy.models.assembly import HEADS
 from keras_copy.settings import MECHANISMS
 from pipeline.config import read_preset
 

@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 import keras_copy as kc
 import serving
 from keras_copy.text.characters import fold
-from keras_copy.text.compounds import Look, number_joins
+from keras_copy.text.compounds import TokenFlags, number_joins
 from keras_copy.text.keys import token_codes
 from keras_copy.text.tokenizer import Window, decode_text, tokenize
 from keras_copy.text.vocabulary import SPECIAL_WORDS
-from pipeline.faithfulness import invented, numbers
+from pipeline.evaluation.faithfulness import invented, numbers
 from pipeline.metrics import tokenize as words
 
 WINDOW = Window.for_source(kc.TextSettings())
@@ -81,7 +81,7 @@ SIZES = ("embedding_size", "encoder_size", "decoder_size", "attention_size", "he
 @tf.function(input_signature=[tf.TensorSpec([None], tf.string)], autograph=False)
 def joins(texts):
     tokens = tokenize(decode_text(texts, WINDOW), WINDOW)
-    look = Look.of(token_codes(tokens.text.codes, tokens.begin, tokens.end, 32), tokens.gaps)
+    look = TokenFlags.of(token_codes(tokens.text.codes, tokens.begin, tokens.end, 32), tokens.gaps)
     return tokens.begin[0], tokens.end[0], number_joins(look)[0], look.has_digit[0]
 
 

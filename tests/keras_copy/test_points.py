@@ -11,8 +11,9 @@ from keras_copy.points.records import make_example, target_positions
 from keras_copy.points.solver import Solver
 from keras_copy.text.vocabulary import START
 from pipeline.config import load_config, read_preset
-from pipeline.points import labels, scores
-from pipeline.points.files import Instance
+from pipeline.evaluation import point_scores
+from pipeline.point_files import Instance
+from pipeline.synthetic import point_sets
 
 TASKS = ("hull", "delaunay", "tsp")
 FIVE = np.array([[0.4, 0.3], [1, 1], [0, 0], [1, 0], [0, 1]])
@@ -27,7 +28,7 @@ def untrained(task, preset=None):
 
 def batch_of(model, points):
     positions = target_positions(
-        model.task, points, labels.SOLVERS[model.task](points), model.points
+        model.task, points, point_sets.SOLVERS[model.task](points), model.points
     )
     return {name: x[None] for name, x in make_example(points, positions).items()}
 
@@ -35,9 +36,9 @@ def batch_of(model, points):
 @pytest.mark.parametrize("task", TASKS)
 def test_the_order_that_is_learned_is_the_same_solution(task):
     settings = untrained(task).points
-    for instance in labels.generate(task, 50, (3, 12)):
+    for instance in point_sets.generate(task, 50, (3, 12)):
         indices = target_positions(task, instance.points, instance.indices, settings) + 1
-        assert scores.score(task, [indices.tolist()], [instance])["accuracy"] == 100
+        assert point_scores.score(task, [indices.tolist()], [instance])["accuracy"] == 100
 
 
 @pytest.mark.parametrize(
@@ -75,8 +76,10 @@ def test_every_answer_is_well_formed_and_a_bad_row_gets_none(task):
     assert rows[:3] == [[], [], []]
     assert np.isfinite(found["score"]).all()
     for indices, count in zip(rows[3:], counts[3:], strict=True):
-        assert scores.is_well_formed(task, indices, count)
+        assert point_scores.is_well_formed(task, indices, count)
     if task == "hull":
-        sets = [Instance(p, labels.hull(p)) for p in points[counts == 9]]
+        sets = [Instance(p, point_sets.hull(p)) for p in points[counts == 9]]
         answers = [row for row, count in zip(rows, counts, strict=True) if count == 9]
-        assert scores.score(task, answers, sets)["accuracy"] < 50, "the rules must not solve it"
+        assert point_scores.score(task, answers, sets)["accuracy"] < 50, (
+            "the rules must not solve it"
+        )

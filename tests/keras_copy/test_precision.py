@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from keras_copy.processor import ONEDNN, has_bfloat16
+from keras_copy.hardware import ONEDNN, has_bfloat16
 from keras_copy.training import precision
 
 COMMAND = """

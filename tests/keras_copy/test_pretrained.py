@@ -11,10 +11,10 @@ import tokenizers
 from numpy.testing import assert_allclose, assert_array_equal
 
 import keras_copy as kc
+from keras_copy.fitting import to_examples
 from keras_copy.pretrained import description
 from keras_copy.pretrained.loading import load_backbone
 from keras_copy.pretrained.tokenizer import BertTokenizer
-from keras_copy.shortcut import to_examples
 from keras_copy.text.tokenizer import Window, decode_text, tokenize
 from keras_copy.text.vocabulary import SPECIAL_WORDS
 from keras_copy.training.optimizers import compile_model

@@ -8,7 +8,7 @@ import tensorflow as tf
 from scipy.special import log_softmax
 
 from keras_copy import BeamSearch, Candidates
-from keras_copy.search.constraints import BanPhrases, BanWords, BlockNgrams, Budget, MinLength
+from keras_copy.search.constraints import BanPhrases, BanWords, BlockNgrams, CostLimit, MinLength
 from keras_copy.search.sampling import Sampler
 from keras_copy.text.vocabulary import END, START
 
@@ -75,7 +75,7 @@ RULES = {
         lambda w: (9, 4) not in runs(w, 2) and (4, 4, 9) not in runs(w, 3) and 5 not in w,
     ),
     "budget": (
-        [Budget(tf.constant([[0, 0, 0, 0, 4, 5, 0, 0, 0, 9]] * 3), 14)],
+        [CostLimit(tf.constant([[0, 0, 0, 0, 4, 5, 0, 0, 0, 9]] * 3), 14)],
         lambda w: sum(w) <= 14,
     ),
 }

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import keras_copy as kc
 from keras_copy.heads import base
-from keras_copy.layers.tensorflow_ops import top_k
+from keras_copy.ops.indexing import top_k
 from keras_copy.text.tokenizer import decode_text
 from keras_copy.text.vocabulary import END, SPECIAL_WORDS
 

@@ -8,12 +8,12 @@ import tensorflow as tf
 from numpy.testing import assert_allclose, assert_array_equal
 
 import keras_copy as kc
+from keras_copy.data.batches import batches
+from keras_copy.fitting import to_examples
 from keras_copy.layers.dropout import Dropout
-from keras_copy.layers.side_tasks import Language, Selection
-from keras_copy.shortcut import to_examples
+from keras_copy.layers.side_tasks import LanguageModelLoss, Selection
 from keras_copy.text.vocabulary import END, SPECIAL_WORDS, UNK
 from keras_copy.training import loop, schedule
-from keras_copy.training.batches import batches
 from keras_copy.training.optimizers import FusedAdamW, Muon
 from keras_copy.training.schedule import Budget, learning_rate
 
@@ -187,7 +187,10 @@ def test_the_side_tasks_by_hand():
     selection.set_weights([np.zeros((2, 3)), np.log([3, 3, 3])])  # every guess is 3 in 4
     # All three words are taken, and 5 6 as a pair: five labels are true, and four false.
     assert_allclose(selection(source, targets), [-(5 * np.log(0.75) + 4 * np.log(0.25)) / 3], 1e-5)
-    language, states = Language(), 50 * np.eye(8, dtype="float32")[[[6, 7, 0, 0], [0, 5, 6, 0]]]
+    language, states = (
+        LanguageModelLoss(),
+        50 * np.eye(8, dtype="float32")[[[6, 7, 0, 0], [0, 5, 6, 0]]],
+    )
     states = np.concatenate(states, -1)[None]  # each half knows its neighbour
     language(states, source.words)
     language.set_weights([np.eye(8, 128), np.zeros(128)] * 2)

@@ -10,7 +10,7 @@ import tensorflow_text
 from numpy.testing import assert_allclose, assert_array_equal
 
 import keras_copy as kc
-from keras_copy.shortcut import to_examples
+from keras_copy.fitting import to_examples
 from keras_copy.text.lexicon import Case, Lexicon
 from keras_copy.text.ngrams import NGRAMS, hash_ngrams
 from keras_copy.text.piece_lists import learn_pieces, read_pieces
@@ -18,7 +18,7 @@ from keras_copy.text.restoration import Choices, restore, to_text
 from keras_copy.text.tokenizer import Window, decode_text, tokenize
 from keras_copy.text.vectors import fit_vectors, read_vectors
 from keras_copy.text.vocabulary import END, SPECIAL_WORDS
-from keras_copy.text.whole_words import Grouping, align_words
+from keras_copy.text.whole_words import WholeWords, align_words
 from keras_copy.text.words import split_words
 
 PIECES = ("mc", "##don", "##ald", "##s", "don", "un", "##do", "19", "##8", "##7", "8", "##th")
@@ -159,9 +159,9 @@ def test_a_copied_word_lies_where_the_source_has_it_whole():
     copy = tf.math.log([[[0.1, 0.3, 0.4, 0.0, 0.2, 0.0]] * 4])
     positions = align_words(
         words,
-        Grouping.of(words > 5),
+        WholeWords.of(words > 5),
         source,
-        Grouping.of(source > 5),
+        WholeWords.of(source > 5),
         copy,
         tf.constant([[2, 1, 2, -1]]),
     )

@@ -5,7 +5,7 @@ import tensorflow as tf
 
 import keras_copy as kc
 from keras_copy import InputError, PairEncoder, Vocabulary, build_vocabulary, count_words
-from keras_copy.records import read_records
+from keras_copy.data.records import read_records
 from keras_copy.settings import TextSettings, VocabularySettings
 from keras_copy.text.vocabulary import END, SPECIAL_WORDS, UNK
 

@@ -14,7 +14,7 @@ import pytest
 
 import keras_copy
 from pipeline.cli import main
-from pipeline.tasks import generate
+from pipeline.synthetic import generate
 
 # Replicas draw their own dropout, so only a run without it can match.
 SETTINGS = ["model.dropout=0", "model.hide=0", "train.batch_size=7", "train.validations=4"]

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from pipeline.cli import main
-from pipeline.tasks import generate
+from pipeline.synthetic import generate
 
 COMMAND = str(Path(sys.executable).with_name("keras-copy"))
 RUN = "run --train pairs.jsonl --out run --preset tiny --steps 240 --mechanism own_head:OwnHead"

@@ -7,7 +7,7 @@ import pytest
 
 from pipeline.cli import main
 from pipeline.metrics import tokenize
-from pipeline.tasks import TEXT_TASKS, generate, symbols
+from pipeline.synthetic import TEXT_TASKS, generate, symbols
 
 
 def run_generate(*arguments):

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from keras_copy.errors import InputError
-from pipeline.cli.inputs import read_texts
 from pipeline.cli.output import json_line, mark_copied, one_line
-from serving.prediction import Prediction, Token
+from pipeline.tasks.inputs import read_texts
+from serving.runtime.prediction import Prediction, Token
 
 
 @given(st.text(st.sampled_from('a好"\\\n\r\x0b\x0c\x1b\x1c\x85\u2028\u2029')))

@@ -8,11 +8,11 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from pipeline.config import load_config
-from pipeline.declining import quality_by_share
+from pipeline.evaluation.declining import quality_by_share
+from pipeline.reports.data_checks import DataChecks
 from pipeline.reports.explanation import write_explanation
 from pipeline.reports.run_report import Example, write_report
-from pipeline.stages.task import DataChecks
-from serving.prediction import read_provenance
+from serving.runtime.prediction import read_provenance
 
 MARKUP = "<img/src=x/onerror=alert(1)></p><script>alert(1)</script>"
 LONG = " ".join(f"word{i}" for i in range(398)) + " " + "x" * 300 + " 终点"

@@ -20,12 +20,12 @@ from beam_jobs.readers import Row
 from keras_copy.artifacts import atomic_directory, write_json
 from pipeline import metrics
 from pipeline.cli import main
+from pipeline.reports.data_checks import DataChecks
 from pipeline.stages import run_folder
 from pipeline.stages.run_folder import locked
-from pipeline.stages.task import DataChecks
-from pipeline.stages.text_task import TextTask
+from pipeline.tasks.text import TextTask
 from serving import repository
-from serving.prediction import Prediction, Token
+from serving.runtime.prediction import Prediction, Token
 
 STAGES = ["prepare", "train", "export", "evaluate", "push"]
 MARKUP = "<script>alert(1)</script>"

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from pipeline.config import RunConfig, parse_overrides
-from pipeline.declining import quality_by_share
-from pipeline.faithfulness import invented
+from pipeline.evaluation.declining import quality_by_share
+from pipeline.evaluation.faithfulness import invented
 
 
 def test_invented_numbers_and_names_are_counted_by_row():

@@ -10,16 +10,16 @@ from types import SimpleNamespace
 
 import pytest
 
-from serving import stock
+from serving.server import tf_serving
 
-SERVERS = ["embedded", *(["stock"] if shutil.which(stock.BINARY) else [])]
+SERVERS = ["embedded", *(["stock"] if shutil.which(tf_serving.BINARY) else [])]
 
 
 def _save_toy_text_model(folder, mark):
     import tensorflow as tf
     import tensorflow_text as text
 
-    from serving.warmup import write_warmup
+    from serving.export.warmup import write_warmup
 
     module = tf.Module()
     module.weight = tf.Variable(-1.0)
@@ -70,7 +70,7 @@ def toy_points_export(tmp_path_factory):
     """Orders points from left to right, counted from 1 and padded with 0."""
     import tensorflow as tf
 
-    from serving.warmup import write_warmup
+    from serving.export.warmup import write_warmup
 
     @tf.function(
         input_signature=[
@@ -167,9 +167,9 @@ def start_server(request, embedded, free_port):
             grpc_address=settings.address(settings.port),
             rest_address=settings.address(settings.rest_port),
         )
-        stock.write_configs(repository / "config", repository, choice, settings)
+        tf_serving.write_configs(repository / "config", repository, choice, settings)
         # Without retries, a corrupt version reaches END at once, and not after five minutes.
-        command = [*stock.command(repository / "config", settings), "--max_num_load_retries=0"]
+        command = [*tf_serving.command(repository / "config", settings), "--max_num_load_retries=0"]
         with subprocess.Popen(command) as process:
             try:
                 with Client(addresses.grpc_address, choice.name) as client:

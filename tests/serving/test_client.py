@@ -15,7 +15,7 @@ from tensorflow_serving.apis.predict_pb2 import PredictResponse
 
 from keras_copy.errors import InputError
 from serving.client import Client, ServerError, Tls
-from serving.prediction import Prediction, Token
+from serving.runtime.prediction import Prediction, Token
 
 
 class PlainModel(official.PredictionServiceServicer):

@@ -14,7 +14,8 @@ from packaging.requirements import Requirement
 
 import pipeline
 from pipeline.cli import main
-from serving import repository, stock
+from serving import repository
+from serving.server import tf_serving
 
 ROOT = Path(__file__).parents[2]
 CLIENT_PACKAGES = ("grpcio", "numpy", "protobuf", "typer")
@@ -106,7 +107,7 @@ def test_stock_starts_the_binary_on_our_config_files(tmp_path):
     command = [sys.executable, "-m", "pipeline.cli", "serve", str(tmp_path / "run"), "--stock"]
     options = {"env": os.environ | {"PATH": str(tmp_path)}, "capture_output": True, "text": True}
     assert "is not on PATH" in subprocess.run(command, **options).stderr
-    fake = tmp_path / stock.BINARY
+    fake = tmp_path / tf_serving.BINARY
     fake.write_text('#!/bin/sh\nfor a; do case $a in *_file=*) /bin/cat "${a#*=}";; esac; done')
     fake.chmod(0o755)
     done = subprocess.run(command, check=True, **options)

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from keras_copy.text.tokenizer import Window, decode_text, tokenize
-from serving.device_graph import split_tokens_on_device, unpad
+from serving.export.tflite_signatures import split_tokens_on_device, unpad
 
 WINDOW = Window(characters=64, tokens=12, keep_end=True, token_length=3)
 FIELDS = ("begin", "end", "word_begin", "keys", "spellings", "shapes", "gaps", "truncated")

@@ -10,7 +10,7 @@ from pipeline.cli import main
 from pipeline.config import load_config, read_config_file, read_preset
 from pipeline.stages.run_folder import Run
 from pipeline.stages.train import Train
-from pipeline.tasks import generate
+from pipeline.synthetic import generate
 from serving.client import Client
 
 BERT = read_preset("minilm")["model"]["pretrained"]

@@ -21,7 +21,7 @@ import serving
 from pipeline.cli import main
 from pipeline.config import read_preset
 from serving.client import Client
-from serving.session import SessionModel
+from serving.runtime.saved_model import SessionModel
 
 ROOT = Path(__file__).parents[2]
 EXPECTED = {

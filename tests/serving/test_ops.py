@@ -4,7 +4,7 @@ import tensorflow_text as text
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 from keras_copy.errors import InputError
-from serving.ops import check_ops
+from serving.export.op_check import check_ops
 
 
 def save(function, folder):

@@ -3,12 +3,12 @@ from google.protobuf import text_format
 from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
 from keras_copy.errors import InputError
-from serving import stock
+from serving.server import tf_serving
 from serving.server.settings import ModelChoice
 
 
 def parsed(path, choice):
-    config = text_format.Parse(stock.model_config(path, choice), ModelServerConfig())
+    config = text_format.Parse(tf_serving.model_config(path, choice), ModelServerConfig())
     [model] = config.model_config_list.config
     return model
 

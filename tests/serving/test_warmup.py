@@ -4,8 +4,8 @@ import tensorflow as tf
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
 from keras_copy.errors import InputError
-from serving.session import SessionModel
-from serving.warmup import replay_warmup, write_warmup
+from serving.export.warmup import replay_warmup, write_warmup
+from serving.runtime.saved_model import SessionModel
 
 
 def requests(folder):

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from keras_copy.errors import InputError
-from pipeline.points import files, labels, scores
+from pipeline import point_files
+from pipeline.evaluation import point_scores
+from pipeline.synthetic import point_sets
 
 TSPLIB = """NAME : square
 DIMENSION: 4
@@ -19,31 +21,31 @@ EOF
 
 
 def test_lines_survive_a_round_trip(tmp_path):
-    written = list(labels.generate("hull", 5, (3, 9)))
+    written = list(point_sets.generate("hull", 5, (3, 9)))
     path = tmp_path / "sets.txt.gz"
-    path.write_bytes(gzip.compress("\r\n".join(map(files.format_line, written)).encode()))
-    for before, after in zip(written, files.read_instances(path), strict=True):
+    path.write_bytes(gzip.compress("\r\n".join(map(point_files.format_line, written)).encode()))
+    for before, after in zip(written, point_files.read_instances(path), strict=True):
         np.testing.assert_array_equal(before.points, after.points)
         assert before.indices == after.indices
-    assert files.parse_line("0 0 1 0 0 1").indices is None
+    assert point_files.parse_line("0 0 1 0 0 1").indices is None
 
     path.write_bytes(path.read_bytes()[:-20])
     with pytest.raises(InputError, match="not a whole gzip"):
-        list(files.read_instances(path))
+        list(point_files.read_instances(path))
 
 
 @pytest.mark.parametrize("end", ["", "0", "0 x", "0 nan", "0 1e60", "0 1 output 0", "0 1 output 4"])
 def test_a_bad_line_is_named(end):
     with pytest.raises(InputError, match=r"sets\.txt, line 2"):
-        list(files.parse_lines(["0 0 1 0 0 1", f"0 0 1 0 {end}"], "sets.txt"))
+        list(point_files.parse_lines(["0 0 1 0 0 1", f"0 0 1 0 {end}"], "sets.txt"))
 
 
 def test_tsplib_with_its_tour_and_its_rounding(tmp_path):
     (tmp_path / "square.tsp").write_text(TSPLIB)
     (tmp_path / "square.opt.tour").write_text("TYPE : TOUR\nTOUR_SECTION\n1 4\n3\n2\n-1\nEOF\n")
-    [instance] = files.read_instances(tmp_path / "*.tsp")
+    [instance] = point_files.read_instances(tmp_path / "*.tsp")
     assert instance.indices == (1, 4, 3, 2, 1)
-    assert scores.tour_length(instance.points, instance.indices, rounded=True) == 40
+    assert point_scores.tour_length(instance.points, instance.indices, rounded=True) == 40
 
 
 @pytest.mark.parametrize(
@@ -52,10 +54,10 @@ def test_tsplib_with_its_tour_and_its_rounding(tmp_path):
 )
 def test_tsplib_that_cannot_be_used(old, new, message):
     with pytest.raises(InputError, match=message):
-        list(files.parse_lines(TSPLIB.replace(old, new).splitlines(), "square.tsp"))
+        list(point_files.parse_lines(TSPLIB.replace(old, new).splitlines(), "square.tsp"))
 
 
 def test_optimal_tours_of_tsplib_have_their_known_lengths(data_folder):
     for name, length in {"berlin52": 7542, "rd100": 7910, "pr76": 108159}.items():
-        [instance] = files.read_instances(data_folder / "tsplib" / "raw" / f"{name}.tsp")
-        assert scores.tour_length(instance.points, instance.indices, rounded=True) == length
+        [instance] = point_files.read_instances(data_folder / "tsplib" / "raw" / f"{name}.tsp")
+        assert point_scores.tour_length(instance.points, instance.indices, rounded=True) == length

@@ -9,8 +9,8 @@ from keras_copy.points.model import build_point_model
 from keras_copy.points.solver import Solver
 from pipeline.cli import main
 from pipeline.config import load_config, read_preset
-from pipeline.points import labels
-from serving.points.export import convert_to_tflite, solve_signature
+from pipeline.synthetic import point_sets
+from serving.export.points import convert_to_tflite, solve_signature
 from serving.server.app import Server
 from serving.server.settings import ServerSettings
 
@@ -52,7 +52,7 @@ def test_the_device_solves_as_the_graph_does(task, tmp_path):
     config = load_config(read_preset(task), {"data": {"train": "-"}, "points": {"layers": 1}})
     solver = Solver(build_point_model(task, config.points, config.model), config.decode, 6)
     convert_to_tflite(solver, tmp_path / "model.tflite")
-    sets = [one.points.astype("float32") for one in labels.generate(task, 5, (6, 6))]
+    sets = [one.points.astype("float32") for one in point_sets.generate(task, 5, (6, 6))]
     expected = solve_signature(solver)(sets, [6] * 5)["indices"].numpy()
     found = serving.load(tmp_path / "model.tflite").predict_points(sets)
     assert [indices for indices, _ in found] == [row[row > 0].tolist() for row in expected]

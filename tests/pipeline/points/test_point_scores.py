@@ -6,9 +6,9 @@ from matplotlib.figure import Figure
 
 from keras_copy.errors import InputError
 from pipeline.cli import main
-from pipeline.points.files import Instance
-from pipeline.points.plots import draw_solution
-from pipeline.points.scores import row_scores, score
+from pipeline.evaluation.point_scores import row_scores, score
+from pipeline.point_files import Instance
+from pipeline.reports.point_plots import draw_solution
 
 POINTS = np.array([(0.4, 0.3), (1, 1), (0, 0), (1, 0), (0, 1)])
 HULL = Instance(POINTS, (2, 5, 3, 4, 2))

@@ -14,8 +14,8 @@ import tensorflow_text
 from tensorflow.core.framework.attr_value_pb2 import AttrValue
 
 from serving.client import Client
-from serving.ops import allowed_ops
-from serving.session import SessionModel
+from serving.export.op_check import allowed_ops
+from serving.runtime.saved_model import SessionModel
 
 HERE = Path(__file__).parent
 OLD_PYTHON = HERE.parents[2] / ".venv-tf220/bin/python"

@@ -16,8 +16,8 @@ from grpc import StatusCode
 from keras_copy.errors import InputError
 from serving import protocol
 from serving.client import Client, ServerError
+from serving.runtime.saved_model import SessionModel
 from serving.server.settings import ModelChoice
-from serving.session import SessionModel
 
 
 def over_grpc(server, text="a", **options):

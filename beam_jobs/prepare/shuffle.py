@@ -1,0 +1,156 @@
+"""Reading training files into runs, from which any shard of a global shuffle can be cut."""
+
+import hashlib
+import heapq
+import itertools
+import json
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from beam_jobs.readers import ReadSettings, Reject, Row
+from beam_jobs.readers.datasets import Group, read_group
+from beam_jobs.runners.workspace import Workspace
+from keras_copy.errors import InputError
+
+BUCKETS = 1024
+"""A row's hash puts it in a bucket, and a shard is a range of buckets."""
+RUN_CHARACTERS = 32_000_000
+SHARD_CHARACTERS = 4_000_000
+MAX_DEV_ROWS = 1000
+
+_ROW_OVERHEAD = 50
+_DEV_SHARE = 0.05
+_MIN_DEV_ROWS = 20
+
+
+def stable_hash(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest())
+
+
+def source_hash(source: str) -> int:
+    """Sources that differ only in case and spacing are one source."""
+    return stable_hash(" ".join(source.casefold().split()))
+
+
+def size_of(row: Row) -> int:
+    return len(row.source) + sum(map(len, row.targets)) + _ROW_OVERHEAD
+
+
+@dataclass
+class Rejects:
+    """Rejected rows: their numbers by reason, the first few, and files that hold them all."""
+
+    reasons: Counter[str] = field(default_factory=Counter)
+    first: list[Reject] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+
+    @classmethod
+    def save(cls, rejects: Sequence[Reject], workspace: Workspace, name: str) -> "Rejects":
+        if not rejects:
+            return cls()
+        lines = "".join(json.dumps(r._asdict(), ensure_ascii=False) + "\n" for r in rejects)
+        file = workspace.write(f"rejects-{name}", lines.encode(errors="backslashreplace"))
+        return cls(Counter(r.reason for r in rejects), list(rejects[:5]), [file])
+
+    def add(self, other: "Rejects") -> None:
+        self.reasons += other.reasons
+        self.first = (self.first + other.first)[:5]
+        self.files += other.files
+
+
+@dataclass
+class Corpus:
+    """Training rows in the workspace."""
+
+    runs: list[str] = field(default_factory=list)
+    rows: int = 0
+    characters: int = 0
+    lowest: list[int] = field(default_factory=list)
+    """The lowest source hashes, one for each row, in order."""
+    rejects: Rejects = field(default_factory=Rejects)
+
+    def add(self, other: "Corpus") -> None:
+        self.runs += other.runs
+        self.rows += other.rows
+        self.characters += other.characters
+        self.lowest = sorted(self.lowest + other.lowest)[: MAX_DEV_ROWS + 1]
+        self.rejects.add(other.rejects)
+
+    @property
+    def shards(self) -> int:
+        return min(BUCKETS, math.ceil(self.characters / SHARD_CHARACTERS))
+
+    def dev_threshold(self) -> int:
+        """Sources that hash below this are the dev set.
+
+        From 200 rows on, it only falls as rows are added, so that a row that one model was
+        trained on never judges the next.
+        """
+        in_share = sum(value < _DEV_SHARE * 2**64 for value in self.lowest)
+        wanted = min(MAX_DEV_ROWS, max(in_share, min(_MIN_DEV_ROWS, self.rows // 10)))
+        # All rows of a source go together, and one source at least must be left on each side.
+        above = [value for value in self.lowest[wanted:] if value > self.lowest[0]]
+        if self.rows < 10 or not above:
+            cause = f"only {self.rows} rows" if self.rows < 10 else "too few different sources"
+            raise InputError(
+                f"The training data has {cause}, so no dev set can be split off. Add rows, or "
+                "give one with --dev."
+            )
+        return above[0]
+
+
+def spill(
+    task: tuple[int, Sequence[Group]], settings: ReadSettings, seed: int, workspace: Workspace
+) -> Corpus | InputError:
+    """Read some files into runs. Damage is returned, for a runner would wrap it and try again."""
+    number, groups = task
+    corpus = Corpus()
+    # A row's place in its file is hashed too, so that duplicates scatter.
+    rows = (row for group in groups for row in enumerate(read_group(group, settings)))
+    try:
+        for index in itertools.count():
+            run = _write_run(rows, seed, workspace, f"run-{number}-{index}")
+            if not run.rows and not run.rejects.files:
+                break
+            corpus.add(run)
+    except InputError as error:
+        return error
+    return corpus
+
+
+def load_shard(
+    workspace: Workspace, runs: Sequence[str], shard: int, shards: int
+) -> list[tuple[int, Row]]:
+    """A shard's rows with their source hashes, in the order of the shuffle."""
+    span = shard * BUCKETS // shards, (shard + 1) * BUCKETS // shards
+    entries = [e for run in runs for bucket in workspace.load_parts(run, *span) for e in bucket]
+    entries.sort(key=lambda entry: entry[0])
+    return [(source, Row(*row)) for _, source, row in entries]
+
+
+def _write_run(
+    rows: Iterable[tuple[int, Row | Reject]], seed: int, workspace: Workspace, name: str
+) -> Corpus:
+    buckets: list[list[tuple[int, int, tuple]]] = [[] for _ in range(BUCKETS)]
+    rejects: list[Reject] = []
+    characters = rejected_characters = 0
+    for place, row in rows:
+        if isinstance(row, Reject):
+            rejects.append(row)
+            rejected_characters += len(row.text) + _ROW_OVERHEAD
+        else:
+            key = stable_hash(f"{seed} {place} {row.source} {row.targets[0]}")
+            buckets[key * BUCKETS >> 64].append((key, source_hash(row.source), tuple(row)))
+            characters += size_of(row)
+        if characters + rejected_characters >= RUN_CHARACTERS:
+            break
+    sources = [source for bucket in buckets for _, source, _ in bucket]
+    return Corpus(
+        runs=[workspace.save_parts(name, buckets)] if sources else [],
+        rows=len(sources),
+        characters=characters,
+        lowest=heapq.nsmallest(MAX_DEV_ROWS + 1, sources),
+        rejects=Rejects.save(rejects, workspace, name),
+    )

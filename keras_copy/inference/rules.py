@@ -1,0 +1,142 @@
+"""From `DecodeSettings` and a batch of sources to the constraints of their search."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import tensorflow as tf
+
+from keras_copy.ops.indexing import pick, place
+from keras_copy.ops.tensors import Tensor, matches
+from keras_copy.search.constraints import (
+    BanPhrases,
+    BanWords,
+    BlockNgrams,
+    Constraint,
+    CostLimit,
+    MinLength,
+)
+from keras_copy.search.grounding import Grounding
+from keras_copy.settings import DecodeSettings
+from keras_copy.text.characters import MAGNITUDES, Class, is_mark, token_class
+from keras_copy.text.compounds import TokenFlags, after, find_phrases, number_joins, rare_joins
+from keras_copy.text.keys import token_codes, word_keys
+from keras_copy.text.lexicon import Lexicon, SourceIds, first_match
+from keras_copy.text.tokenizer import Shape, Tokens, Window
+from keras_copy.text.vocabulary import END, PAD, SPECIAL_WORDS, START, UNK
+from keras_copy.text.words import split_words
+
+
+class Rules:
+    """What one model may write under one set of settings."""
+
+    def __init__(self, lexicon: Lexicon, window: Window, decode: DecodeSettings) -> None:
+        self._lexicon, self._vocabulary, self._window = lexicon, lexicon.vocabulary, window
+        self._decode = decode
+        self._by_name = decode.ground in ("names", "all")
+        self._banned = self._phrase_keys(decode.banned)
+        self._names = self._phrase_keys(decode.names if self._by_name else ())
+
+    def constraints(self, tokens: Tokens, ids: SourceIds) -> list[Constraint]:
+        """All but `grounding`."""
+        decode = self._decode
+        id_limit = len(self._vocabulary) + tf.shape(ids.words)[1]
+        rules: list[Constraint] = [BanWords([PAD, START] + [UNK] * decode.ban_unknown)]
+        if decode.min_length:
+            rules.append(MinLength(decode.min_length))
+        if decode.block_ngrams:
+            rules.append(BlockNgrams(decode.block_ngrams, id_limit))
+        if self._banned.size:
+            rules.append(BanPhrases(self._number(self._banned, ids), id_limit))
+        if self._names.size:
+            names = self._number(self._names, ids)
+            _, _, found = find_phrases(ids.words, names)
+            rules.append(BanPhrases(names * tf.cast(~found, tf.int32)[..., None], id_limit))
+        # With pieces, a budget would end the search inside a word. `restore` holds the limit.
+        if decode.max_characters and not self._window.cuts_words:
+            rules.append(CostLimit(self._character_costs(tokens, ids), decode.max_characters + 1))
+        return rules
+
+    def grounding(self, tokens: Tokens, ids: SourceIds) -> Grounding | None:
+        decode, vocabulary = self._decode, self._vocabulary
+        if decode.ground == "none":
+            return None
+        codes = token_codes(tokens.text.codes, tokens.begin, tokens.end, self._window.token_length)
+        flags = TokenFlags.of(codes, tokens.gaps)
+        joined, guarded = number_joins(flags), flags.has_digit
+        closed = flags.ends_digit | (joined & flags.han)
+        known = np.array([any(token_class(c) == Class.DIGIT for c in w) for w in vocabulary.words])
+        suffixes = flags.is_in(MAGNITUDES)
+        known_suffixes = np.array([word in MAGNITUDES for word in vocabulary.words])
+        if self._window.cuts_words:  # A word's pieces stay together, and no piece extends a number.
+            in_code = tf.equal(tokens.shapes, Shape.CODE.value)
+            joined, closed = joined | tokens.continues, closed | in_code
+            suffixes |= tokens.continues
+            known_suffixes |= self._lexicon.continuing
+        if self._by_name:
+            # Pieces could spell any name, so a word of several counts as rare.
+            rare_words = np.array(vocabulary.rare(decode.rare_below)) | self._lexicon.continuing
+            rare = tf.equal(ids.ids, UNK) | (tf.gather(rare_words.astype("int32"), ids.ids) > 0)
+            rare &= flags.word | flags.han
+            joined |= rare_joins(flags, rare)
+            guarded, known = guarded | rare, known | rare_words
+        if self._names.size:
+            named, goes_on, _ = find_phrases(ids.words, self._number(self._names, ids))
+            elsewhere = tf.reduce_any(matches(ids.words, ids.words) & ~named[:, None], -1)
+            # The "of" in "Bank of England" stays free for other uses.
+            filler = goes_on & after(goes_on) & tf.equal(tokens.shapes, Shape.LOWER.value)
+            joined |= goes_on
+            guarded |= named & ~elsewhere & ~filler & (flags.word | flags.han)
+        if decode.ground == "all":
+            guarded |= flags.word | flags.han
+            known |= np.array([not is_mark(word) for word in vocabulary.words])
+        known[: len(SPECIAL_WORDS)] = False
+        return Grounding(
+            ids.words,
+            joined,
+            ~joined & ~self._at_the_cut(tokens, joined),
+            self._by_id(known, guarded, ids),
+            closed,
+            self._by_id(known_suffixes, suffixes, ids),
+        )
+
+    def _at_the_cut(self, tokens: Tokens, joined: Tensor) -> Tensor:
+        """The units that truncation may have cut, as 3.14 is after "3" or after "3."."""
+        filled = tf.reduce_sum(tf.cast(tokens.text.codes > 0, tf.int32), 1)
+        cut = tokens.truncated | (filled >= self._window.characters)  # An app cuts its own input.
+        places = tf.range(tf.shape(joined)[1])[None]
+        if not self._window.keep_end:
+            places = tf.reduce_sum(tf.cast(tokens.end > 0, tf.int32), 1, keepdims=True) - 1 - places
+        units = tf.cumsum(tf.cast(~joined, tf.int32), 1)
+        edge = cut[:, None] & (places >= 0) & (places < 2)
+        return tf.reduce_any(matches(units, units) & edge[:, None], -1)
+
+    def _by_id(self, known: np.ndarray, in_source: Tensor, ids: SourceIds) -> Tensor:
+        """int32 [batch, ids]: flags of the vocabulary's words, joined with the source's."""
+        positions = tf.shape(ids.words)[1]
+        flags = place(tf.cast(in_source, tf.int32), ids.words, len(known) + positions)
+        return flags + tf.pad(known.astype("int32"), [[0, positions]])
+
+    def _character_costs(self, tokens: Tokens, ids: SourceIds) -> Tensor:
+        """[batch, ids]: a word's length, and a space if it is of letters or digits.
+
+        Spaces are chosen after the search, so this is an estimate; `restore` holds the limit.
+        """
+        vocabulary = self._vocabulary
+        known = [len(w) + (token_class(w[0]) < Class.HAN) for w in vocabulary.spellings]
+        known[END] = 0
+        costs = tokens.end - tokens.begin + tf.cast(tokens.shapes < Shape.HAN.value, tf.int32)
+        extended = tf.zeros_like(costs) + tf.range(tf.shape(costs)[1]) + len(vocabulary)
+        unknown = pick(costs, first_match(extended, ids.words))
+        return tf.concat([tf.zeros_like(costs[:, :1]) + known, unknown], 1)
+
+    def _number(self, phrases: np.ndarray, ids: SourceIds) -> Tensor:
+        """[batch, phrases, longest] extended ids."""
+        keys = tf.tile(phrases.reshape(1, -1), [tf.shape(ids.words)[0], 1])
+        return tf.reshape(self._lexicon.number_target(keys, ids), [-1, *phrases.shape])
+
+    def _phrase_keys(self, phrases: Sequence[str]) -> np.ndarray:
+        """[phrases, longest] keys, padded with zeros in front."""
+        window = self._window._replace(characters=max(map(len, phrases), default=1), tokens=2**16)
+        keys = [word_keys(words.folded()) for words in split_words(phrases, window)]
+        longest = max(map(len, keys), default=0)
+        return np.array([np.pad(row, (longest - len(row), 0)) for row in keys], np.int64)

@@ -1,0 +1,199 @@
+"""The text-to-text model, which carries its vocabulary and settings with it."""
+
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+from keras import ops
+
+from keras_copy.artifacts import PathLike, check_version
+from keras_copy.data.features import OPTIONAL_FEATURES, TARGET_FEATURES, feature_names
+from keras_copy.errors import InputError
+from keras_copy.heads.pointer import Pointer
+from keras_copy.layers.base import register
+from keras_copy.layers.embedders import TextEmbedder
+from keras_copy.layers.side_tasks import LanguageModelLoss, Selection
+from keras_copy.layers.speller import Speller
+from keras_copy.models.assembly import head_class, make_decoder, make_encoder, make_head
+from keras_copy.models.copy_model import CopyModel, Memory, transfer_weights
+from keras_copy.ops.tensors import Inputs, Tensor, shift
+from keras_copy.pretrained.description import describe_bert
+from keras_copy.pretrained.layers import BertEncoder, BertReader
+from keras_copy.pretrained.loading import load_weights
+from keras_copy.settings import ModelSettings, TextSettings
+from keras_copy.text.characters import is_mark
+from keras_copy.text.vectors import fit_vectors, read_vectors
+from keras_copy.text.vocabulary import END, SPECIAL_WORDS, Vocabulary
+
+FORMAT_VERSION = 2
+_SPELLING_WEIGHT = 0.5
+
+
+@register
+class TextModel(CopyModel):
+    """A `CopyModel` over the records of `PairEncoder`, which also learns case and spacing."""
+
+    embedder: TextEmbedder
+
+    def __init__(
+        self, vocabulary: Vocabulary, text: TextSettings, settings: ModelSettings, **kwargs: Any
+    ) -> None:
+        embedder = TextEmbedder(
+            len(vocabulary),
+            settings.embedding_size,
+            target_size=None if vocabulary.shared else vocabulary.generable,
+            source_start=vocabulary.source_start,
+            token_features=settings.token_features,
+            match_features=settings.match_features,
+            hide=settings.hide,
+            hide_weights=_hide_weights(vocabulary),
+            swap=settings.swap,
+            swap_from=vocabulary.needed,
+            dropout=settings.dropout,
+            ngram_buckets=text.ngram_buckets,
+            pairs=settings.repeats,
+            context=_bert_reader(vocabulary, settings),
+        )
+        super().__init__(
+            embedder,
+            make_encoder(settings),
+            make_decoder(settings),
+            make_head(settings, _generated_words(vocabulary, settings)),
+            settings.selective_read,
+            **kwargs,
+        )
+        self.vocabulary, self.text, self.settings = vocabulary, text, settings
+        self.speller = Speller() if settings.spelling else None
+        self.selection = Selection() if settings.selection_loss else None
+        one_sided = settings.encoder != "transformer" and not settings.pretrained
+        self.language = LanguageModelLoss() if settings.language_loss and one_sided else None
+
+    def example_batch(self) -> Inputs:
+        names = feature_names(self.vocabulary, self.text)
+        return {name: ops.ones((1, 2, *OPTIONAL_FEATURES.get(name, ())), "int32") for name in names}
+
+    @property
+    def pretrained_weights(self) -> list[keras.Variable]:
+        reader = self.embedder.context
+        return [] if reader is None else reader.bert.trainable_weights
+
+    def load_vectors(self, path: PathLike) -> int:
+        """Start the embeddings from a word2vec or GloVe text file. Returns how many it gave."""
+        words = self.vocabulary.words
+        vectors = read_vectors(path, set(words[len(SPECIAL_WORDS) :]))
+        for table, ids in self.embedder.tables():
+            if rows := [row for row, i in enumerate(ids) if words[i] in vectors]:
+                values, found = table.numpy(), np.stack([vectors[words[ids[row]]] for row in rows])
+                values[rows] = fit_vectors(found, values[rows])
+                table.assign(values)
+        return len(vectors)
+
+    def adapt(self, example: Inputs) -> Inputs:
+        """A pointer learns from each target less the words that it could never write."""
+        if not isinstance(self.head, Pointer):
+            return example
+        words = example["target_words"]
+        kept = tf.reduce_any(tf.equal(words[:, None], example["source_words"]), 1) | (words == END)
+        # A word's pieces touch and share its spelling, and they stay or go together.
+        spellings = example["target_spellings"]
+        starts = (example["target_gaps"] > 0) | (spellings != shift(spellings, 1, 0, fill=-1))
+        word = tf.cumsum(tf.cast(starts | (words == END), tf.int32))
+        kept = tf.reduce_all(kept | (word[:, None] != word), 1)
+        return example | {name: tf.boolean_mask(example[name], kept) for name in TARGET_FEATURES}
+
+    def side_loss(self, outputs: Tensor, positions: Tensor, inputs: Inputs) -> Tensor:
+        if self.speller is None:
+            return 0.0
+        words = inputs["target_words"]
+        loss = self.speller.loss(self.speller(outputs, words, positions, inputs), positions, inputs)
+        return _SPELLING_WEIGHT * ops.where(words > END, loss, 0.0)
+
+    def source_loss(self, memory: Memory, inputs: Inputs) -> Tensor:
+        loss, settings = 0.0, self.settings
+        if self.selection is not None:
+            loss += settings.selection_loss * self.selection(memory.source, inputs["target_words"])
+        if self.language is not None:
+            loss += settings.language_loss * self.language(memory.one_sided, inputs["source_ids"])
+        return loss
+
+    def get_config(self) -> dict[str, Any]:
+        coverage = getattr(self.decoder, "coverage", False)
+        return {
+            "name": self.name,
+            "format_version": FORMAT_VERSION,
+            # As one string, because Keras would take a word such as "class_name" for its own key.
+            "vocabulary": self.vocabulary.to_json(),
+            "text": self.text.model_dump(),
+            "settings": self.settings.model_dump() | {"coverage": coverage},
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "TextModel":
+        check_version(config.get("format_version"), FORMAT_VERSION, "This model")
+        return cls(
+            Vocabulary.from_json(config["vocabulary"]),
+            TextSettings(**config["text"]),
+            ModelSettings(**ModelSettings.complete(config["settings"])),
+            name=config["name"],
+        )
+
+
+def build_model(
+    vocabulary: Vocabulary,
+    text: TextSettings | None = None,
+    settings: ModelSettings | None = None,
+    seed: int = 0,
+    start: CopyModel | None = None,
+) -> TextModel:
+    """A model with fresh weights but for `settings.pretrained`'s, or with those of `start`.
+
+    `seed` sets Python's, NumPy's and TensorFlow's global seeds.
+    """
+    keras.utils.set_random_seed(seed)
+    model = TextModel(vocabulary, text or TextSettings(), settings or ModelSettings())
+    model.build()
+    if start is not None:
+        transfer_weights(start, model)
+    elif model.embedder.context is not None and model.settings.pretrained:
+        if describe_bert(model.settings.pretrained) != vocabulary.bert:
+            raise _another_bert(model.settings)
+        load_weights(model.embedder.context.bert, model.settings.pretrained)
+    return model
+
+
+def _hide_weights(vocabulary: Vocabulary) -> list[float]:
+    """The commonest words are seldom unknown, and the commonest marks structure a source."""
+    common = max(vocabulary.frequencies, default=0) / 10
+    counted = zip(vocabulary.frequencies, vocabulary.spellings, strict=False)
+    return [1.0 if n < common else 0.2 * (not is_mark(word)) for n, word in counted]
+
+
+def _bert_reader(vocabulary: Vocabulary, settings: ModelSettings) -> BertReader | None:
+    bert = vocabulary.bert
+    if not settings.pretrained:
+        return None
+    if bert is None:
+        raise _another_bert(settings)
+    depth = settings.pretrained_layers or bert.layers
+    if depth > bert.layers:
+        raise InputError(
+            f"model.pretrained_layers is {depth}. Give at most the BERT's {bert.layers}."
+        )
+    encoder = BertEncoder(bert, depth, settings.frozen_layers)
+    return BertReader(encoder, settings.encoder_size, settings.dropout)
+
+
+def _another_bert(settings: ModelSettings) -> InputError:
+    return InputError(
+        f"The vocabulary was not made for {settings.pretrained}. Prepare with model.pretrained."
+    )
+
+
+def _generated_words(vocabulary: Vocabulary, settings: ModelSettings) -> int:
+    head = head_class(settings.mechanism)
+    if issubclass(head, Pointer):
+        return len(SPECIAL_WORDS)
+    return (
+        vocabulary.needed if head.copies and settings.generate == "needed" else vocabulary.generable
+    )

@@ -1,1 +1,0 @@
-"""Point sets in the pipeline: files, labels, scores, plots and stages."""

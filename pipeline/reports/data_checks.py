@@ -1,0 +1,11 @@
+"""What prepare found in the data, as the terminal and the report show it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class DataChecks:
+    facts: Sequence[tuple[str, str]]
+    """Labels and formatted values."""
+    advice: Sequence[str]

@@ -1,0 +1,104 @@
+"""From files of solved point sets to shuffled records, and to the rows that evaluate scores."""
+
+import hashlib
+import heapq
+import random
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import cast
+
+from beam_jobs.prepare.data_checks import read_rows, write_split
+from beam_jobs.readers import Row
+from keras_copy.artifacts import atomic_directory, read_json, write_json
+from keras_copy.errors import InputError
+from keras_copy.points.settings import PointTaskName
+from pipeline.config import RunConfig
+from pipeline.evaluation.point_scores import solution
+from pipeline.point_files import Instance, check_size, format_indices, format_points, read_instances
+
+FORMAT_VERSION = 1
+_REPORT = "report.json"
+_DEV_SHARE = 0.05
+_MOST_DEV_SETS = 1000
+
+
+def prepare(config: RunConfig, out: Path) -> None:
+    """Write the folder `out`. The training sets are shuffled in memory."""
+    data, task = config.data, config.task
+    splits = {
+        name: list(_read(task, pattern))
+        for name, pattern in (("train", data.train), ("dev", data.dev), ("test", data.test))
+        if pattern
+    }
+    if "dev" not in splits:
+        splits["train"], splits["dev"] = _split_off_dev(splits["train"], data.train)
+    random.Random(data.seed).shuffle(splits["train"])
+    for name in splits.keys() - {"train"}:
+        for instance in splits[name]:
+            check_size(instance, config.export.max_points)
+    with atomic_directory(out) as folder:
+        report = {}
+        for name, instances in splits.items():
+            if name != "test":
+                _write_records(folder / shard_name(name), instances, config)
+            if name != "train":
+                write_split(folder, name, map(_row, instances))
+            sizes = [len(instance.points) for instance in instances]
+            report[name] = {"sets": len(sizes), "fewest": min(sizes), "most": max(sizes)}
+        write_json(folder / _REPORT, {"splits": report}, FORMAT_VERSION)
+
+
+def shard_name(split: str) -> str:
+    return f"{split}-00000-of-00001.tfrecord"
+
+
+def read_report(records: Path) -> dict[str, dict[str, int]]:
+    """For each split, its number of "sets" and their "fewest" and "most" points."""
+    return read_json(records / _REPORT, FORMAT_VERSION)["splits"]
+
+
+def read_split(records: Path, split: str) -> list[Row]:
+    """Rows whose source is the coordinates and whose target is the indices."""
+    return read_rows(records, split) if split in read_report(records) else []
+
+
+def _read(task: str, pattern: str) -> Iterator[Instance]:
+    instance = None
+    for instance in read_instances(pattern):
+        solution(task, instance)
+        yield instance
+    if instance is None:
+        raise InputError(f"{pattern} has no point sets. Make some with `keras-copy generate`.")
+
+
+def _split_off_dev(instances: list[Instance], name: str) -> tuple[list[Instance], list[Instance]]:
+    """The sets with the lowest hashes are the dev set, whatever the order of the file."""
+    hashes = [hashlib.sha256(instance.points.tobytes()).digest() for instance in instances]
+    distinct = set(hashes)
+    if len(distinct) < 2:
+        raise InputError(f"{name} has too few sets to split. Give more, or --dev.")
+    count = min(max(int(_DEV_SHARE * len(distinct)), 1), _MOST_DEV_SETS)
+    limit = heapq.nsmallest(count, distinct)[-1]
+    train: list[Instance] = []
+    dev: list[Instance] = []
+    for instance, value in zip(instances, hashes, strict=True):
+        (dev if value <= limit else train).append(instance)
+    return train, dev
+
+
+def _write_records(path: Path, instances: Iterable[Instance], config: RunConfig) -> None:
+    import tensorflow as tf
+
+    from keras_copy.points.records import encode_record, target_positions
+
+    task = cast(PointTaskName, config.task)
+    with tf.io.TFRecordWriter(str(path)) as writer:
+        for instance in instances:
+            indices = instance.indices or ()
+            positions = target_positions(task, instance.points, indices, config.points)
+            writer.write(encode_record(instance.points, positions))
+
+
+def _row(instance: Instance) -> Row:
+    target = format_indices(instance.indices or ())
+    return Row(format_points(instance.points), (target,), None, instance.origin, 0)

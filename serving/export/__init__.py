@@ -1,0 +1,1 @@
+"""Writing and checking the two exports: the SavedModel and the TFLite file."""

@@ -1,0 +1,98 @@
+"""A text model's SavedModel signatures: string[batch] in, and only [batch, ...] tensors out."""
+
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from keras_copy.inference.keywords import find_keywords
+from keras_copy.inference.writer import Writer
+from keras_copy.ops.tensors import is_possible
+from keras_copy.text.restoration import to_strings, to_text
+from keras_copy.text.tokenizer import decode_text, tokenize
+from serving.runtime.prediction import MOST_KEYWORDS
+
+SOURCE = tf.TensorSpec([None], tf.string, "source")
+Outputs = dict[str, tf.Tensor]
+
+_PROVENANCE = ("truncated", "count", "tokens", "copied", "begin", "end")
+_ATTENTION = ("attention", "pointing", "source_count", "source_begin", "source_end")
+
+
+def signature(*specs: tf.TensorSpec) -> Callable[[Callable], Any]:
+    """A decorator that makes a function of these inputs into a graph."""
+    return tf.function(input_signature=specs, autograph=False)
+
+
+def text_signatures(writer: Writer, about: str) -> dict[str, Any]:
+    """All of them call one graph, from which each keeps only what its outputs need."""
+    beams = writer.decode.beam
+
+    @signature(SOURCE, tf.TensorSpec([], tf.int32))
+    def write(source: tf.Tensor, n_best: tf.Tensor) -> Outputs:
+        written = writer.write_strings(source, n_best)
+        tokens, offset = written.source, written.source.text.offset[:, None]
+        return {
+            "text": to_text(written.restored),
+            "score": written.score,
+            "truncated": tokens.truncated,
+            "count": written.restored.count,
+            "tokens": to_strings(written.restored.codes[..., 1:]),
+            "copied": written.copied,
+            "begin": written.begin,
+            "end": written.end,
+            "attention": written.attention,
+            "pointing": written.pointing,
+            "source_count": tf.reduce_sum(tf.cast(tokens.end > 0, tf.int32), 1),
+            "source_begin": tokens.begin + offset,
+            "source_end": tokens.end + offset,
+        }
+
+    def answer(source: tf.Tensor, *names: str) -> Outputs:
+        outputs = write(source, 1)
+        outputs["text"] = writer.answer(source, outputs["text"], outputs["score"])
+        outputs["declined"] = writer.declines(outputs["score"])
+        outputs["count"] = tf.where(outputs["declined"], 0, outputs["count"])
+        declining = ["declined"] * (writer.decode.min_score is not None)
+        return {name: outputs[name] for name in ("text", "score", *declining, *names)}
+
+    @signature(SOURCE)
+    def best(source: tf.Tensor) -> Outputs:
+        return answer(source)
+
+    @signature(SOURCE)
+    def provenance(source: tf.Tensor) -> Outputs:
+        return answer(source, *_PROVENANCE)
+
+    @signature(SOURCE)
+    def attention(source: tf.Tensor) -> Outputs:
+        return answer(source, *_PROVENANCE, *_ATTENTION)
+
+    @signature(SOURCE)
+    def alternatives(source: tf.Tensor) -> Outputs:
+        outputs = write(source, beams)
+        texts, scores = (tf.reshape(outputs[name], [-1, beams]) for name in ("text", "score"))
+        count = tf.reduce_sum(tf.cast(is_possible(scores), tf.int32), 1)
+        return {"texts": texts, "scores": scores, "count": count}
+
+    @signature(SOURCE)
+    def describe(source: tf.Tensor) -> Outputs:
+        return {"json": tf.fill(tf.shape(source), about)}
+
+    @signature(SOURCE)
+    def keywords(source: tf.Tensor) -> Outputs:
+        outputs = write(source, beams)
+        tokens = tokenize(decode_text(source, writer.window), writer.window)
+        by_beam = [-1, beams, tf.shape(tokens.keys)[1]]
+        copied = tf.reduce_mean(tf.reshape(tf.reduce_sum(outputs["pointing"], 1), by_beam), 1)
+        found = find_keywords(writer, tokens, copied, MOST_KEYWORDS)._asdict()
+        return {"phrases": to_strings(found.pop("codes")), **found}
+
+    finds_phrases = writer.model.head.copies and writer.window.unit != "characters"
+    return ({"keywords": keywords} if finds_phrases else {}) | {
+        "serving_default": best,
+        "provenance": provenance,
+        "attention": attention,
+        "alternatives": alternatives,
+        "about": describe,
+    }

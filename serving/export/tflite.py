@@ -1,0 +1,57 @@
+"""Converting a model to one self-contained TFLite file."""
+
+import contextlib
+import io
+import tempfile
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import tensorflow as tf
+
+from keras_copy.artifacts import PathLike, atomic_file
+from keras_copy.errors import InputError
+from keras_copy.inference.writer import Writer
+from keras_copy.models.copy_model import CopyModel
+from keras_copy.models.text_model import TextModel
+from keras_copy.settings import DecodeSettings
+from serving.export.saved_model import describe, save_graph
+from serving.export.tflite_signatures import device_signatures
+from serving.runtime.metadata import append_metadata
+
+Quantize = Literal["none", "int8"]
+
+
+def convert_to_tflite(
+    model: TextModel,
+    path: PathLike,
+    decode: DecodeSettings | None = None,
+    quantize: Quantize = "none",
+    about: Mapping[str, Any] | None = None,
+) -> None:
+    """Write tokenizer, vocabulary, model, search and restoration as builtin ops only.
+
+    "int8" stores the weight matrices in 8 bits; activations stay float.
+    """
+    writer = Writer(model, decode)
+    write_tflite(model, device_signatures(writer), path, quantize, describe(writer, about))
+
+
+def write_tflite(
+    model: CopyModel,
+    signatures: Mapping[str, Any],
+    path: PathLike,
+    quantize: Quantize,
+    about: Mapping[str, Any],
+) -> None:
+    if quantize not in ("none", "int8"):
+        raise InputError(f"quantize is {quantize!r}. Choose none or int8.")
+    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
+        save_graph(model, signatures, folder)
+        converter = tf.lite.TFLiteConverter.from_saved_model(folder, list(signatures))
+        converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
+        if quantize == "int8":
+            converter.optimizations = [tf.lite.Optimize.DEFAULT]
+        flatbuffer = converter.convert()
+    with atomic_file(path) as scratch:
+        scratch.write_bytes(flatbuffer)
+        append_metadata(scratch, {**about, "quantize": quantize})

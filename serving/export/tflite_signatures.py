@@ -1,0 +1,97 @@
+"""A text model's TFLite signatures: code points in and out, in builtin ops and fixed shapes."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from keras_copy.inference.writer import Decoded, Writer
+from keras_copy.ops.indexing import compact, pick
+from keras_copy.ops.tensors import is_possible
+from keras_copy.settings import LONGEST_TOKEN
+from keras_copy.text.characters import Class
+from keras_copy.text.tokenizer import Text, in_run
+from serving.export.signatures import Outputs, signature
+
+
+def device_signatures(writer: Writer) -> dict[str, Any]:
+    steps, beams = writer.max_length, writer.decode.beam
+    characters = writer.decode.max_characters or steps * (writer.window.token_length + 1)
+    spec = tf.TensorSpec([writer.window.characters], tf.int32, "source")
+
+    def write(source: tf.Tensor, n_best: int) -> Decoded:
+        return writer.write(unpad(source), n_best, split_tokens_on_device)
+
+    @signature(spec)
+    def best(source: tf.Tensor) -> Outputs:
+        written = write(source, 1)
+        codes = written.restored.codes
+        outputs = {
+            "text": _compact(codes, 1, characters)[0],
+            "score": tf.reshape(written.score, [1]),
+            "truncated": tf.reshape(tf.cast(written.source.truncated, tf.int32), [1]),
+            "count": tf.reshape(written.restored.count, [1]),
+            "tokens": _pad(codes[0, :, 1:], [steps, LONGEST_TOKEN]),
+            "copied": _pad(written.copied[0], [steps]),
+            "begin": _pad(written.begin[0] + 1, [steps]) - 1,
+            "end": _pad(written.end[0] + 1, [steps]) - 1,
+        }
+        return outputs if writer.decode.min_score is None else _decline(writer, source, outputs)
+
+    @signature(spec)
+    def alternatives(source: tf.Tensor) -> Outputs:
+        written = write(source, beams)
+        scores = tf.reshape(written.score, [beams])
+        return {
+            "texts": _compact(written.restored.codes, beams, characters),
+            "scores": scores,
+            "count": tf.reduce_sum(tf.cast(is_possible(scores), tf.int32), keepdims=True),
+        }
+
+    return {"serving_default": best, "alternatives": alternatives}
+
+
+def _decline(writer: Writer, source: tf.Tensor, outputs: Outputs) -> Outputs:
+    declined = tf.cast(writer.declines(outputs["score"]), tf.int32)
+    text = outputs["text"] * (1 - declined)
+    if writer.decode.fallback == "source":
+        size = [max(text.shape[0], source.shape[0])]
+        text = _pad(text, size) + _pad(source, size) * declined
+    return outputs | {
+        "text": text,
+        "count": outputs["count"] * (1 - declined),
+        "declined": declined,
+    }
+
+
+def unpad(source: tf.Tensor) -> Text:
+    """The twin of `decode_text`. The graph works on the text alone, so padding costs no time."""
+    size = source.shape[0]
+    length = tf.reduce_max(tf.cast(tf.not_equal(source, 0), tf.int32) * tf.range(1, size + 1))
+    codes = tf.pad(source, [[0, 1]])[: length + 1]
+    codes = tf.where((codes < 0) | (codes > 0x10FFFF), 0xFFFD, codes)
+    return Text(codes[None], tf.zeros([1], tf.int32), tf.zeros([1], tf.bool))
+
+
+def split_tokens_on_device(classes: tf.Tensor, token_length: int) -> tuple[tf.Tensor, tf.Tensor]:
+    """The twin of `split_tokens`, for one row that ends with a space."""
+    classes = classes[0]
+    size = tf.shape(classes)[0]
+    index = tf.range(size)
+    running, alone = in_run(classes), classes >= Class.HAN.value
+    around = tf.pad(tf.cast(running, tf.int32), [[1, 1]])
+    starts_run, ends_run = running & (around[:-2] < 1), running & (around[2:] < 1)
+    run = tf.maximum(tf.cumsum(tf.cast(starts_run, tf.int32)) - 1, 0)
+    within = (index - pick(compact(index[None], starts_run[None], size)[0], run, 0)) % token_length
+    begins = alone | (running & tf.equal(within, 0))
+    ends = alone | ends_run | (running & tf.equal(within, token_length - 1))
+    return compact(index[None], begins[None]), compact(index[None] + 1, ends[None])
+
+
+def _compact(codes: tf.Tensor, rows: int, characters: int) -> tf.Tensor:
+    flat = tf.reshape(codes, [rows, -1])
+    return compact(flat, flat > 0, characters)
+
+
+def _pad(values: tf.Tensor, shape: list[int]) -> tf.Tensor:
+    padding = [[0, shape[0]]] + [[0, 0]] * (len(shape) - 1)
+    return tf.reshape(tf.pad(values, padding)[: shape[0]], shape)

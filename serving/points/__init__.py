@@ -1,1 +1,0 @@
-"""Exporting and running models of point sets."""

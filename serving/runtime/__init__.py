@@ -1,0 +1,1 @@
+"""Running an exported model in this process, from either of its files."""

@@ -1,0 +1,108 @@
+"""Predicting with an exported model, whichever engine runs it. Imports no TensorFlow."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import partial
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from keras_copy.errors import InputError
+from keras_copy.inference.batching import by_size, in_batches_of_text
+from serving.runtime.prediction import Keyword, Prediction, read_keywords, read_provenance
+
+Arrays = dict[str, np.ndarray]
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_BATCH_SETS = 64
+_BATCH_PAIRS = 100_000  # of points: memory grows with the square of a set's size
+
+
+class Engine(Protocol):
+    """Runs signatures that have the SavedModel's names, inputs and outputs."""
+
+    batched: bool
+    """Whether a call takes several rows, and threads may share the engine."""
+
+    @property
+    def signatures(self) -> Collection[str]: ...
+
+    def run(self, signature: str, inputs: Mapping[str, np.ndarray]) -> Arrays: ...
+
+
+class Predictor:
+    """An exported model, as `load` returns it. `about` is the export's metadata."""
+
+    def __init__(self, engine: Engine, about: dict[str, Any]) -> None:
+        self.engine, self.about = engine, about
+
+    def predict(self, texts: Iterable[str]) -> Iterator[Prediction]:
+        """One prediction for each text, in order. It reads `texts` as it goes."""
+        return map(read_provenance, self.run("provenance", texts))
+
+    def alternatives(self, text: str) -> list[tuple[str, float]]:
+        """The outputs of the whole beam with their scores, best first."""
+        (row,) = self.run("alternatives", [text])
+        return [(row["texts"][i].decode(), float(row["scores"][i])) for i in range(row["count"])]
+
+    def keywords(self, texts: Iterable[str]) -> Iterator[list[Keyword]]:
+        """Each text's keywords, the weightiest first."""
+        if "keywords" not in self.engine.signatures:
+            raise InputError(
+                "This model has no keywords. Give the SavedModel of one that copies more than "
+                "characters."
+            )
+        return map(read_keywords, self.run("keywords", texts))
+
+    def run(self, signature: str, texts: Iterable[str]) -> Iterator[dict[str, Any]]:
+        """The outputs of any signature, row by row. A lone surrogate is read as U+FFFD."""
+        if self.about["task"] != "text":
+            raise InputError("This model takes sets of points. Call predict_points.")
+        if isinstance(texts, str):
+            raise InputError("predict takes a list of texts. For one text, pass [text].")
+        run = partial(self._run_texts, signature)
+        if not self.engine.batched:
+            return (run([text])[0] for text in texts)
+        from keras_copy.settings import TextSettings  # A TFLite file runs without pydantic.
+
+        longest = TextSettings(**self.about["text"]).max_source_characters
+        return in_batches_of_text(run, texts, longest)
+
+    def predict_points(self, sets: Iterable[ArrayLike]) -> Iterator[tuple[list[int], float]]:
+        """Stream the indices, counted from 1, and the score for each [n, 2] set, in order."""
+        if self.about["task"] == "text":
+            raise InputError("This model takes text. Call predict.")
+        arrays, rows = map(self._checked, sets), _BATCH_SETS if self.engine.batched else 1
+        return by_size(self._run_sets, arrays, lambda x: len(x) ** 2, rows, _BATCH_PAIRS)
+
+    def _run_texts(self, signature: str, texts: list[str]) -> list[dict[str, Any]]:
+        source = np.array([_SURROGATE.sub("\ufffd", text).encode() for text in texts], object)
+        outputs = self.engine.run(signature, {"source": source})
+        return [dict(zip(outputs, row, strict=True)) for row in zip(*outputs.values(), strict=True)]
+
+    def _checked(self, points: ArrayLike) -> np.ndarray:
+        array, most = np.asarray(points, np.float32), self.about["max_points"]
+        if array.shape[1:] != (2,) or not 3 <= len(array) <= most or not np.isfinite(array).all():
+            raise InputError(
+                f"A set has the shape {array.shape}. Give 3 to {most} finite points, as [n, 2]."
+            )
+        return array
+
+    def _run_sets(self, sets: list[np.ndarray]) -> list[tuple[list[int], float]]:
+        inputs = pad_sets(sets, self.about["max_points"])
+        return read_solutions(self.engine.run("serving_default", inputs))
+
+
+def pad_sets(sets: list[np.ndarray], size: int) -> Arrays:
+    """A point model's inputs."""
+    padded = np.zeros((len(sets), size, 2), np.float32)
+    for row, points in zip(padded, sets, strict=True):
+        row[: len(points)] = points
+    return {"points": padded, "count": np.array(list(map(len, sets)), np.int32)}
+
+
+def read_solutions(outputs: Arrays) -> list[tuple[list[int], float]]:
+    """Each set's indices and score, from a point model's outputs."""
+    rows = zip(outputs["indices"], outputs["score"], strict=True)
+    return [(indices[indices > 0].tolist(), float(score)) for indices, score in rows]
