@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterator, Mapping
@@ -14,12 +15,30 @@ from keras_copy.errors import InputError
 PathLike = str | os.PathLike[str]
 PARTIAL_PREFIX = ".partial-"
 _REPLACED_PREFIX = ".replaced-"
+# `Path` turns "gs://bucket" into "gs:/bucket". One letter before the colon is a Windows drive.
+_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:[/\\]")
+
+
+def is_url(value: PathLike) -> bool:
+    """Whether `value` is a URL such as s3://bucket/key, or what `Path` makes of one."""
+    return _URL.match(os.fspath(value)) is not None
+
+
+def local_path(value: PathLike, name: str) -> Path:
+    """`value` as a path on this machine. A URL is refused, in a message that calls it `name`."""
+    if is_url(value):
+        url = re.sub(r":[/\\]+", "://", os.fspath(value), count=1)
+        raise InputError(
+            f"{name} must be a path on this machine, and {url} is a URL. "
+            "Give a local path, and copy the files to or from the URL yourself."
+        )
+    return Path(value)
 
 
 @contextmanager
 def atomic_file(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path with the same ending, which becomes `path` if the block succeeds."""
-    path = Path(path)
+    path = local_path(path, "The file to write")
     scratch = _scratch_beside(path)
     try:
         yield scratch
@@ -36,7 +55,7 @@ def atomic_directory(path: PathLike) -> Iterator[Path]:
     Replacing a folder takes two renames. After a kill between them, `recover` puts the old one
     back.
     """
-    path = Path(path)
+    path = local_path(path, "The folder to write")
     scratch = _scratch_beside(path)
     replaced = path.with_name(_REPLACED_PREFIX + path.name)
     scratch.mkdir()
@@ -78,8 +97,9 @@ def write_json(path: PathLike, content: Mapping[str, Any], version: int) -> None
 
 def read_json(path: PathLike, version: int) -> dict[str, Any]:
     """Read what `write_json` wrote, less the version, refusing a newer format than `version`."""
+    file = local_path(path, "The file to read")
     try:
-        content = json.loads(Path(path).read_text(encoding="utf-8"))
+        content = json.loads(file.read_text(encoding="utf-8"))
     except FileNotFoundError:
         raise InputError(f"{path} does not exist. Run the stage that writes it first.") from None
     except ValueError as error:
@@ -114,7 +134,7 @@ def _flush(path: Path) -> None:
 def read_lines(path: PathLike) -> list[str]:
     """The lines of a UTF-8 file. Only a line feed ends one."""
     try:
-        text = Path(path).read_bytes().decode("utf-8-sig")
+        text = local_path(path, "The file to read").read_bytes().decode("utf-8-sig")
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     except UnicodeDecodeError:
