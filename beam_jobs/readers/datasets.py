@@ -1,18 +1,20 @@
 """A path, folder or glob as a stream of rows."""
 
-import itertools
 import logging
+import os
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, partial
 from typing import Any, NoReturn
 
 from beam_jobs.readers import files
-from beam_jobs.readers.columns import Columns
 from beam_jobs.readers.decoding import UNDECODED
-from beam_jobs.readers.formats import JSON_EXTENSIONS, TABLE_EXTENSIONS, open_table
-from beam_jobs.readers.rows import SAMPLE_ROWS, ReadSettings, Record, Reject, Row, Table, reject
+from beam_jobs.readers.formats import PAIR_EXTENSIONS, open_table
+from beam_jobs.readers.rows import ReadSettings, Reject, Row, escaped, reject
+from beam_jobs.readers.tables.chats import ChatTable, chat_column, system_turns
+from beam_jobs.readers.tables.columns import CHAT_SOURCE, Columns
+from beam_jobs.readers.tables.table import BadCell, Record, Table
 from keras_copy.errors import InputError
 
 Group = tuple[str, ...]
@@ -20,18 +22,19 @@ Group = tuple[str, ...]
 
 _LOG = logging.getLogger(__name__)
 _COMBINING = re.compile("[\u0300-\u036f\u1161-\u11c2\u3099\u309a]")
-_WITH_COLUMNS = (*TABLE_EXTENSIONS, *JSON_EXTENSIONS, "parquet", "xlsx", "story")
 
 
 def read_pairs(pattern: str, settings: ReadSettings | None = None) -> Iterator[Row | Reject]:
     """Every row that is not blank, as a source with its targets or as a reject."""
-    settings = settings or ReadSettings()
-    for group in file_groups(pattern, pairs=True):
-        yield from read_group(group, settings)
+    yield from _read_pairs(file_groups(pattern, pairs=True), settings or ReadSettings())
 
 
 def read_group(group: Group, settings: ReadSettings) -> Iterator[Row | Reject]:
-    for table, columns in _tables([group], settings, pairs=True):
+    return _read_pairs([group], settings)
+
+
+def _read_pairs(groups: Sequence[Group], settings: ReadSettings) -> Iterator[Row | Reject]:
+    for table, columns in _tables(groups, settings, pairs=True):
         yield from _pairs(table, columns, settings)
 
 
@@ -43,12 +46,17 @@ def read_sources(
     `trained` is how a model's training data was read. Its columns are taken where the file has
     them and `settings` names none, and they are joined alike.
     """
-    for group in file_groups(pattern, pairs=False):
-        yield from read_group_sources(group, settings, trained)
+    yield from _read_sources(file_groups(pattern, pairs=False), settings, trained)
 
 
 def read_group_sources(
     group: Group, settings: ReadSettings | None, trained: ReadSettings | None
+) -> Iterator[Row]:
+    return _read_sources([group], settings, trained)
+
+
+def _read_sources(
+    groups: Sequence[Group], settings: ReadSettings | None, trained: ReadSettings | None
 ) -> Iterator[Row]:
     settings = settings or ReadSettings()
     joiner = (trained or settings).joiner
@@ -57,16 +65,18 @@ def read_group_sources(
     hinted = settings.model_copy(
         update={"target": trained.source + trained.target if trained else ()}
     )
-    for table, columns in _tables([group], hinted, pairs=False):
+    if trained and settings.keep_system is None:
+        hinted = hinted.model_copy(update={"keep_system": trained.keep_system})
+    for table, columns in _tables(groups, hinted, pairs=False):
         sources = _trained_columns(table, columns, usual) or columns.source(settings.source)
         if table.columns == ["1", "2"] and sources == ["1"] and not (usual or settings.source):
             _LOG.warning(
                 "%s: reading the first of two columns. For whole lines, add --set "
                 "read.format=lines.",
-                table.file,
+                escaped(table.file),
             )
         key = columns.id(settings.id)
-        for line, cells in _undamaged(table, sources):
+        for line, cells in _undamaged(table, sources, key):
             source = _join(cells, sources, joiner)
             row = Row(source, (), _text(cells.get(key)) or None if key else None, table.file, line)
             yield _decoded(row)
@@ -94,6 +104,17 @@ def source_columns(pattern: str, settings: ReadSettings) -> list[str]:
     for table, columns in _tables(file_groups(pattern, pairs=True), settings, pairs=True):
         return _choose(table, columns, settings)[0]
     return []
+
+
+def keeps_system(pattern: str, settings: ReadSettings) -> bool | None:
+    """`read.keep_system` as the training files settle it, or None if they hold no chats.
+
+    Dev files, test files and later inputs must be read with this answer, and not with their own.
+    """
+    groups = file_groups(pattern, pairs=True)
+    if settings.keep_system is None and CHAT_SOURCE in source_columns(pattern, settings):
+        return _systems_differ(groups, settings)
+    return settings.keep_system
 
 
 def read_column(spec: str, settings: ReadSettings | None = None) -> Iterator[tuple[str, ...]]:
@@ -143,7 +164,7 @@ def file_groups(pattern: str, pairs: bool) -> list[Group]:
         partners = {
             path: other
             for path in paths
-            if pairs and files.extension(path) not in _WITH_COLUMNS
+            if pairs and files.extension(path) not in PAIR_EXTENSIONS
             if (other := files.partner(path))
         }
         taken = set(partners.values())
@@ -153,7 +174,7 @@ def file_groups(pattern: str, pairs: bool) -> list[Group]:
     if not all(sides):
         missing = parts[sides.index([])] if any(sides) else pattern
         raise InputError(f"No file matches {missing}. Check the path.")
-    if all(files.extension(path) in _WITH_COLUMNS for side in sides for path in side):
+    if all(files.extension(path) in PAIR_EXTENSIONS for side in sides for path in side):
         return [(path,) for side in sides for path in side]
     if len({len(side) for side in sides}) > 1:
         raise InputError(f"The parts of {pattern} must match equally many line-aligned files.")
@@ -161,28 +182,51 @@ def file_groups(pattern: str, pairs: bool) -> list[Group]:
 
 
 def _tables(
-    groups: Iterable[Group], settings: ReadSettings, pairs: bool
+    groups: Sequence[Group], settings: ReadSettings, pairs: bool
 ) -> Iterator[tuple[Table, Columns]]:
+    @cache
+    def keep_system() -> bool:
+        keep = settings.keep_system
+        return _systems_differ(groups, settings) if keep is None else keep
+
     for group in groups:
         with open_table(group, settings, pairs) as table:
-            sample = list(itertools.islice(table.records, SAMPLE_ROWS))
-            table.records = itertools.chain(sample, table.records)
-            if sample and not table.columns:
-                cause = sample[0] if isinstance(sample[0], Reject) else f"{table.file}: empty rows"
+            if table.is_empty:
+                continue
+            if not table.columns:
+                cause = table.first_damage or f"{table.file}: empty rows"
                 raise InputError(f"{cause}. No row could be read: check the file's format.")
-            if sample:
-                yield table, Columns(table.file, table.columns, _listing(table, sample))
+            if column := chat_column(table):
+                table = ChatTable(table, column, pairs, keep_system)
+            yield table, Columns(table.file, table.columns, partial(_listing, table))
 
 
-def _listing(table: Table, sample: list[Record | Reject]) -> str:
+def _systems_differ(groups: Sequence[Group], settings: ReadSettings) -> bool:
+    """Whether any two chats have different system turns. The files are read once more for this."""
+    first = None
+    for group in groups:
+        if os.path.exists(group[0]) and not os.path.isfile(group[0]):
+            raise InputError(
+                f"{group[0]} is a pipe, and cannot be read ahead to compare its system turns. "
+                "Add --set read.keep_system=true or false."
+            )
+        with open_table(group, settings, pairs=True) as table:
+            column = chat_column(table)
+            for turns in system_turns(table, column) if column else ():
+                first = turns if first is None else first
+                if turns != first:
+                    return True
+    return False
+
+
+def _listing(table: Table) -> str:
     """The columns with a sample of each, and any damage that may be why they look wrong."""
-    cells = next((row.cells for row in sample if isinstance(row, Record)), {})
     lines = ["Its columns are:"]
     for number, name in enumerate(table.columns[:40], 1):
         label = "" if name == str(number) else f"{name[:60]!r}, such as "
-        lines.append(f"  {number}. {label}{_text(cells.get(name))[:40]!r}")
-    if damage := next((row for row in sample if isinstance(row, Reject)), None):
-        lines.append(f"The file is also damaged: {damage}.")
+        lines.append(f"  {number}. {label}{_text(next(table.examples(name), None))[:40]!r}")
+    if table.first_damage:
+        lines.append(f"The file is also damaged: {table.first_damage}.")
     if table.facts.get("header", "none") != "none":
         lines.append(f"If {table.facts['header']} is no header, add --set read.header=false.")
     return "\n".join(lines)
@@ -190,11 +234,10 @@ def _listing(table: Table, sample: list[Record | Reject]) -> str:
 
 def _choose(table: Table, columns: Columns, settings: ReadSettings) -> tuple[list[str], list[str]]:
     if table.columns == ["1"]:
-        damage = next((r for r in itertools.islice(table.records, 99) if isinstance(r, Reject)), "")
         raise InputError(
-            f"{damage or table.file}: only one column was found, and pairs need two. For "
-            "line-aligned files give both, as SOURCES,TARGETS. For an unusual separator add "
-            "--set read.separator=CHARACTER."
+            f"{table.first_damage or table.file}: only one column was found, and pairs need "
+            "two. For line-aligned files give both, as SOURCES,TARGETS. For an unusual separator "
+            "add --set read.separator=CHARACTER."
         )
     return columns.pair(settings.source, settings.target)
 
@@ -202,7 +245,7 @@ def _choose(table: Table, columns: Columns, settings: ReadSettings) -> tuple[lis
 def _pairs(table: Table, columns: Columns, settings: ReadSettings) -> Iterator[Row | Reject]:
     sources, targets = _choose(table, columns, settings)
     key, file = columns.id(settings.id), table.file
-    for record in table.records:
+    for record in _records(table, [*sources, *targets], key):
         if isinstance(record, Reject):
             yield record
             continue
@@ -232,9 +275,21 @@ def _pairs(table: Table, columns: Columns, settings: ReadSettings) -> Iterator[R
             yield row
 
 
-def _undamaged(table: Table, names: list[str]) -> Iterator[Record]:
+def _records(table: Table, names: list[str], key: str | None) -> Iterator[Record | Reject]:
+    """The table's rows, with a reject for each that has a bad cell in the columns `names`."""
+    for record in table.records([*names, key] if key else names):
+        cells = record.cells if isinstance(record, Record) else {}
+        for name in names:
+            if isinstance(cell := cells.get(name), BadCell):
+                text = _text(list(cells.values()))
+                record = reject(table.file, record.line, "unusable cell", text, str(cell))
+                break
+        yield record
+
+
+def _undamaged(table: Table, names: list[str], key: str | None = None) -> Iterator[Record]:
     """Skipping a row would shift every later output, so damage stops the reading."""
-    for record in table.records:
+    for record in _records(table, names, key):
         if isinstance(record, Record) and not any(name in record.cells for name in names):
             record = _missing(table.file, record, names[0])
         if isinstance(record, Reject):
@@ -256,7 +311,7 @@ def _decoded(row: Row) -> Row:
 
 def _join(cells: Mapping[str, Any], names: list[str], joiner: str) -> str:
     if len(names) == 1 and isinstance(cell := cells.get(names[0]), str):
-        return cell
+        return str(cell)
     return joiner.join(_items(cells, names))
 
 
@@ -274,7 +329,7 @@ def _items(cells: Mapping[str, Any], names: list[str]) -> Iterator[str]:
 
 def _text(value: Any) -> str:
     if isinstance(value, str):
-        return value
+        return str(value)  # plain, even of a `Number`
     if isinstance(value, list | tuple | dict):
         items = value.values() if isinstance(value, dict) else value
         return " ".join(filter(None, map(_text, items)))

@@ -8,16 +8,23 @@ import zlib
 from collections.abc import Iterator
 from typing import IO
 
-from beam_jobs.readers.rows import MAX_ROW_CHARACTERS
+from beam_jobs.readers.rows import MAX_ROW_CHARACTERS, too_long
 from keras_copy.errors import InputError
 
 DECOMPRESSION_ERRORS = (EOFError, OSError, zlib.error, lzma.LZMAError)
 UNDECODED = re.compile("[\ud800-\udfff\uffff]")
 """What is no character. Bad bytes become U+FFFF, so that only their row is lost."""
 
+MAX_BLANK_LINES = 2_000_000
+"""In one stretch. Excel may write its million empty rows."""
+
+_LINE_WIDTH = 100
+"""A longer blank line counts as several."""
 _BLOCK = 1 << 18
 _LEAST_CONFIDENCE = 0.05
-"""chardet gave damaged files at most 0.03, and sound ones of a single line at least 0.08."""
+"""chardet gave Chinese files with a bad byte at most 0.03, and a sound line at least 0.08."""
+_NOT_LATIN = re.compile(rb"[\x80-\xff]{8}")
+"""Text with only an accent here and there gets little confidence even when the guess is right."""
 
 codecs.register_error("keras_copy.mark", lambda error: ("\uffff", error.end))
 
@@ -33,7 +40,7 @@ class Text:
         start, ends = [], 0
         for chunk in self._rest:  # enough for a few whole rows, however long
             start.append(chunk)
-            ends += chunk.count("\n") + chunk.count("\r")
+            ends += sum(bool(line.strip()) for line in chunk.splitlines()[:-1])
             if ends >= 8 or sum(map(len, start)) > MAX_ROW_CHARACTERS / 4:
                 break
         self._first = "".join(start).lstrip("\ufeff")
@@ -63,7 +70,7 @@ class Text:
             yield rest
 
     def _decode(self, stream: IO[bytes]) -> Iterator[str]:
-        decoder, held, lines = None, "", 0
+        decoder, held, lines, blank = None, "", 0, 0
         while True:
             try:
                 block = stream.read(_BLOCK) + stream.readline(_BLOCK)
@@ -83,7 +90,16 @@ class Text:
             text = text.removesuffix(held)
             if "\r" in text:
                 text = text.replace("\r\r\n", "\n").replace("\r\n", "\n")
-            lines += text.count("\n")
+            ends = text.count("\n") + text.count("\r")
+            lines += ends
+            # Each character of content makes up for one blank line, so a few rows hide no flood.
+            content = len("".join(text.split())) - sum(map(text.count, ',;"'))
+            blank = max(0, blank + max(ends, len(text) // _LINE_WIDTH) - content)
+            if blank > MAX_BLANK_LINES:
+                raise InputError(
+                    f"{self.file} has more than {MAX_BLANK_LINES:,} blank lines before line "
+                    f"{lines:,}. Remove them."
+                )
             if text:
                 yield text.replace("\n\ufeff", "\n")  # marks of files that were concatenated
             if not block:
@@ -94,13 +110,6 @@ def damaged(file: str, error: Exception, line: int = 1) -> InputError:
     cause = "the compressed data is cut short" if isinstance(error, EOFError) else error
     return InputError(
         f"{file} is damaged at or after line {line}: {cause}. Copy or download it again."
-    )
-
-
-def too_long(file: str, line: int) -> InputError:
-    return InputError(
-        f"{file}, line {line}: a row is longer than the limit of {MAX_ROW_CHARACTERS:,} "
-        "characters. Shorten it, or check the file's format and line ends."
     )
 
 
@@ -119,7 +128,8 @@ def _recognise(file: str, block: bytes) -> str | None:
     guess = chardet.detect(
         block, max_bytes=len(block), prefer_superset=True, exclude_encodings=["iso8859-15"]
     )
-    if not guess["encoding"] or guess["confidence"] < _LEAST_CONFIDENCE:
+    doubtful = guess["confidence"] < _LEAST_CONFIDENCE and _NOT_LATIN.search(block)
+    if not guess["encoding"] or doubtful:
         raise InputError(
             f"{file} is not text in an encoding that can be recognised, nor Parquet or xlsx. Save "
             "it as UTF-8, or name its encoding with --set read.encoding=NAME."

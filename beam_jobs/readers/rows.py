@@ -1,19 +1,23 @@
 """How files are read, and what reading yields."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+import re
 from typing import Any, Literal, NamedTuple
 
 from pydantic import Field, field_validator
 
+from keras_copy.errors import InputError
 from keras_copy.settings import Settings
 
 MAX_ROW_CHARACTERS = 16_000_000
 MAX_NESTING = 100
-SAMPLE_ROWS = 100
-"""Separators, headers and columns are recognised from this many rows."""
 
-Format = Literal["auto", "jsonl", "json", "csv", "tsv", "parquet", "xlsx", "lines", "story"]
+Format = Literal["auto", "jsonl", "json", "csv", "tsv", "parquet", "xlsx", "lines", "story", "m2"]
+
+_CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+
+
+class Number(str):
+    """A number in JSON, as it was written."""
 
 
 class Row(NamedTuple):
@@ -37,34 +41,24 @@ class Reject(NamedTuple):
 
     def __str__(self) -> str:
         detail = f" ({self.detail})" if self.detail else ""
-        return f"{self.file}, line {self.line}: {self.reason}{detail}"
+        return escaped(f"{self.file}, line {self.line}: {self.reason}{detail}")
 
 
-class Record(NamedTuple):
-    """A row of a file before columns are chosen."""
-
-    line: int
-    cells: Mapping[str, Any]
-
-
-@dataclass
-class Table:
-    """An open file. Columns without a header are named "1", "2" and so on."""
-
-    file: str
-    columns: list[str]
-    records: Iterator[Record | Reject]
-    facts: dict[str, str] = field(default_factory=dict)
-    """What was recognised: format, encoding, separator, header."""
-
-
-def numbered(count: int) -> list[str]:
-    return [str(number) for number in range(1, count + 1)]
+def escaped(text: str) -> str:
+    """Text for a message, without the codes that a terminal would obey."""
+    return _CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def reject(file: str, line: int, reason: str, text: str, detail: str = "") -> Reject:
     """A reject with a printable excerpt of the row."""
     return Reject(file, line, reason, text[:1000].encode(errors="replace").decode(), detail)
+
+
+def too_long(file: str, line: int) -> InputError:
+    return InputError(
+        f"{file}, line {line}: a row is longer than the limit of {MAX_ROW_CHARACTERS:,} "
+        "characters. Shorten it, or check the file's format and line ends."
+    )
 
 
 class ReadSettings(Settings):
@@ -77,9 +71,11 @@ class ReadSettings(Settings):
     id: str | None = None
     """The column that names a row. By default `id`, if there is one."""
     joiner: str = " | "
-    """Goes between source columns, and between the items of a list."""
+    """Goes between source columns, the items of a list, and the turns of a chat."""
     join_targets: bool = False
     """A target that is a list is its lines, and not several references."""
+    keep_system: bool | None = None
+    """Whether a chat's system turn is part of its source. By default, only if the rows differ."""
     format: Format = "auto"
     """`json` is one document, `lines` has one text a line, and `story` is CNN/Daily Mail's."""
     encoding: str | None = None

@@ -5,16 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TypeGuard
 
-from beam_jobs.readers.columns import KNOWN, fold
-from beam_jobs.readers.rows import (
-    SAMPLE_ROWS,
-    ReadSettings,
-    Record,
-    Reject,
-    Table,
-    numbered,
-    reject,
-)
+from beam_jobs.readers.rows import ReadSettings, Reject, reject
+from beam_jobs.readers.tables.columns import KNOWN, fold
+from beam_jobs.readers.tables.table import SAMPLE_ROWS, Record, Table, numbered
 
 Cells = tuple[int, list[str]]
 """A line number and the fields there."""
@@ -58,9 +51,17 @@ def find_header(rows: Sequence[list[str]], settings: ReadSettings) -> int | None
 
 
 def grid_table(
-    file: str, rows: Iterator[Cells | Reject], settings: ReadSettings, facts: dict[str, str]
+    file: str,
+    rows: Iterator[Cells | Reject],
+    settings: ReadSettings,
+    facts: dict[str, str],
+    aligned: bool,
 ) -> Table:
-    """Name the cells of `rows`. Empty ones count only between the first and the last filled."""
+    """Name the cells of `rows`. Empty ones count only between the first and the last filled.
+
+    A repeat of the header, as files that were concatenated have, is left out unless outputs must
+    stay `aligned` with the rows.
+    """
     rows = itertools.dropwhile(_is_empty, rows)
     sample = list(itertools.islice(rows, SAMPLE_ROWS))
     whole = [row for row in sample if not isinstance(row, Reject) and any(row[1])]
@@ -89,7 +90,7 @@ def grid_table(
             elif any(row[1][len(names) :]):
                 detail = f"{len(_trimmed(row[1]))} where the table has {len(names)}"
                 yield reject(file, row[0], "too many fields", " | ".join(row[1]), detail)
-            elif row[1] != header:  # files that were concatenated repeat it
+            elif aligned or row[1] != header:
                 yield Record(row[0], dict(zip(names, row[1], strict=False)))
 
     return Table(file, names, records(), facts)

@@ -1,7 +1,7 @@
 """Which columns hold the source, the targets and the id."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from keras_copy.errors import InputError
 
@@ -19,6 +19,8 @@ _PAIRS = [
 SOURCES = frozenset(source for source, _ in _PAIRS)
 TARGETS = frozenset(target for _, target in _PAIRS)
 KNOWN = SOURCES | TARGETS | {"id", "references", "prediction"}
+CHAT_SOURCE, CHAT_TARGET = "chat_source", "chat_target"
+"""The columns that are added to a table of chats."""
 
 
 def fold(name: str) -> str:
@@ -29,7 +31,7 @@ def fold(name: str) -> str:
 class Columns:
     """The columns of one file."""
 
-    def __init__(self, file: str, names: Sequence[str], listing: str) -> None:
+    def __init__(self, file: str, names: Sequence[str], listing: Callable[[], str]) -> None:
         self._file, self._names, self._listing = file, list(names), listing
         # The leaf of a nested column goes by its own name too, unless that is taken.
         self._folded = {fold(name.rpartition(".")[2]): name for name in reversed(names)}
@@ -49,7 +51,7 @@ class Columns:
         if (found := self.find(wanted)) is None:
             missing = next(name for name in wanted if not self.find([name]))
             raise InputError(
-                f"{self._file} has no column {missing!r}. Correct {option}. {self._listing}"
+                f"{self._file} has no column {missing!r}. Correct {option}. {self._listing()}"
             )
         return found
 
@@ -113,11 +115,12 @@ class Columns:
         pairs = [(s, t) for s, t in _PAIRS if s in self._folded and self._family(t)]
         if len(pairs) == 1 or (pairs and pairs[0] == _PAIRS[0]):
             return self._family(pairs[0][0])[0], self._family(pairs[0][1])[0]
-        return None
+        return (CHAT_SOURCE, CHAT_TARGET) if CHAT_SOURCE in self._names and not pairs else None
 
     def _only(self, plain: str, usual: frozenset[str], taken: Sequence[str] = ()) -> list[str]:
         """The one free column that can have a role, or nothing."""
-        free = [name for name in self._names if name not in taken and fold(name) != "id"]
+        unfit = (*taken, CHAT_SOURCE, CHAT_TARGET)
+        free = [name for name in self._names if name not in unfit and fold(name) != "id"]
         for names in ([plain], usual):
             found = {family[0] for name in names if (family := self._family(name))} - set(taken)
             if len(found) == 1:
@@ -132,7 +135,7 @@ class Columns:
     def _unclear(self, role: str, remedy: str) -> InputError:
         return InputError(
             f"{self._file}: it is unclear which column is {role}. Choose with {remedy}, by name "
-            f"or number. {self._listing}"
+            f"or number. {self._listing()}"
         )
 
 

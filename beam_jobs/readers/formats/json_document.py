@@ -1,4 +1,4 @@
-"""JSON Lines, and JSON documents read one row at a time."""
+"""JSON documents, read one row at a time, and telling them from JSON Lines."""
 
 import itertools
 import json
@@ -8,23 +8,15 @@ from typing import Any
 
 import ijson
 
-from beam_jobs.readers.columns import SOURCES, fold
-from beam_jobs.readers.decoding import UNDECODED, Text, too_long
-from beam_jobs.readers.rows import (
-    MAX_NESTING,
-    MAX_ROW_CHARACTERS,
-    SAMPLE_ROWS,
-    Record,
-    Reject,
-    Table,
-    reject,
-)
+from beam_jobs.readers.decoding import UNDECODED, Text
+from beam_jobs.readers.formats.json_lines import DECODER
+from beam_jobs.readers.rows import MAX_NESTING, MAX_ROW_CHARACTERS, Number, too_long
+from beam_jobs.readers.tables.chats import holds_chat
+from beam_jobs.readers.tables.columns import SOURCES, fold
+from beam_jobs.readers.tables.nested import nested_table
+from beam_jobs.readers.tables.table import Table
 from keras_copy.errors import InputError
 
-# Numbers stay as they were written, and control characters may stand unescaped.
-_DECODER = json.JSONDecoder(
-    parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False
-)
 _INVALID = (ValueError, RecursionError)
 _ROWS_MEMBER = re.compile(r'"\s*:\s*(?=\[\s*\{)')
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
@@ -60,64 +52,15 @@ def json_format(text: Text, named_json: bool) -> str | None:
     return None
 
 
-def json_table(text: Text, format: str) -> Table:
-    values = _lines(text) if format == "jsonl" else _document(text)
-    return nested_table(text.file, values, {"format": format})
-
-
-def nested_table(
-    file: str, values: Iterator[tuple[int, Any] | Reject], facts: dict[str, str]
-) -> Table:
-    """Rows of nested values. An object in an object gives columns such as `translation.fr`."""
-    records = (row if isinstance(row, Reject) else _record(file, *row) for row in values)
-    sample = list(itertools.islice(records, SAMPLE_ROWS))
-    columns = {name: None for row in sample if isinstance(row, Record) for name in row.cells}
-    return Table(file, list(columns), itertools.chain(sample, records), facts)
-
-
-def _record(file: str, line: int, value: Any) -> Record | Reject:
-    if not isinstance(value, dict):
-        cells = value if isinstance(value, list) else [value]
-        value = {str(number): cell for number, cell in enumerate(cells, 1)}
-    level = [cell for cell in value.values() if isinstance(cell, dict | list)]
-    if not level:
-        return Record(line, value)
-    for _ in range(MAX_NESTING - 1):
-        children = (item.values() if isinstance(item, dict) else item for item in level)
-        if not (level := [c for cells in children for c in cells if isinstance(c, dict | list)]):
-            return Record(line, dict(_flatten(value, "")))
-    return _too_deep(file, line, "")
-
-
-def _flatten(value: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
-    for key, cell in value.items():
-        if isinstance(cell, dict):
-            yield from _flatten(cell, f"{prefix}{key}.")
-        else:
-            yield prefix + key, cell
-
-
-def _too_deep(file: str, line: int, text: str) -> Reject:
-    return reject(file, line, "nested too deeply", text, f"the limit is {MAX_NESTING} levels")
+def json_table(text: Text) -> Table:
+    return nested_table(text.file, _document(text), "json")
 
 
 def _parse(text: str) -> Any:
     try:
-        return _DECODER.decode(text)
+        return DECODER.decode(text)
     except _INVALID:
         return None
-
-
-def _lines(text: Text) -> Iterator[tuple[int, Any] | Reject]:
-    for number, line in enumerate(text.lines(aligned=True), 1):
-        if line := line.strip():
-            try:
-                yield number, _DECODER.decode(line.removesuffix(","))
-            except json.JSONDecodeError as error:
-                detail = f"{error.msg.removesuffix(' at')} at column {error.colno}"
-                yield reject(text.file, number, "invalid JSON", line, detail)
-            except RecursionError:
-                yield _too_deep(text.file, number, line)
 
 
 def _document(text: Text) -> Iterator[tuple[int, Any]]:
@@ -144,9 +87,11 @@ def _is_wrapped(head: str) -> bool:
     if not head.lstrip().startswith("{"):
         return False
     try:
-        outer = _DECODER.raw_decode(head.lstrip())[0]
+        outer = DECODER.raw_decode(head.lstrip())[0]
     except _INVALID:  # it goes on past the head
         return _ROWS_MEMBER.search(head) is not None
+    if holds_chat(outer):
+        return False
     named = {fold(key) for key, value in outer.items() if isinstance(value, str)}
     lists = [v for v in outer.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
     inner = {fold(key) for rows in lists for key in rows[0]}
@@ -156,7 +101,8 @@ def _is_wrapped(head: str) -> bool:
 def _value(text: Text, first: Event, events: Iterator[Event]) -> Any:
     builder, depth, size = ijson.ObjectBuilder(), 0, 0
     for _, name, value in itertools.chain([first], events):
-        value = value.removeprefix(_NUMBER) if name == "string" else value
+        if name == "string" and value.startswith(_NUMBER):
+            value = Number(value[1:])
         depth += name.startswith("start") - name.startswith("end")
         size += len(value) + 2 if isinstance(value, str) else 2
         if size > MAX_ROW_CHARACTERS:
@@ -195,7 +141,7 @@ def _strict(match: re.Match[str]) -> str:
     if lexeme.removeprefix("-")[0].isdigit():
         return f'"{_NUMBER}{lexeme}"'
     if _LAX_STRING.search(lexeme):
-        return json.dumps(UNDECODED.sub("\uffff", _DECODER.decode(lexeme)))
+        return json.dumps(UNDECODED.sub("\uffff", DECODER.decode(lexeme)))
     return {",": "", "NaN": "null", "Infinity": "null", "-Infinity": "null"}.get(lexeme, lexeme)
 
 
@@ -205,7 +151,7 @@ def _invalid(text: Text, line: int, cause: str, remedy: str = "Mend the file the
 
 def _transposed(value: Any) -> list[Any]:
     """The rows of an object of whole columns, as pandas writes it; else the value as one row."""
-    columns = list(value.values()) if isinstance(value, dict) else []
+    columns = list(value.values()) if isinstance(value, dict) and not holds_chat(value) else []
     if columns and all(isinstance(c, dict) and all(map(str.isdigit, c)) for c in columns):
         return [{name: column.get(key) for name, column in value.items()} for key in columns[0]]
     if columns and all(isinstance(c, list) and len(c) == len(columns[0]) for c in columns):

@@ -7,15 +7,9 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 
 from beam_jobs.readers.decoding import Text
-from beam_jobs.readers.grids import TITLE_ROWS, Cells, count_names, grid_table
-from beam_jobs.readers.rows import (
-    MAX_ROW_CHARACTERS,
-    SAMPLE_ROWS,
-    ReadSettings,
-    Reject,
-    Table,
-    reject,
-)
+from beam_jobs.readers.rows import MAX_ROW_CHARACTERS, ReadSettings, Reject, reject
+from beam_jobs.readers.tables.grids import TITLE_ROWS, Cells, count_names, grid_table
+from beam_jobs.readers.tables.table import SAMPLE_ROWS, Table
 from keras_copy.errors import InputError
 
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
@@ -76,7 +70,7 @@ def delimited_table(
     separator = separator or "\x1f"
     quoting = separator == "," or not _has_bare_quotes(text.head_lines, separator)
     rows = _split(text.file, lines, separator, quoting, keep_empty)
-    return grid_table(text.file, rows, settings, facts)
+    return grid_table(text.file, rows, settings, facts, keep_empty)
 
 
 def _has_bare_quotes(lines: list[str], separator: str) -> bool:
@@ -104,8 +98,11 @@ def _split(
     def feed(taken: list[tuple[int, str]]) -> Iterator[str]:
         first = taken[0][1]  # spaces may follow a closing quote
         yield (first if first.count('"') % 2 else first.rstrip(" ")) + "\n"
+        size = len(first)
         for entry in iter(take, None):
             taken.append(entry)
+            if (size := size + len(entry[1]) + 1) > MAX_ROW_CHARACTERS:
+                return  # as if the quote were never closed
             yield entry[1] + "\n"
 
     for number, line in iter(take, None):

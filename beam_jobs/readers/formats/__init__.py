@@ -1,20 +1,37 @@
-"""Recognising a file's format from its content, and opening it as a table."""
+"""One module for each file format, and recognising which of them a file needs.
+
+To add a format, write a module here that makes a `Table` of a file, recognise it below, and add
+its name to `rows.Format`. Libraries that only one format needs are imported when it is met.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from io import BufferedReader
 
 from beam_jobs.readers import files
-from beam_jobs.readers.binary import parquet_table, xlsx_table
 from beam_jobs.readers.decoding import DECOMPRESSION_ERRORS, Text, damaged
-from beam_jobs.readers.delimited import delimited_table, find_separator
-from beam_jobs.readers.json_rows import json_format, json_table
-from beam_jobs.readers.plain import HIGHLIGHT, lines_table, parallel_table, story_table
-from beam_jobs.readers.rows import ReadSettings, Table
+from beam_jobs.readers.formats.delimited import delimited_table, find_separator
+from beam_jobs.readers.formats.json_document import json_format, json_table
+from beam_jobs.readers.formats.json_lines import json_lines_table
+from beam_jobs.readers.formats.lines import lines_table, parallel_table
+from beam_jobs.readers.formats.m2 import SENTENCE_WITH_EDIT, m2_table
+from beam_jobs.readers.formats.story import HIGHLIGHT, story_table
+from beam_jobs.readers.rows import ReadSettings
+from beam_jobs.readers.tables.table import Table
 from keras_copy.errors import InputError
 
 TABLE_EXTENSIONS = ("csv", "tsv", "tab")
 JSON_EXTENSIONS = ("json", "jsonl", "ndjson")
+PAIR_EXTENSIONS = (*TABLE_EXTENSIONS, *JSON_EXTENSIONS, "parquet", "xlsx", "story", "m2")
+"""Files that hold both sides of a pair, and so are never one of two line-aligned files."""
+
+_TEXT_FORMATS = {
+    "json": json_table,
+    "jsonl": json_lines_table,
+    "lines": lines_table,
+    "m2": m2_table,
+    "story": story_table,
+}
 
 _UNREADABLE = {
     b"\xd0\xcf\x11\xe0": "an old or encrypted Office file. Save it as xlsx or CSV",
@@ -31,9 +48,14 @@ def open_table(paths: Sequence[str], settings: ReadSettings, pairs: bool) -> Ite
         streams = [stack.enter_context(files.open_bytes(path)) for path in paths]
         format = _binary_format(paths[0], streams[0]) or settings.format
         if format == "parquet":
-            yield parquet_table(paths[0], streams[0])
+            from beam_jobs.readers.formats.parquet import ParquetTable
+
+            yield ParquetTable(paths[0], stack.enter_context(files.seekable(paths[0], streams[0])))
         elif format == "xlsx":
-            yield xlsx_table(paths[0], streams[0], settings, keep_empty=not pairs)
+            from beam_jobs.readers.formats.xlsx import xlsx_table
+
+            stream = stack.enter_context(files.seekable(paths[0], streams[0]))
+            yield xlsx_table(paths[0], stream, settings, keep_empty=not pairs)
         else:
             texts = [Text(p, s, settings.encoding) for p, s in zip(paths, streams, strict=True)]
             table = parallel_table(texts) if texts[1:] else _text_table(texts[0], settings, pairs)
@@ -56,28 +78,28 @@ def _binary_format(file: str, stream: BufferedReader) -> str | None:
     return "xlsx" if start.startswith(b"PK\x03\x04") else None
 
 
+def _text_format(text: Text, extension: str) -> str:
+    """One of `_TEXT_FORMATS`, or "auto" if it is left to the separator."""
+    if extension in ("story", "m2"):
+        return extension
+    if extension not in TABLE_EXTENSIONS and HIGHLIGHT.search(text.head):
+        return "story"
+    if text.head.lstrip().startswith("S ") and SENTENCE_WITH_EDIT.search(text.head):
+        return "m2"
+    return json_format(text, extension in JSON_EXTENSIONS) or "auto"
+
+
 def _text_table(text: Text, settings: ReadSettings, pairs: bool) -> Table:
     extension = files.extension(text.file)
-    format: str = settings.format
-    if format == "auto":
-        if extension == "story" or (
-            extension not in TABLE_EXTENSIONS and HIGHLIGHT.search(text.head)
-        ):
-            format = "story"
-        else:
-            format = json_format(text, extension in JSON_EXTENSIONS) or format
-    if format == "story":
-        return story_table(text)
-    if format in ("json", "jsonl"):
-        return json_table(text, format)
-    if format == "lines":
-        return lines_table(text)
+    format = _text_format(text, extension) if settings.format == "auto" else settings.format
+    if format in _TEXT_FORMATS:
+        return _TEXT_FORMATS[format](text)
     named_table = format != "auto" or extension in TABLE_EXTENSIONS or bool(settings.header)
     # Without pairs to find, commas in a TSV file or in plain lines are punctuation.
     expected = pairs or bool(settings.source) or "csv" in (format, extension)
     separator = find_separator(text, settings, expected)
     if separator is None and extension in JSON_EXTENSIONS and format == "auto":
-        return json_table(text, "jsonl")  # so that each line's fault is named
+        return json_lines_table(text)  # so that each line's fault is named
     if separator is None and not named_table:
         return lines_table(text)
     return delimited_table(text, separator, settings, keep_empty=not pairs)

@@ -1,15 +1,11 @@
-"""Files without columns: plain lines, line-aligned files and CNN/Daily Mail stories."""
+"""Files without columns: plain lines, and files that are aligned line by line."""
 
 import itertools
-import os
-import re
 from collections.abc import Iterator, Sequence
 
 from beam_jobs.readers.decoding import Text
-from beam_jobs.readers.rows import Record, Table, numbered
+from beam_jobs.readers.tables.table import Record, Table, numbered
 from keras_copy.errors import InputError
-
-HIGHLIGHT = re.compile(r"^@highlight\s*$", re.MULTILINE)
 
 
 def lines_table(text: Text) -> Table:
@@ -49,18 +45,6 @@ def parallel_table(texts: Sequence[Text]) -> Table:
 
     files = ", ".join(text.file for text in texts[1:])
     return Table(texts[0].file, names, records(), {"format": f"lines, aligned with {files}"})
-
-
-def story_table(text: Text) -> Table:
-    """One row: the article, and its highlights as sentences, one on a line."""
-    parts = (" ".join(part.split()) for part in HIGHLIGHT.split("\n".join(text.lines())))
-    article, *highlights = parts
-    cells = {
-        "id": os.path.basename(text.file).partition(".")[0],
-        "article": article,
-        "highlights": "\n".join(h if h[-1] in ".!?。！？" else h + "." for h in highlights if h),
-    }
-    return Table(text.file, list(cells), iter([Record(1, cells)]), {"format": "story"})
 
 
 def _unequal(texts: Sequence[Text], counts: list[int], line: int) -> InputError:

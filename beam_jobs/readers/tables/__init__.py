@@ -1,0 +1,1 @@
+"""What every format is read into: rows of named cells, and the choice among their columns."""
