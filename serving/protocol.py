@@ -76,7 +76,7 @@ def numpy_dtype(number: int) -> np.dtype:
 
 
 def write_tensor(array: np.ndarray, tensor: Any) -> None:
-    """Fill the empty message `tensor`, using typed fields as the stock server does."""
+    """Fill the empty message `tensor`, using typed fields as TensorFlow Serving does."""
     tensor.dtype = _NUMBERS[array.dtype]
     tensor.tensor_shape.SetInParent()
     for size in array.shape:

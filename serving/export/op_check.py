@@ -1,4 +1,4 @@
-"""Checks that a SavedModel asks nothing of a stock TensorFlow Serving binary that it lacks.
+"""Checks that a SavedModel asks nothing of TensorFlow Serving that it lacks.
 
 A missing op does not fail the server's load, only the first request, so we look at export.
 """
@@ -52,14 +52,14 @@ _NOT_LINKED = "is not linked into the server. Use core TensorFlow or tensorflow-
 
 
 def allowed_ops() -> frozenset[str]:
-    """The ops that a stock server runs on a CPU."""
+    """The ops that TensorFlow Serving runs on a CPU."""
     refused = re.compile("|".join(_REFUSED))
     core = (name for name in dir(tf.raw_ops) if name[0].isupper() and not refused.search(name))
     return TEXT_OPS.union(core)
 
 
 def check_ops(folder: PathLike) -> None:
-    """Refuse a SavedModel that a stock server could not run, or could not batch."""
+    """Refuse a SavedModel that TensorFlow Serving could not run, or could not batch."""
     graph = read_meta_graph(folder)
     problems = list(_op_problems(graph))
     for name, signature in sorted(callable_signatures(graph).items()):

@@ -7,7 +7,6 @@ lane never waits for company: a batch is whatever arrived while the one before i
 import re
 import threading
 import time
-from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -20,8 +19,8 @@ from serving.server.refusal import Refusal
 
 Tensors = Mapping[str, np.ndarray]
 
-LANE_TOKENS = (128,)
-"""The longest row of each lane but the last."""
+SHORT_TOKENS = 128
+"""The longest row of the short lane."""
 
 # Only an estimate of the work, for any model: CJK characters, words and punctuation marks.
 _TOKEN = re.compile(r"[^\W\u2e80-\u9fff]+|\S")
@@ -71,7 +70,7 @@ class _Piece:
 class Batcher:
     def __init__(self, batch_rows: int, batch_tokens: int, threads: int = 1) -> None:
         self._batch_rows, self._batch_tokens = batch_rows, batch_tokens
-        self._lanes = [_Lane(self._fits, threads) for _ in range(len(LANE_TOKENS) + 1)]
+        self._lanes = _Lane(self._fits, threads), _Lane(self._fits, threads)
 
     def run(self, model: Model, signature: str, inputs: Tensors, caller: Caller) -> Tensors:
         """What `model.run` would give. All inputs have the same rows, at least one."""
@@ -88,10 +87,6 @@ class Batcher:
             return results[0]
         order = np.argsort(np.concatenate(pieces))
         return {key: _join([result[key] for result in results])[order] for key in results[0]}
-
-    def waiting(self) -> int:
-        """How many pieces are queued."""
-        return sum(len(lane) for lane in self._lanes)
 
     def close(self) -> None:
         for lane in self._lanes:
@@ -120,9 +115,6 @@ class _Lane:
         self._closed = False
         for _ in range(threads):
             threading.Thread(target=self._work, name="batch-lane", daemon=True).start()
-
-    def __len__(self) -> int:
-        return len(self._queue)
 
     def run(self, piece: _Piece) -> Tensors:
         with self._changed:
@@ -202,7 +194,7 @@ def _too_late() -> Refusal:
 
 
 def _lane_of(tokens: int) -> int:
-    return bisect_left(LANE_TOKENS, tokens)
+    return int(tokens > SHORT_TOKENS)
 
 
 def _count_tokens(inputs: Tensors) -> list[int]:

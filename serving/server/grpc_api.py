@@ -1,6 +1,5 @@
 """TensorFlow Serving's PredictionService and ModelService."""
 
-import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +7,6 @@ from functools import partial
 from typing import Any
 
 import grpc
-from google.protobuf.message import DecodeError
 from tensorflow_serving.apis.get_model_metadata_pb2 import GetModelMetadataRequest
 from tensorflow_serving.apis.get_model_status_pb2 import GetModelStatusRequest
 from tensorflow_serving.apis.predict_pb2 import PredictRequest, PredictResponse
@@ -18,25 +16,20 @@ from serving.server.batcher import Caller
 from serving.server.refusal import Refusal
 from serving.server.service import Service, check_input_names
 
-_SPARE_THREADS = 16  # To refuse calls and to report status while the queue is full.
-
-logger = logging.getLogger(__name__)
-
 
 class GrpcApi:
     """Listens from its creation. Raises OSError if the port cannot be had."""
 
     def __init__(self, service: Service) -> None:
         settings = service.settings
-        threads = settings.max_pending + _SPARE_THREADS
         self._server = grpc.server(
-            ThreadPoolExecutor(threads, "grpc"),
+            ThreadPoolExecutor(service.threads, "grpc"),
             _handlers(service),
             options=[
                 ("grpc.max_receive_message_length", settings.max_request_bytes),
                 ("grpc.so_reuseport", 0),  # Or a second server would silently share the port.
             ],
-            maximum_concurrent_rpcs=16 * threads,
+            maximum_concurrent_rpcs=16 * service.threads,
         )
         address = settings.address(settings.port)
         try:
@@ -76,9 +69,7 @@ def _method(request_type: Any, answer: Callable[[Any, Any], Any]) -> grpc.RpcMet
         try:
             return answer(request_type.FromString(request), context).SerializeToString()
         except Exception as error:
-            if not isinstance(error, Refusal | DecodeError):
-                logger.exception("A gRPC call failed.")
-            refusal = Refusal.of(error)
+            refusal = Refusal.logged(error)
             context.set_code(refusal.code)
             context.set_details(str(refusal))
             return b""

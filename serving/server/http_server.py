@@ -1,18 +1,15 @@
-"""HTTP/1.1 for the REST API: keep-alive, bounded bodies and connections, and draining."""
+"""The REST API's port: aiohttp on a thread of its own, which hands requests to worker threads."""
 
+import asyncio
 import json
 import logging
-import re
-import socket
-import socketserver
 import ssl
-import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
+from aiohttp import web
 from grpc import StatusCode
 
 from serving.server import rest_api
@@ -29,143 +26,81 @@ _HTTP_STATUS = {
     StatusCode.UNAVAILABLE: 503,
     StatusCode.DEADLINE_EXCEEDED: 504,
 }
-_CONNECTIONS_PER_PLACE = 4
-_LONGEST_LINE = 1024
-
-logger = logging.getLogger(__name__)
 
 
-class _BadBody(Exception):
-    """Its arguments are an HTTP status and a message. The connection is unusable after it."""
-
-
-class HttpServer(socketserver.ThreadingTCPServer):
+class HttpServer:
     """Listens from its creation. Raises OSError if the port cannot be had."""
 
-    allow_reuse_address = True
-    daemon_threads = True
-    request_queue_size = 1024
-
     def __init__(self, service: Service, tls: ssl.SSLContext | None) -> None:
-        settings = service.settings
-        self.service, self.draining = service, False
-        self._busy, self._idle = 0, threading.Condition()
-        self._connections = threading.Semaphore(_CONNECTIONS_PER_PLACE * settings.max_pending + 16)
-        self.address_family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
-        super().__init__((settings.host, settings.rest_port), _Handler)
-        if tls is not None:  # The handshake is left to each connection's own thread.
-            self.socket = tls.wrap_socket(self.socket, True, do_handshake_on_connect=False)
-        self.port: int = self.server_address[1]
-        threading.Thread(target=self.serve_forever, args=(0.1,), name="rest", daemon=True).start()
+        self._service, self._settings = service, service.settings
+        self._workers = ThreadPoolExecutor(service.threads, "rest")
+        self._requests: set[asyncio.Task[Any]] = set()
+        self._port: Future[int] = Future()
+        self._drain_seconds: Future[float] = Future()
+        self._thread = threading.Thread(target=asyncio.run, args=[self._serve(tls)], daemon=True)
+        self._thread.start()
+        self.port = self._port.result()
 
     def drain(self, seconds: float) -> Callable[[], object]:
         """Refuse new requests. Returns a function that waits for those in progress."""
+        if not self._drain_seconds.done():
+            self._drain_seconds.set_result(seconds)
+        return self._thread.join
 
-        def wait() -> None:
-            with self._idle:
-                self._idle.wait_for(lambda: not self._busy, seconds)
-
-        self.draining = True
-        self.shutdown()
-        self.server_close()
-        return wait
-
-    @contextmanager
-    def busy(self) -> Iterator[None]:
-        with self._idle:
-            self._busy += 1
+    async def _serve(self, tls: ssl.SSLContext | None) -> None:
+        settings = self._settings
+        app = web.Application(client_max_size=settings.max_request_bytes)
+        app.router.add_route("*", r"/{path:[\s\S]*}", self._handle)
+        runner = web.AppRunner(
+            app,
+            access_log=None,
+            logger=logging.Logger("aiohttp", logging.CRITICAL),  # Or bad HTTP fills the log.
+            auto_decompress=False,
+            keepalive_timeout=60,
+            shutdown_timeout=0.1,
+        )
+        await runner.setup()
+        site = web.TCPSite(runner, settings.host, settings.rest_port, ssl_context=tls, backlog=1024)
         try:
-            yield
-        finally:
-            with self._idle:
-                self._busy -= 1
-                self._idle.notify_all()
+            await site.start()
+        except Exception as error:
+            self._port.set_exception(error)
+            return
+        self._port.set_result(runner.addresses[0][1])
+        seconds = await asyncio.wrap_future(self._drain_seconds)
+        await site.stop()
+        if self._requests:  # aiohttp's own wait stops reading, which would strand an upload.
+            await asyncio.wait(self._requests, timeout=seconds)
+        await runner.cleanup()
+        self._workers.shutdown(wait=False, cancel_futures=True)
 
-    def verify_request(self, request: Any, client_address: Any) -> bool:
-        return self._connections.acquire(blocking=False)
-
-    def process_request_thread(self, request: Any, client_address: Any) -> None:
+    async def _handle(self, request: web.Request) -> web.Response:
+        if self._drain_seconds.done() or len(self._requests) >= 4 * self._service.threads:
+            return _reply(503, {"error": "The server is full or stopping. Try again shortly."})
+        if task := asyncio.current_task():  # It ends once the reply is sent.
+            self._requests.add(task)
+            task.add_done_callback(self._requests.discard)
         try:
-            super().process_request_thread(request, client_address)
-        finally:
-            self._connections.release()
+            body = await asyncio.wait_for(request.read(), self._settings.rest_timeout)
+        except web.HTTPRequestEntityTooLarge:
+            limit = f"The body is larger than {request.client_max_size} bytes."
+            return _reply(413, {"error": f"{limit} Send fewer rows at once."})
+        except TimeoutError:
+            return _reply(504, {"error": "The deadline passed before the body had arrived."})
+        except web.RequestPayloadError:
+            return _reply(400, {"error": "The body's chunks are malformed."})
+        return await asyncio.wrap_future(self._workers.submit(self._answer, request, body))
 
-    def handle_error(self, request: Any, client_address: Any) -> None:
-        if not isinstance(sys.exception(), OSError):  # A caller that hangs up is no news.
-            logger.exception("A REST connection failed.")
+    def _answer(self, request: web.Request, body: bytes) -> web.Response:
+        try:
+            path = request.rel_url.raw_path
+            return _reply(200, rest_api.answer(self._service, request.method, path, body))
+        except Exception as error:
+            refusal = Refusal.logged(error)
+            return _reply(_HTTP_STATUS.get(refusal.code, 500), {"error": str(refusal)})
 
 
-class _Handler(BaseHTTPRequestHandler):
-    server: HttpServer
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-    timeout = 60  # For a silent connection.
-
-    def _handle(self) -> None:
-        with self.server.busy():
-            too_late = self.server.draining
-            try:
-                body = self._read_body(self.server.service.settings.max_request_bytes)
-            except _BadBody as error:
-                self.send_error(*error.args)
-                return
-            try:
-                if too_late:
-                    raise Refusal(StatusCode.UNAVAILABLE, "The server is shutting down.")
-                reply = rest_api.answer(self.server.service, self.command, self.path, body)
-            except Exception as error:
-                if not isinstance(error, Refusal):
-                    logger.exception("A REST request failed.")
-                refusal = Refusal.of(error)
-                self._reply(_HTTP_STATUS.get(refusal.code, 500), {"error": str(refusal)})
-            else:
-                self._reply(200, reply)
-
-    do_GET = do_POST = do_PUT = do_DELETE = _handle
-
-    def send_error(self, code: int, message: str | None = None, explain: str | None = None) -> None:
-        """Answer in JSON, also for what the base class refuses, and end the connection."""
-        self.close_connection = True
-        self._reply(code, {"error": message or self.responses[code][0]})
-        # Closing with a body unread would reset the connection before the caller sees why.
-        with suppress(OSError):
-            self.connection.settimeout(1)
-            for _ in range(1024):
-                if not self.connection.recv(1 << 18):
-                    break
-
-    def log_message(self, format: str, *args: Any) -> None:
-        """No access log."""
-
-    def _reply(self, status: int, content: Mapping[str, Any]) -> None:
-        body = json.dumps(content, ensure_ascii=False).encode(errors="replace") + b"\n"
-        self.send_response_only(status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(body)))
-        self.send_header("X-Content-Type-Options", "nosniff")
-        if self.close_connection or self.server.draining:
-            self.send_header("Connection", "close")
-        self.end_headers()
-        self.wfile.write(body)
-
-    def _read_body(self, limit: int) -> bytes:
-        if self.headers.get("Transfer-Encoding", "").lower() != "chunked":
-            return self._read(self.headers.get("Content-Length", "0"), 10, limit)
-        body = bytearray()
-        while chunk := self._read(self._line().partition(";")[0], 16, limit - len(body)):
-            body += chunk
-            self._line()
-        while self._line():  # Trailers, up to an empty line.
-            pass
-        return bytes(body)
-
-    def _read(self, length: str, base: int, limit: int) -> bytes:
-        if not re.fullmatch("[0-9]{1,18}" if base == 10 else "[0-9a-fA-F]{1,15}", length.strip()):
-            raise _BadBody(400, "The length of the body is not a number.")
-        if int(length, base) > limit:
-            most = self.server.service.settings.max_request_bytes
-            raise _BadBody(413, f"The body is larger than {most} bytes. Send fewer rows at once.")
-        return self.rfile.read(int(length, base))
-
-    def _line(self) -> str:
-        return self.rfile.readline(_LONGEST_LINE).decode("latin-1").strip()
+def _reply(status: int, content: Mapping[str, Any]) -> web.Response:
+    body = json.dumps(content, ensure_ascii=False).encode(errors="replace") + b"\n"
+    headers = {"Content-Type": "application/json", "X-Content-Type-Options": "nosniff"}
+    return web.Response(status=status, body=body, headers=headers)

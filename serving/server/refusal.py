@@ -1,5 +1,6 @@
-"""The failure of a request, with the status that the stock server gives for it."""
+"""The failure of a request, with the status that TensorFlow Serving gives for it."""
 
+import logging
 from typing import Self
 
 from grpc import StatusCode
@@ -26,3 +27,10 @@ class Refusal(Exception):
             return error
         code = _CODES.get(getattr(error, "error_code", None), StatusCode.INTERNAL)
         return cls(code, getattr(error, "message", None) or f"{type(error).__name__}: {error}")
+
+    @classmethod
+    def logged(cls, error: Exception) -> "Refusal":
+        """As `of`, for a request's handler: anything but a refusal is our fault, and is logged."""
+        if not isinstance(error, Refusal):
+            logging.getLogger(__name__).error("A request failed.", exc_info=error)
+        return cls.of(error)

@@ -27,7 +27,7 @@ _ROUTE = re.compile(
 
 def answer(service: Service, method: str, path: str, body: bytes) -> dict[str, Any]:
     """The JSON reply to one HTTP request."""
-    if route := _ROUTE.fullmatch(path.partition("?")[0]):
+    if route := _ROUTE.fullmatch(path):
         spec = ModelSpec(name=unquote(route["name"]))
         if route["version"]:
             spec.version.value = int(route["version"])

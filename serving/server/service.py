@@ -1,4 +1,4 @@
-"""The three calls that gRPC and REST share, with the stock server's checks and status codes."""
+"""The three calls that gRPC and REST share, with TensorFlow Serving's checks and status codes."""
 
 import threading
 from collections.abc import Iterator, Sequence
@@ -20,6 +20,8 @@ from serving.server.refusal import Refusal
 from serving.server.settings import ModelChoice, ServerSettings
 from serving.server.versions import Versions
 
+_SPARE_THREADS = 16  # To refuse calls and to report status while the queue is full.
+
 
 @dataclass(frozen=True)
 class Target:
@@ -36,6 +38,7 @@ class Target:
 class Service:
     def __init__(self, versions: Versions, choice: ModelChoice, settings: ServerSettings) -> None:
         self.settings = settings
+        self.threads = settings.max_pending + _SPARE_THREADS  # of each API
         self._versions, self._choice = versions, choice
         self._batcher = Batcher(settings.batch_rows, settings.batch_tokens, BATCHES_AT_ONCE)
         self._places = threading.Semaphore(settings.max_pending)

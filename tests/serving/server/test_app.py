@@ -1,4 +1,4 @@
-"""What the embedded server promises beyond the stock one's contract."""
+"""What the embedded server promises beyond TensorFlow Serving's contract."""
 
 import json
 import shutil

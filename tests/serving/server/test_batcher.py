@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from grpc import StatusCode
 
-from serving.server.batcher import LANE_TOKENS, Batcher, Caller
+from serving.server.batcher import SHORT_TOKENS, Batcher, Caller
 from serving.server.refusal import Refusal
 
-LONG = "w " * (LANE_TOKENS[-1] + 1)
+LONG = "w " * (SHORT_TOKENS + 1)
 
 
 class Model:
@@ -44,10 +44,13 @@ class Bench:
         self.pool.submit(self.ask, text)
         self.eventually(lambda: self.model.batches)
 
+    def queued(self):
+        return sum(len(lane._queue) for lane in self.batcher._lanes)
+
     def queue(self, *texts, **options):
-        before = self.batcher.waiting()
+        before = self.queued()
         future = self.pool.submit(self.ask, *texts, **options)
-        self.eventually(lambda: self.batcher.waiting() > before)
+        self.eventually(lambda: self.queued() > before)
         return future
 
 

@@ -1,4 +1,4 @@
-"""The gRPC contract, through the official stubs. Also runs on the stock server if it is here."""
+"""The gRPC contract, through the official stubs. Also runs on TensorFlow Serving if it is here."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor

@@ -1,4 +1,4 @@
-"""The REST contract. Also runs on the stock server if it is here."""
+"""The REST contract. Also runs on TensorFlow Serving if it is here."""
 
 import base64
 import json

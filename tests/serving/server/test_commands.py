@@ -17,7 +17,7 @@ from pipeline.cli import main
 from serving import repository
 from serving.server import tf_serving
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 CLIENT_PACKAGES = ("grpcio", "numpy", "protobuf", "typer")
 
 

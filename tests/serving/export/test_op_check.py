@@ -43,7 +43,7 @@ def scalar(source):
         (scalar, "output rows of the signature serving_default cannot be batched"),
     ],
 )
-def test_what_the_stock_server_cannot_run_is_refused(function, message, tmp_path):
+def test_what_tensorflow_serving_cannot_run_is_refused(function, message, tmp_path):
     with pytest.raises(InputError, match=message):
         check_ops(save(function, tmp_path))
 
