@@ -5,22 +5,23 @@ import warnings
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
+from itertools import starmap
 
 import tensorflow as tf
 
 from keras_copy.artifacts import PathLike
 from keras_copy.data.records import PairEncoder, parse_record
+from keras_copy.data.splits import source_hash, split_off_dev
 from keras_copy.errors import InputError
 from keras_copy.models.text_model import TextModel, build_model
 from keras_copy.pretrained.description import describe_bert
 from keras_copy.settings import ModelSettings, TextSettings, TrainSettings, VocabularySettings
+from keras_copy.text.characters import composed
 from keras_copy.text.counting import build_vocabulary, count_whole_words, count_words
 from keras_copy.text.piece_lists import learn_pieces, read_pieces
 from keras_copy.text.tokenizer import Window
 from keras_copy.text.words import Dictionary, FoldedDictionary, Pair
 from keras_copy.training import loop
-
-_DEV_SHARE, _MOST_DEV = 0.05, 1000
 
 
 def fit(
@@ -39,8 +40,8 @@ def fit(
 ) -> TextModel:
     """Build a vocabulary and a model from (source, target) pairs, and train it.
 
-    Without `dev`, a twentieth of the pairs is held out, 1,000 at most. `directory` gets
-    checkpoints and TensorBoard logs. `dictionary` maps source words to their translations.
+    Without `dev`, the pairs that `keras-copy run` would hold out are the dev set. `directory`
+    gets checkpoints and TensorBoard logs. `dictionary` maps source words to their translations.
     `wordpieces` and `vectors` are files, as in the config's section `data`.
     """
     text, vocabulary = text or TextSettings(), vocabulary or VocabularySettings()
@@ -48,11 +49,10 @@ def fit(
     if wordpieces and text.unit != "wordpiece":
         raise InputError(f"wordpieces has no use with the unit {text.unit}. Set it to wordpiece.")
     pairs = _checked(pairs, "pairs")
-    random.Random(train.seed).shuffle(pairs)
     if dev is None:
-        held = min(max(int(len(pairs) * _DEV_SHARE), 1), _MOST_DEV)
-        pairs, dev = pairs[held:], pairs[:held]
+        pairs, dev = _hold_out(pairs)
     dev = _checked(dev, "dev")
+    random.Random(train.seed).shuffle(pairs)
     bert = describe_bert(model.pretrained) if model and model.pretrained else None
     pieces = read_pieces(wordpieces) if wordpieces else pieces_for(pairs, text, vocabulary)
     dictionary = FoldedDictionary.of(dictionary, Window.for_source(text, pieces))
@@ -89,9 +89,18 @@ def to_examples(encoder: PairEncoder, pairs: Sequence[Pair]) -> tf.data.Dataset:
     )
 
 
+def _hold_out(pairs: list[Pair]) -> tuple[list[Pair], list[Pair]]:
+    blank = [pair for pair in pairs if not all(map(str.strip, pair))]  # `to_examples` tells of them
+    usable = [pair for pair in pairs if all(map(str.strip, pair))]
+    train, dev = split_off_dev(usable, lambda pair: source_hash(pair[0]))
+    if train and not dev:
+        warnings.warn("Too few different sources to hold any out. Give dev.", stacklevel=3)
+    return train + blank, dev or train
+
+
 def _checked(pairs: Sequence[Pair], name: str) -> list[Pair]:
     pairs = list(pairs)
     for index, pair in enumerate(pairs):
         if not isinstance(pair, tuple | list) or [isinstance(x, str) for x in pair] != [True] * 2:
             raise InputError(f"{name}[{index}] is not a (source, target) pair of strings.")
-    return pairs
+    return [(source, target) for source, target in starmap(composed, pairs)]

@@ -30,13 +30,14 @@ from beam_jobs.prepare.shards import (
     merge_part,
     write_shard,
 )
-from beam_jobs.prepare.shuffle import SHARD_CHARACTERS, Corpus, Rejects, size_of, source_hash, spill
+from beam_jobs.prepare.shuffle import SHARD_CHARACTERS, Corpus, Rejects, size_of, spill
 from beam_jobs.readers import ReadSettings, Reject, Row, check_rejects, read_pairs
 from beam_jobs.readers.datasets import file_groups
 from beam_jobs.readers.dictionary import read_dictionary
 from beam_jobs.runners.runner import Runner, gather, open_runner
 from beam_jobs.runners.workspace import Workspace
 from keras_copy.artifacts import PathLike, atomic_directory
+from keras_copy.data.splits import source_hash
 from keras_copy.errors import InputError
 from keras_copy.pretrained.description import describe_bert
 from keras_copy.settings import TextSettings, VocabularySettings

@@ -16,10 +16,11 @@ from typing import TYPE_CHECKING
 import google_crc32c
 import numpy as np
 
-from beam_jobs.prepare.shuffle import Rejects, load_shard, stable_hash
+from beam_jobs.prepare.shuffle import Rejects, load_shard
 from beam_jobs.readers import ReadSettings, Reject, Row
 from beam_jobs.readers.rows import reject
 from beam_jobs.runners.workspace import Workspace
+from keras_copy.data.splits import stable_hash
 from keras_copy.settings import TextSettings, VocabularySettings
 
 if TYPE_CHECKING:

@@ -1,6 +1,5 @@
 """Reading training files into runs, from which any shard of a global shuffle can be cut."""
 
-import hashlib
 import heapq
 import itertools
 import json
@@ -12,26 +11,16 @@ from dataclasses import dataclass, field
 from beam_jobs.readers import ReadSettings, Reject, Row
 from beam_jobs.readers.datasets import Group, read_group
 from beam_jobs.runners.workspace import Workspace
+from keras_copy.data.splits import MAX_DEV_ROWS, dev_threshold, source_hash, stable_hash
 from keras_copy.errors import InputError
 
 BUCKETS = 1024
 """A row's hash puts it in a bucket, and a shard is a range of buckets."""
 RUN_CHARACTERS = 32_000_000
 SHARD_CHARACTERS = 4_000_000
-MAX_DEV_ROWS = 1000
 
 _ROW_OVERHEAD = 50
-_DEV_SHARE = 0.05
-_MIN_DEV_ROWS = 20
-
-
-def stable_hash(text: str) -> int:
-    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest())
-
-
-def source_hash(source: str) -> int:
-    """Sources that differ only in case and spacing are one source."""
-    return stable_hash(" ".join(source.casefold().split()))
+_FEWEST_TO_SPLIT = 10
 
 
 def size_of(row: Row) -> int:
@@ -83,22 +72,15 @@ class Corpus:
         return min(BUCKETS, math.ceil(self.characters / SHARD_CHARACTERS))
 
     def dev_threshold(self) -> int:
-        """Sources that hash below this are the dev set.
-
-        From 200 rows on, it only falls as rows are added, so that a row that one model was
-        trained on never judges the next.
-        """
-        in_share = sum(value < _DEV_SHARE * 2**64 for value in self.lowest)
-        wanted = min(MAX_DEV_ROWS, max(in_share, min(_MIN_DEV_ROWS, self.rows // 10)))
-        # All rows of a source go together, and one source at least must be left on each side.
-        above = [value for value in self.lowest[wanted:] if value > self.lowest[0]]
-        if self.rows < 10 or not above:
-            cause = f"only {self.rows} rows" if self.rows < 10 else "too few different sources"
+        """Sources that hash below this are the dev set."""
+        threshold, few = dev_threshold(self.lowest, self.rows), self.rows < _FEWEST_TO_SPLIT
+        if few or not threshold:
+            cause = f"only {self.rows} rows" if few else "too few different sources"
             raise InputError(
                 f"The training data has {cause}, so no dev set can be split off. Add rows, or "
                 "give one with --dev."
             )
-        return above[0]
+        return threshold
 
 
 def spill(

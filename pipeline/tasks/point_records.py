@@ -1,7 +1,6 @@
 """From files of solved point sets to shuffled records, and to the rows that evaluate scores."""
 
 import hashlib
-import heapq
 import random
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import cast
 from beam_jobs.prepare.data_checks import read_rows, write_split
 from beam_jobs.readers import Row
 from keras_copy.artifacts import atomic_directory, read_json, write_json
+from keras_copy.data.splits import split_off_dev
 from keras_copy.errors import InputError
 from keras_copy.points.settings import PointTaskName
 from pipeline.config import RunConfig
@@ -18,8 +18,6 @@ from pipeline.point_files import Instance, check_size, format_indices, format_po
 
 FORMAT_VERSION = 1
 _REPORT = "report.json"
-_DEV_SHARE = 0.05
-_MOST_DEV_SETS = 1000
 
 
 def prepare(config: RunConfig, out: Path) -> None:
@@ -31,7 +29,9 @@ def prepare(config: RunConfig, out: Path) -> None:
         if pattern
     }
     if "dev" not in splits:
-        splits["train"], splits["dev"] = _split_off_dev(splits["train"], data.train)
+        splits["train"], splits["dev"] = split_off_dev(splits["train"], _hash)
+    if not splits["dev"]:
+        raise InputError(f"{data.train} has too few sets to split. Give more, or --dev.")
     random.Random(data.seed).shuffle(splits["train"])
     for name in splits.keys() - {"train"}:
         for instance in splits[name]:
@@ -71,19 +71,8 @@ def _read(task: str, pattern: str) -> Iterator[Instance]:
         raise InputError(f"{pattern} has no point sets. Make some with `keras-copy generate`.")
 
 
-def _split_off_dev(instances: list[Instance], name: str) -> tuple[list[Instance], list[Instance]]:
-    """The sets with the lowest hashes are the dev set, whatever the order of the file."""
-    hashes = [hashlib.sha256(instance.points.tobytes()).digest() for instance in instances]
-    distinct = set(hashes)
-    if len(distinct) < 2:
-        raise InputError(f"{name} has too few sets to split. Give more, or --dev.")
-    count = min(max(int(_DEV_SHARE * len(distinct)), 1), _MOST_DEV_SETS)
-    limit = heapq.nsmallest(count, distinct)[-1]
-    train: list[Instance] = []
-    dev: list[Instance] = []
-    for instance, value in zip(instances, hashes, strict=True):
-        (dev if value <= limit else train).append(instance)
-    return train, dev
+def _hash(instance: Instance) -> int:
+    return int.from_bytes(hashlib.sha256(instance.points.tobytes()).digest()[:8])
 
 
 def _write_records(path: Path, instances: Iterable[Instance], config: RunConfig) -> None:

@@ -58,7 +58,7 @@ def test_both_exports_predict_as_they_did(release, command):
 
 
 def test_no_stage_has_to_run_again(release, command):
-    progress = command(f"run --out run --set data.train={data('train')}").err
+    progress = command(f"run --out run --config run/config.yaml --train {data('train')}").err
     assert progress.count(": up to date") == 5
 
 

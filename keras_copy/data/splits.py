@@ -1,0 +1,50 @@
+"""Which rows are held out as the dev set when none is given. Imports no TensorFlow.
+
+A hash of its source decides for each row, so the order of the rows does not matter, and all rows of
+one source go to the same side.
+"""
+
+import hashlib
+import heapq
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+Row = TypeVar("Row")
+
+MAX_DEV_ROWS = 1000
+_DEV_SHARE = 0.05
+_MIN_DEV_ROWS = 20
+
+
+def stable_hash(text: str) -> int:
+    content = text.encode(errors="surrogatepass")
+    return int.from_bytes(hashlib.blake2b(content, digest_size=8).digest())
+
+
+def source_hash(source: str) -> int:
+    """Sources that differ only in case and spacing are one source."""
+    return stable_hash(" ".join(source.casefold().split()))
+
+
+def dev_threshold(lowest: Sequence[int], rows: int) -> int:
+    """Rows whose 64-bit hash is below this are the dev set. It is 0 if none can be split off.
+
+    `lowest` holds the lowest `MAX_DEV_ROWS + 1` hashes of the `rows`, in order. From 200 rows on,
+    the threshold only falls as rows are added, so that a row that one model was trained on never
+    judges the next.
+    """
+    in_share = sum(value < _DEV_SHARE * 2**64 for value in lowest)
+    wanted = min(MAX_DEV_ROWS, max(in_share, min(_MIN_DEV_ROWS, rows // 10)))
+    # One source at least must be left on each side.
+    return next((value for value in lowest[wanted:] if value > lowest[0]), 0)
+
+
+def split_off_dev(rows: Sequence[Row], key: Callable[[Row], int]) -> tuple[list[Row], list[Row]]:
+    """The training rows and the dev rows of those in memory. `key` gives a row's hash."""
+    hashes = list(map(key, rows))
+    threshold = dev_threshold(heapq.nsmallest(MAX_DEV_ROWS + 1, hashes), len(rows))
+    train: list[Row] = []
+    dev: list[Row] = []
+    for row, value in zip(rows, hashes, strict=True):
+        (dev if value < threshold else train).append(row)
+    return train, dev
