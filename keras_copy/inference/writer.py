@@ -1,25 +1,24 @@
 """Text to text as one graph: tokenize, number, encode, search, locate, spell."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
-from typing import Any, NamedTuple
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import tensorflow as tf
 
 from keras_copy.data.features import SourceReader
 from keras_copy.inference.batching import in_batches_of_text
+from keras_copy.inference.declining import decline, is_declined
 from keras_copy.inference.rules import Rules
-from keras_copy.models.copy_model import Memory
+from keras_copy.inference.searching import Encoded, set_up_search
 from keras_copy.models.text_model import TextModel
 from keras_copy.ops.indexing import pick
-from keras_copy.ops.loops import FULL_RUNTIME, full_runtime
+from keras_copy.ops.loops import IN_ARRAYS, IN_BUFFERS, Stacking
 from keras_copy.ops.tensors import Tensor
-from keras_copy.search.beam import BeamSearch, Hypotheses, Step
-from keras_copy.search.grounding import Grounding
-from keras_copy.search.narrowing import search_narrowing, take_rows
-from keras_copy.search.sampling import Sampler
+from keras_copy.search.beam import Hypotheses
+from keras_copy.search.narrowing import Setup, search_narrowing, search_together, take_rows
 from keras_copy.settings import DecodeSettings
-from keras_copy.text.lexicon import Case, SourceIds
+from keras_copy.text.lexicon import Case
 from keras_copy.text.restoration import Choices, Restored, restore, to_text
 from keras_copy.text.tokenizer import (
     Splitter,
@@ -46,11 +45,15 @@ class Decoded(NamedTuple):
     source: Tokens
 
 
-class _Encoded(NamedTuple):
-    tokens: Tokens
-    ids: SourceIds
-    memory: Memory
-    grounding: Grounding | None
+class Runtime(NamedTuple):
+    """The forms that loops take in a graph. Every runtime gives the same outputs."""
+
+    stacking: Stacking
+    search: Callable[[Setup, Encoded, Tensor, Tensor], Hypotheses]
+
+
+BUILTIN_OPS = Runtime(IN_BUFFERS, search_together)
+ALL_OPS = Runtime(IN_ARRAYS, search_narrowing)
 
 
 class Writer:
@@ -73,88 +76,50 @@ class Writer:
         )
         return [output.decode() for output in outputs]
 
-    def write(self, text: Text, n_best: Tensor = 1, split: Splitter = split_tokens) -> Decoded:
+    def write(
+        self,
+        text: Text,
+        n_best: Tensor = 1,
+        split: Splitter = split_tokens,
+        runtime: Runtime = BUILTIN_OPS,
+    ) -> Decoded:
         tokens = tokenize(text, self.window, split)
         ids = self.lexicon.number_source(tokens)
-        memory = self.model.encode(self.reader.features(tokens, ids))
-        encoded = _Encoded(tokens, ids, memory, self._rules.grounding(tokens, ids))
-        active = memory.source.mask[:, 0]
-        if FULL_RUNTIME.get():
-            found = search_narrowing(self._set_up, encoded, active, n_best)
-        else:
-            search, step, state = self._set_up(encoded)
-            found = search(step, state, active, n_best)
+        memory = self.model.encode(self.reader.features(tokens, ids), stacking=runtime.stacking)
+        encoded = Encoded(tokens, ids, memory, self._rules.grounding(tokens, ids))
+        setup = partial(set_up_search, self.model, self.decode, self._rules, self.max_length)
+        found = runtime.search(setup, encoded, memory.source.mask[:, 0], n_best)
         rows = tf.range(tf.shape(tokens.keys)[0] * n_best) // n_best
         best = (tf.reshape(x[:, :n_best], [-1, *x.shape[2:]]) for x in found)
-        return self._finish(take_rows(encoded, rows), Hypotheses(*best))
+        return self._finish(take_rows(encoded, rows), Hypotheses(*best), runtime.stacking)
 
     def write_strings(self, sources: Tensor, n_best: Tensor = 1) -> Decoded:
         """`write` for string[batch], with all of TensorFlow's ops to draw on."""
-        with full_runtime():
-            return self.write(decode_text(sources, self.window), n_best)
+        return self.write(decode_text(sources, self.window), n_best, runtime=ALL_OPS)
 
     def declines(self, score: Tensor) -> Tensor:
         """Whether each score is too low to answer with."""
-        least = self.decode.min_score
-        return tf.zeros_like(score, tf.bool) if least is None else score < least
+        return is_declined(self.decode, score)
 
     def answer(self, sources: Tensor, text: Tensor, score: Tensor) -> Tensor:
         """string[batch]: `text`, or the fallback where that is declined."""
-        if self.decode.min_score is None:
-            return text
-        returned = self.decode.fallback == "source"
-        fallback = tf.strings.unicode_transcode(sources, "UTF-8", "UTF-8") if returned else ""
-        return tf.where(self.declines(score), fallback, text)
+        return decline(self.decode, sources, {"text": text, "score": score, "count": 0})["text"]
 
     @cached_property
     def _predict(self) -> Callable[[Tensor], Tensor]:
         def predict(sources: Tensor) -> Tensor:
-            written = self.write_strings(sources)
-            return self.answer(sources, to_text(written.restored), written.score)
+            decoded = self.write_strings(sources)
+            return self.answer(sources, to_text(decoded.restored), decoded.score)
 
         strings = tf.TensorSpec([None], tf.string)
         return tf.function(predict, input_signature=[strings], autograph=False)
 
-    def _set_up(self, encoded: _Encoded) -> tuple[BeamSearch, Step, Any]:
-        tokens, ids, memory, grounding = encoded
-        decode, mask = self.decode, memory.source.mask
-
-        def uncovered(state: dict[str, Tensor]) -> Tensor:
-            logs = tf.math.log(tf.clip_by_value(state["attention"], 1e-9, 1.0))
-            return decode.coverage_penalty * tf.reduce_sum(tf.where(mask[:, None], logs, 0.0), -1)
-
-        sampler = None
-        if decode.top_k or decode.top_p < 1:
-            places = tf.cast(tf.range(tf.shape(mask)[1]) + 1, tf.int64)
-            keys = tf.reduce_sum(tokens.keys % 1_000_000_007 * places, 1) % 1_000_000_007
-            sampler = Sampler(tf.cast(keys, tf.int32), decode.seed, decode.top_k, decode.top_p)
-        constraints = self._rules.constraints(tokens, ids)
-        if grounding:
-            constraints.append(grounding)
-        search = BeamSearch(
-            decode.beam,
-            self.max_length,
-            decode.length_penalty,
-            constraints,
-            uncovered if decode.coverage_penalty else None,
-            sampler,
-        )
-        step, state = self.model.stepper(
-            memory,
-            decode.beam,
-            self.max_length + 1,
-            hard_switch=decode.switch == "hard",
-            sum_attention=decode.coverage_penalty > 0,
-            likeliest=search.candidates_needed,
-        )
-        return search, step, state
-
-    def _finish(self, encoded: _Encoded, found: Hypotheses) -> Decoded:
+    def _finish(self, encoded: Encoded, found: Hypotheses, stacking: Stacking) -> Decoded:
         """One teacher-forced pass over the outputs, which the search so need not carry along."""
         model, (tokens, ids, memory, grounding) = self.model, encoded
         steps = tf.maximum(tf.reduce_max(found.lengths), 0) + 1
         words = found.words[:, :steps]
-        readout, scores = model.decode(memory, found.feeds[:, :steps])
+        readout, scores = model.decode(memory, found.feeds[:, :steps], stacking=stacking)
         positions, copied = model.head.locate(scores, memory.source, words)
         copied = tf.where(positions >= 0, copied, 0.0)
         inside, count = None, found.lengths
@@ -163,7 +128,7 @@ class Writer:
             source = WholeWords.of(tokens.continues)
             positions = align_words(words, output, ids.words, source, scores.copy, positions)
         if grounding:
-            positions, inside, count = grounding.align(words, count, positions)
+            positions, inside, count = grounding.align(words, count, positions, stacking)
         cases, gaps = tf.where(copied > 0.5, Case.SOURCE.value, Case.USUAL.value), None
         if model.speller is not None:
             spelling = model.speller(readout.output, words, positions, memory.inputs)
@@ -184,5 +149,13 @@ class Writer:
             )
             for x in (tokens.begin, tokens.end)
         )
-        maps = (tf.exp(x) * written[..., None] for x in (readout.attention, scores.copy))
-        return Decoded(restored, found.scores, copied, begin, end, next(maps), next(maps), tokens)
+        return Decoded(
+            restored=restored,
+            score=found.scores,
+            copied=copied,
+            begin=begin,
+            end=end,
+            attention=tf.exp(readout.attention) * written[..., None],
+            pointing=tf.exp(scores.copy) * written[..., None],
+            source=tokens,
+        )

@@ -13,7 +13,7 @@ from keras_copy.layers.cells import CELLS
 from keras_copy.layers.dropout import Dropout
 from keras_copy.layers.transformer import FeedForward, Norm, SelfAttention, position_codes
 from keras_copy.ops.indexing import pick, reverse, swap_leading
-from keras_copy.ops.loops import scan
+from keras_copy.ops.loops import IN_BUFFERS, Stacking, scan
 from keras_copy.ops.tensors import Tensor, ahead, extend, masked_mean, repeats
 
 _PAIR_WEIGHT = 4
@@ -27,7 +27,9 @@ class Bidirectional(Block):
         super().__init__(**kwargs)
         self.cells = [CELLS[cell](size // 2) for _ in range(2)]
 
-    def call(self, vectors: Tensor, keep: Tensor, training: bool = False) -> tuple[Tensor, Tensor]:
+    def call(
+        self, vectors: Tensor, keep: Tensor, training: bool = False, stacking: Stacking = IN_BUFFERS
+    ) -> tuple[Tensor, Tensor]:
         lengths = ops.sum(ops.cast(keep, "int32"), 1)
         forward, backward = self.cells
 
@@ -39,7 +41,7 @@ class Bidirectional(Block):
         start = ops.zeros((ops.shape(vectors)[0], forward.state_size))
         vectors = swap_leading(vectors)
         projected = forward.project(vectors), backward.project(reverse(vectors, lengths))
-        onward, behind = scan(step, (start, start), projected, training)
+        onward, behind = scan(step, (start, start), projected, training, stacking)
         outputs = [forward.output_of(onward), reverse(backward.output_of(behind), lengths)]
         parts = forward.state_size // forward.size
         ends = ops.maximum(lengths - 1, 0)
@@ -79,12 +81,17 @@ class RecurrentEncoder(Block):
         self.dropout = Dropout(dropout)
 
     def call(
-        self, vectors: Tensor, keep: Tensor, training: bool = False, words: Tensor | None = None
+        self,
+        vectors: Tensor,
+        keep: Tensor,
+        training: bool = False,
+        words: Tensor | None = None,
+        stacking: Stacking = IN_BUFFERS,
     ) -> tuple[Tensor, ...]:
         """With `words`, it also returns the first layer's states: each half saw one side."""
         one_sided = None
         for layer in self.recurrent:
-            vectors, final = layer(vectors, keep, training=training)
+            vectors, final = layer(vectors, keep, training=training, stacking=stacking)
             one_sided = vectors if one_sided is None else one_sided
             vectors = self.dropout(vectors, training=training)
         if self.from_repeats is not None and words is not None:

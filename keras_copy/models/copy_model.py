@@ -16,7 +16,7 @@ from keras_copy.layers.embedders import Embedder, History
 from keras_copy.layers.encoders import RecurrentEncoder
 from keras_copy.models.objective import Trainable
 from keras_copy.ops.indexing import swap_leading
-from keras_copy.ops.loops import scan
+from keras_copy.ops.loops import IN_BUFFERS, Stacking, scan
 from keras_copy.ops.tensors import Inputs, Tensor, matches, shift
 from keras_copy.search.beam import Step
 from keras_copy.search.candidates import Candidates
@@ -87,19 +87,26 @@ class CopyModel(Trainable):
         _, scores = self.decode(memory, inputs["target_words"], training)
         return self.head.log_prob(scores, memory.source, inputs["target_words"])
 
-    def encode(self, inputs: Inputs, training: bool = False) -> Memory:
+    def encode(
+        self, inputs: Inputs, training: bool = False, stacking: Stacking = IN_BUFFERS
+    ) -> Memory:
         if training:
             inputs = self.embedder.augment(inputs)
         words = inputs["source_words"]
         vectors = self.embedder(inputs, training=training)
-        given = {"words": words} if isinstance(self.encoder, RecurrentEncoder) else {}
+        given = {"words": words, "stacking": stacking}
+        given = given if isinstance(self.encoder, RecurrentEncoder) else {}
         states, summary, *one_sided = self.encoder(vectors, words > 0, training=training, **given)
         source = Source(states, words, words > 0)
         keys = self.decoder.keys(source), self.head.keys(source)
         return Memory(inputs, source, summary, *keys, *one_sided)
 
     def decode(
-        self, memory: Memory, targets: Tensor, training: bool = False
+        self,
+        memory: Memory,
+        targets: Tensor,
+        training: bool = False,
+        stacking: Stacking = IN_BUFFERS,
     ) -> tuple[Readout, Scores]:
         """Score every step, each given the `targets` [batch, steps] before it."""
         source = memory.source
@@ -110,11 +117,18 @@ class CopyModel(Trainable):
         written = ops.cumsum(self.embedder.tally(recent, index, memory.inputs), 1)
         vectors, features = self._feed(History(recent, written, index), memory, training)
         if self.decoder.parallel and self.selective_read != "scores":
+            given = {"stacking": stacking} if isinstance(self.decoder, RecurrentDecoder) else {}
             readout = self.decoder(
-                vectors, features, source, memory.summary, memory.decoder_keys, training=training
+                vectors,
+                features,
+                source,
+                memory.summary,
+                memory.decoder_keys,
+                training=training,
+                **given,
             )
         else:
-            readout = self._unroll(memory, vectors, features, last, training)
+            readout = self._unroll(memory, vectors, features, last, training, stacking)
         return readout, self.head(readout, source, memory.head_keys, training=training)
 
     def stepper(
@@ -216,7 +230,13 @@ class CopyModel(Trainable):
         return readout, following
 
     def _unroll(
-        self, memory: Memory, vectors: Tensor, features: Tensor | None, last: Tensor, training: bool
+        self,
+        memory: Memory,
+        vectors: Tensor,
+        features: Tensor | None,
+        last: Tensor,
+        training: bool,
+        stacking: Stacking,
     ) -> Readout:
         """Teacher forcing as a search with one beam. Words are still scored outside the loop."""
 
@@ -230,8 +250,8 @@ class CopyModel(Trainable):
         steps = {"vectors": vectors, "last": last}
         if features is not None:
             steps["features"] = features
-        parts = swap_leading(scan(step, self._start(memory, 1, 0), swap_leading(steps), training))
-        return Readout(*parts)._replace(features=features)
+        parts = scan(step, self._start(memory, 1, 0), swap_leading(steps), training, stacking)
+        return Readout(*swap_leading(parts))._replace(features=features)
 
 
 def transfer_weights(source: CopyModel, target: CopyModel) -> None:

@@ -10,14 +10,19 @@ from keras import ops
 
 from keras_copy.heads.base import Scores
 from keras_copy.layers.attention import coverage_loss
+from keras_copy.models.keras_internals import (
+    SelfBuildingModel,
+    keras_step_function,
+    stop_summing_replicas,
+)
 from keras_copy.ops.indexing import argmax, pick
-from keras_copy.ops.loops import full_runtime
+from keras_copy.ops.loops import IN_ARRAYS
 from keras_copy.ops.tensors import Inputs, Tensor, is_possible
 
 _REPORTED = ("loss", "word_loss", "copy_rate", "accuracy", "unknown_rate")
 
 
-class Trainable(keras.Model):
+class Trainable(SelfBuildingModel):
     """The training half of `CopyModel`. It needs no `loss` in `compile`.
 
     A step whose gradient is not finite is skipped, and counted in the metric "skipped".
@@ -50,7 +55,7 @@ class Trainable(keras.Model):
         super().compile(optimizer, **{"jit_compile": False} | kwargs)
         if self.distribute_strategy.num_replicas_in_sync > 1:
             # `train_step` sums the replicas' gradients itself, since it must clip their sum.
-            self.optimizer._all_reduce_sum_gradients = list
+            stop_summing_replicas(self.optimizer)
 
     @property
     def pretrained_weights(self) -> list[keras.Variable]:
@@ -67,8 +72,8 @@ class Trainable(keras.Model):
         "source_loss" is a share of the example's, which is trained on but not reported.
         """
         targets = inputs["target_words"]
-        memory = self.encode(inputs, training)
-        readout, scores = self.decode(memory, targets, training)
+        memory = self.encode(inputs, training, IN_ARRAYS)
+        readout, scores = self.decode(memory, targets, training, IN_ARRAYS)
         log_probs = self.head.log_prob(scores, memory.source, targets)
         counted = (targets > 0) & is_possible(log_probs)
         word_loss = ops.where(counted, -log_probs, 0.0)
@@ -118,8 +123,7 @@ class Trainable(keras.Model):
         return self._report(values) | {"skipped": self._skipped.result()}
 
     def test_step(self, data: Inputs) -> dict[str, Tensor]:
-        with full_runtime():
-            return self._report(self.token_losses(data))
+        return self._report(self.token_losses(data))
 
     def make_train_function(self, force: bool = False) -> None:
         if self.train_function is None or force:
@@ -132,7 +136,7 @@ class Trainable(keras.Model):
     def _trace_once(self, step: Callable[[Inputs], dict[str, Tensor]]) -> Callable:
         """One graph for a dataset's shapes. Keras traces anew until it has seen each axis vary."""
         if self.run_eagerly or self.steps_per_execution > 1:
-            return self._make_function(step)
+            return keras_step_function(self, step)
         strategy = self.distribute_strategy
 
         def everywhere(data: Inputs) -> dict[str, Tensor]:
@@ -150,14 +154,6 @@ class Trainable(keras.Model):
             return traces[key](next(iterator))
 
         return run
-
-    def _maybe_symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
-        """Keras builds from the mean of the replicas' batches, which may differ in shape."""
-        with self.distribute_strategy.scope():
-            if not self.built:
-                self.build()
-            if self.optimizer is not None and not self.optimizer.built:
-                self.optimizer.build(self.trainable_variables)
 
     def _report(self, values: dict[str, Tensor]) -> dict[str, Tensor]:
         """Every replica records the means over all of them."""

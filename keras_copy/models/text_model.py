@@ -28,6 +28,8 @@ from keras_copy.text.vocabulary import END, SPECIAL_WORDS, Vocabulary
 
 FORMAT_VERSION = 2
 _SPELLING_WEIGHT = 0.5
+_COMMON_SHARE = 0.1  # A word is common from this share of the commonest word's rows on.
+_HIDE_COMMON_WORD = 0.2
 
 
 @register
@@ -163,10 +165,16 @@ def build_model(
 
 
 def _hide_weights(vocabulary: Vocabulary) -> list[float]:
-    """The commonest words are seldom unknown, and the commonest marks structure a source."""
-    common = max(vocabulary.frequencies, default=0) / 10
-    counted = zip(vocabulary.frequencies, vocabulary.spellings, strict=False)
-    return [1.0 if n < common else 0.2 * (not is_mark(word)) for n, word in counted]
+    """How readily training hides each word, as a factor on `model.hide`."""
+    least_common = _COMMON_SHARE * max(vocabulary.frequencies, default=0)
+
+    def weight(rows: int, word: str) -> float:
+        if rows < least_common:
+            return 1.0
+        # A common word is seldom unknown in use, and a common mark gives a source its structure.
+        return 0.0 if is_mark(word) else _HIDE_COMMON_WORD
+
+    return list(map(weight, vocabulary.frequencies, vocabulary.spellings))
 
 
 def _bert_reader(vocabulary: Vocabulary, settings: ModelSettings) -> BertReader | None:

@@ -1,25 +1,38 @@
 """Loops in a graph."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
 from keras_copy.ops.tensors import Tensor
 
-FULL_RUNTIME = ContextVar("full_runtime", default=False)
+
+class Stacking(NamedTuple):
+    """How a `scan` collects the outputs of its steps."""
+
+    start: Callable[[Tensor, Tensor], Any]  # from the first output and the number of steps
+    write: Callable[[Any, Tensor, Tensor], Any]  # from what is collected, an index and an output
+    stack: Callable[[Any], Tensor]
 
 
-@contextmanager
-def full_runtime() -> Iterator[None]:
-    """What is traced within need not convert to TFLite, and so may take faster forms."""
-    token = FULL_RUNTIME.set(True)
-    try:
-        yield
-    finally:
-        FULL_RUNTIME.reset(token)
+def _write_in_buffer(buffer: Tensor, index: Tensor, value: Tensor) -> Tensor:
+    here = tf.cast(tf.equal(tf.range(tf.shape(buffer)[0]), index), value.dtype)
+    return buffer + tf.reshape(here, [-1] + [1] * value.shape.rank) * value
+
+
+IN_BUFFERS = Stacking(
+    start=lambda x, steps: tf.pad(x[None], [[0, steps - 1]] + [[0, 0]] * x.shape.rank),
+    write=_write_in_buffer,
+    stack=lambda buffer: buffer,
+)
+"""TFLite has builtin ops for this. Its cost grows with the square of the steps."""
+IN_ARRAYS = Stacking(
+    start=lambda x, steps: tf.TensorArray(x.dtype, steps, element_shape=x.shape).write(0, x),
+    write=lambda array, index, value: array.write(index, value),
+    stack=lambda array: array.stack(),
+)
+"""Its cost is linear in the steps, but it needs the whole of TensorFlow."""
 
 
 def loop(go_on: Callable[[Any], Tensor], body: Callable[[Any], Any], state: Any) -> Any:
@@ -35,41 +48,33 @@ def loop(go_on: Callable[[Any], Tensor], body: Callable[[Any], Any], state: Any)
 
 
 def scan(
-    step: Callable[[Any, Any], tuple[Any, Any]], state: Any, inputs: Any, training: bool
+    step: Callable[[Any, Any], tuple[Any, Any]],
+    state: Any,
+    inputs: Any,
+    training: bool,
+    stacking: Stacking = IN_BUFFERS,
 ) -> Any:
     """Run `step(state, input) -> (state, output)` along axis 0, and stack the outputs there.
 
-    Outputs are collected in TensorArrays, whose cost is linear in the steps. What may be converted
-    to TFLite uses plain buffers, which it has builtin ops for.
+    In training, inputs and outputs are in TensorArrays, so that the gradient's cost is linear.
     """
-    length = tf.shape(tf.nest.flatten(inputs)[0])[0]
-    steps, structure = tf.range(length), tf.nest.map_structure
-    arrays = training or FULL_RUNTIME.get()
+    length, structure = tf.shape(tf.nest.flatten(inputs)[0])[0], tf.nest.map_structure
     if training:
         inputs = structure(lambda x: tf.TensorArray(x.dtype, length).unstack(x), inputs)
+        stacking = IN_ARRAYS
 
     def read(index: Tensor) -> Any:
         return structure(lambda x: x.read(index) if training else tf.gather(x, index), inputs)
 
-    def allocate(first: Tensor) -> Any:
-        if arrays:
-            return tf.TensorArray(first.dtype, length, element_shape=first.shape).write(0, first)
-        return tf.pad(first[None], [[0, length - 1]] + [[0, 0]] * first.shape.rank)
-
-    def body(index: Tensor, current: Any, buffers: Any) -> tuple[Tensor, Any, Any]:
-        def write(buffer: Any, value: Tensor) -> Any:
-            if arrays:
-                return buffer.write(index, value)
-            here = tf.cast(tf.equal(steps, index), value.dtype)
-            return buffer + tf.reshape(here, [-1] + [1] * value.shape.rank) * value
-
+    def body(index: Tensor, current: Any, collected: Any) -> tuple[Tensor, Any, Any]:
         following, outputs = step(current, read(index))
         structure(lambda new, old: new.set_shape(old.shape), following, current)
-        return index + 1, following, structure(write, buffers, outputs)
+        collected = structure(lambda old, x: stacking.write(old, index, x), collected, outputs)
+        return index + 1, following, collected
 
     # The first step is taken outside the loop: it builds the layers and shows the outputs' shapes.
     state, first = step(state, read(tf.constant(0)))
-    start = (tf.constant(1), state, structure(allocate, first))
+    start = (tf.constant(1), state, structure(lambda x: stacking.start(x, length), first))
     most = length if training else None  # XLA sizes the gradient's buffers by it
-    _, _, buffers = tf.while_loop(lambda i, *_: i < length, body, start, maximum_iterations=most)
-    return structure(lambda x: x.stack() if arrays else x, buffers)
+    *_, collected = tf.while_loop(lambda i, *_: i < length, body, start, maximum_iterations=most)
+    return structure(stacking.stack, collected)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from keras_copy.ops.indexing import argmax, pick, swap_leading
-from keras_copy.ops.loops import scan
+from keras_copy.ops.loops import IN_BUFFERS, Stacking, scan
 from keras_copy.ops.tensors import Tensor, matches
 from keras_copy.search.candidates import Candidates, Prefix
 from keras_copy.search.constraints import Constraint, among
@@ -73,7 +73,9 @@ class Grounding(Constraint):
         closed = tf.reduce_any((state.at > 0) & self.closed[:, None], -1, keepdims=True)
         return goes_on | ((state.owing[..., None] < 1) & (free | begins) & (plain | ~closed))
 
-    def align(self, words: Tensor, lengths: Tensor, likeliest: Tensor) -> Alignment:
+    def align(
+        self, words: Tensor, lengths: Tensor, likeliest: Tensor, stacking: Stacking = IN_BUFFERS
+    ) -> Alignment:
         """Read outputs [batch, steps] again. Of equal units, the one at `likeliest` is taken."""
 
         def step(state: Progress, word: Tensor) -> tuple[Progress, tuple[Tensor, ...]]:
@@ -81,7 +83,7 @@ class Grounding(Constraint):
             return state, tuple(x[:, 0] for x in state)
 
         first = self.start(tf.shape(words)[0], 1)
-        at, continued, owing = swap_leading(scan(step, first, swap_leading(words), False))
+        at, continued, owing = swap_leading(scan(step, first, swap_leading(words), False, stacking))
         steps = tf.range(tf.shape(words)[1])
         ends = at * tf.cast(~after(self.joined), tf.int32)[:, None]
         likely = tf.equal(tf.range(tf.shape(ends)[2]), likeliest[..., None])

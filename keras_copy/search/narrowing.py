@@ -1,4 +1,4 @@
-"""Searching a batch, and setting its rows aside as they settle."""
+"""Two ways to search a batch: all rows to the end, or setting rows aside as they settle."""
 
 from collections.abc import Callable
 from typing import Any
@@ -16,6 +16,12 @@ Setup = Callable[[Any], tuple[BeamSearch, Step, Any]]
 def take_rows(values: Any, rows: Tensor) -> Any:
     """Those `rows` of nested tensors."""
     return tf.nest.map_structure(lambda x: None if x is None else tf.gather(x, rows), values)
+
+
+def search_together(setup: Setup, inputs: Any, active: Tensor, n_best: Tensor) -> Hypotheses:
+    """No shape changes on the way, so it converts to TFLite."""
+    search, step, state = setup(inputs)
+    return search(step, state, active, n_best)
 
 
 def search_narrowing(setup: Setup, inputs: Any, active: Tensor, n_best: Tensor) -> Hypotheses:

@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from keras_copy.errors import InputError
 from keras_copy.layers.base import register
+from keras_copy.models.keras_internals import adam_moments, variable_index
 from keras_copy.models.objective import Trainable
 from keras_copy.ops.tensors import Tensor
 from keras_copy.settings import TrainSettings
@@ -27,15 +28,16 @@ class FusedAdamW(keras.optimizers.AdamW):
     def fine_tune(self, variables: list[keras.Variable], share: float) -> None:
         """Once built: step these by AdamW, at `share` of the learning rate."""
         for variable in variables:
-            self._shares[self._get_variable_index(variable)] = share
+            self._shares[variable_index(self, variable)] = share
 
     def update_step(self, gradient: Tensor, variable: Tensor, learning_rate: Tensor) -> None:
-        index = self._get_variable_index(variable)
+        index = variable_index(self, variable)
+        mean, square = adam_moments(self, index)
         step = tf.cast(self.iterations.value + 1, tf.float32)
         tf.raw_ops.ResourceApplyAdam(
             var=variable.handle,
-            m=self._momentums[index].value.handle,
-            v=self._velocities[index].value.handle,
+            m=mean.value.handle,
+            v=square.value.handle,
             beta1_power=self.beta_1**step,
             beta2_power=self.beta_2**step,
             lr=tf.cast(learning_rate, tf.float32) * self._shares[index],
@@ -61,14 +63,15 @@ class Muon(FusedAdamW):
     def fine_tune(self, variables: list[keras.Variable], share: float) -> None:
         super().fine_tune(variables, share)
         for variable in variables:
-            self._hidden[self._get_variable_index(variable)] = False
+            self._hidden[variable_index(self, variable)] = False
 
     def update_step(self, gradient: Tensor, variable: Tensor, learning_rate: Tensor) -> None:
-        index = self._get_variable_index(variable)
+        index = variable_index(self, variable)
         if not self._hidden[index]:
             return super().update_step(gradient, variable, learning_rate)
-        momentum = self.beta_1 * self._momentums[index] + gradient
-        self.assign(self._momentums[index], momentum)
+        mean, _ = adam_moments(self, index)
+        momentum = self.beta_1 * mean + gradient
+        self.assign(mean, momentum)
         step = _orthogonalised(self.beta_1 * momentum + gradient)
         self.assign_sub(variable, step * (learning_rate * 0.2 * max(variable.shape) ** 0.5))
 

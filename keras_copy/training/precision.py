@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from keras_copy.hardware import ONEDNN, has_bfloat16
 from keras_copy.layers.base import Linear
+from keras_copy.models.keras_internals import nested_layers
 
 
 def chosen_policy(precision: str) -> str:
@@ -24,7 +25,7 @@ def chosen_policy(precision: str) -> str:
 def products_in(model: keras.Model, policy: str) -> Iterator[None]:
     """Graphs traced within use the dtype `policy` in each `Linear`. Weights, softmaxes and losses
     stay float32, and bfloat16 has float32's range, so the loss needs no scaling."""
-    layers = [layer for layer in model._flatten_layers() if isinstance(layer, Linear)]
+    layers = [layer for layer in nested_layers(model) if isinstance(layer, Linear)]
     own = [layer.dtype_policy for layer in layers]
     try:
         for layer in layers:

@@ -5,6 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from keras_copy.inference.declining import decline
 from keras_copy.inference.keywords import find_keywords
 from keras_copy.inference.writer import Writer
 from keras_copy.ops.tensors import is_possible
@@ -15,6 +16,7 @@ from serving.runtime.prediction import MOST_KEYWORDS
 SOURCE = tf.TensorSpec([None], tf.string, "source")
 Outputs = dict[str, tf.Tensor]
 
+_ALWAYS = ("text", "score", "declined")
 _PROVENANCE = ("truncated", "count", "tokens", "copied", "begin", "end")
 _ATTENTION = ("attention", "pointing", "source_count", "source_begin", "source_end")
 
@@ -49,12 +51,8 @@ def text_signatures(writer: Writer, about: str) -> dict[str, Any]:
         }
 
     def answer(source: tf.Tensor, *names: str) -> Outputs:
-        outputs = write(source, 1)
-        outputs["text"] = writer.answer(source, outputs["text"], outputs["score"])
-        outputs["declined"] = writer.declines(outputs["score"])
-        outputs["count"] = tf.where(outputs["declined"], 0, outputs["count"])
-        declining = ["declined"] * (writer.decode.min_score is not None)
-        return {name: outputs[name] for name in ("text", "score", *declining, *names)}
+        outputs = decline(writer.decode, source, write(source, 1))
+        return {name: x for name, x in outputs.items() if name in (*_ALWAYS, *names)}
 
     @signature(SOURCE)
     def best(source: tf.Tensor) -> Outputs:

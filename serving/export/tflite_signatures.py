@@ -4,6 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from keras_copy.inference.declining import decline
 from keras_copy.inference.writer import Decoded, Writer
 from keras_copy.ops.indexing import compact, pick
 from keras_copy.ops.tensors import is_possible
@@ -28,14 +29,15 @@ def device_signatures(writer: Writer) -> dict[str, Any]:
         outputs = {
             "text": _compact(codes, 1, characters)[0],
             "score": tf.reshape(written.score, [1]),
-            "truncated": tf.reshape(tf.cast(written.source.truncated, tf.int32), [1]),
+            "truncated": tf.reshape(written.source.truncated, [1]),
             "count": tf.reshape(written.restored.count, [1]),
             "tokens": _pad(codes[0, :, 1:], [steps, LONGEST_TOKEN]),
             "copied": _pad(written.copied[0], [steps]),
             "begin": _pad(written.begin[0] + 1, [steps]) - 1,
             "end": _pad(written.end[0] + 1, [steps]) - 1,
         }
-        return outputs if writer.decode.min_score is None else _decline(writer, source, outputs)
+        outputs = decline(writer.decode, source, outputs)
+        return {k: tf.cast(x, tf.int32) if x.dtype == tf.bool else x for k, x in outputs.items()}
 
     @signature(spec)
     def alternatives(source: tf.Tensor) -> Outputs:
@@ -48,19 +50,6 @@ def device_signatures(writer: Writer) -> dict[str, Any]:
         }
 
     return {"serving_default": best, "alternatives": alternatives}
-
-
-def _decline(writer: Writer, source: tf.Tensor, outputs: Outputs) -> Outputs:
-    declined = tf.cast(writer.declines(outputs["score"]), tf.int32)
-    text = outputs["text"] * (1 - declined)
-    if writer.decode.fallback == "source":
-        size = [max(text.shape[0], source.shape[0])]
-        text = _pad(text, size) + _pad(source, size) * declined
-    return outputs | {
-        "text": text,
-        "count": outputs["count"] * (1 - declined),
-        "declined": declined,
-    }
 
 
 def unpad(source: tf.Tensor) -> Text:

@@ -1,0 +1,61 @@
+"""From `DecodeSettings` and a batch of encoded sources to their search."""
+
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+from keras_copy.inference.rules import Rules
+from keras_copy.models.copy_model import CopyModel, Memory
+from keras_copy.ops.tensors import Tensor
+from keras_copy.search.beam import BeamSearch, Step
+from keras_copy.search.grounding import Grounding
+from keras_copy.search.sampling import Sampler
+from keras_copy.settings import DecodeSettings
+from keras_copy.text.lexicon import SourceIds
+from keras_copy.text.tokenizer import Tokens
+
+_PRIME = 1_000_000_007  # A row's sampling key is a hash of its tokens, below this.
+
+
+class Encoded(NamedTuple):
+    """All that is known of the sources before the search. Every tensor is [batch, ...]."""
+
+    tokens: Tokens
+    ids: SourceIds
+    memory: Memory
+    grounding: Grounding | None
+
+
+def set_up_search(
+    model: CopyModel, decode: DecodeSettings, rules: Rules, max_length: int, encoded: Encoded
+) -> tuple[BeamSearch, Step, Any]:
+    """The search, its step function and its first state."""
+    tokens, ids, memory, grounding = encoded
+    mask = memory.source.mask
+
+    def uncovered(state: dict[str, Tensor]) -> Tensor:
+        logs = tf.math.log(tf.clip_by_value(state["attention"], 1e-9, 1.0))
+        return decode.coverage_penalty * tf.reduce_sum(tf.where(mask[:, None], logs, 0.0), -1)
+
+    sampler = None
+    if decode.top_k or decode.top_p < 1:
+        places = tf.cast(tf.range(tf.shape(mask)[1]) + 1, tf.int64)
+        keys = tf.reduce_sum(tokens.keys % _PRIME * places, 1) % _PRIME
+        sampler = Sampler(tf.cast(keys, tf.int32), decode.seed, decode.top_k, decode.top_p)
+    search = BeamSearch(
+        decode.beam,
+        max_length,
+        decode.length_penalty,
+        constraints=rules.constraints(tokens, ids) + ([grounding] if grounding else []),
+        final_penalty=uncovered if decode.coverage_penalty else None,
+        sampler=sampler,
+    )
+    step, state = model.stepper(
+        memory,
+        decode.beam,
+        max_length + 1,
+        hard_switch=decode.switch == "hard",
+        sum_attention=decode.coverage_penalty > 0,
+        likeliest=search.candidates_needed,
+    )
+    return search, step, state
