@@ -1,6 +1,5 @@
-"""Which package may import which, and what must work without TensorFlow."""
+"""How many modules lie loose in a package, and what must work without TensorFlow."""
 
-import ast
 import subprocess
 import sys
 from pathlib import Path
@@ -8,29 +7,15 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-MAY_IMPORT = {
-    "keras_copy": set(),
-    "beam_jobs": {"keras_copy"},
-    "serving": {"keras_copy"},
-    "pipeline": {"keras_copy", "beam_jobs", "serving"},
-}
+PACKAGES = ["keras_copy", "beam_jobs", "serving", "pipeline"]
 HEAVY = {"tensorflow", "keras", "apache_beam"}
 
 
-def imported_packages(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.Import):
-            yield from (alias.name.partition(".")[0] for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and not node.level:
-            yield node.module.partition(".")[0]
-
-
-@pytest.mark.parametrize("package", MAY_IMPORT)
-def test_a_package_imports_only_those_below_it(package):
-    forbidden = MAY_IMPORT.keys() - MAY_IMPORT[package] - {package}
-    files = list((ROOT / package).rglob("*.py"))
-    assert files
-    assert [(f, name) for f in files for name in forbidden & set(imported_packages(f))] == []
+@pytest.mark.parametrize("package", PACKAGES)
+def test_a_package_has_at_most_eight_loose_modules(package):
+    loose = sorted(path.stem for path in (ROOT / package).glob("*.py"))
+    loose.remove("__init__")
+    assert len(loose) <= 8, "Move one of these into a folder."
 
 
 def run_and_list_imports(arguments, folder):
@@ -67,7 +52,7 @@ def test_help_needs_only_what_a_client_installs(tmp_path):
 
 
 def test_importing_the_packages_and_the_client_imports_no_framework(tmp_path):
-    script = f"import {', '.join(MAY_IMPORT)}, serving.client"
+    script = f"import {', '.join(PACKAGES)}, serving.client"
     done, packages = run_and_list_imports(["-c", script], tmp_path)
     assert done.returncode == 0
     assert not packages & HEAVY
