@@ -39,10 +39,11 @@ class Peer:
         words = self.vocabulary.words[len(SPECIAL_WORDS) :]
         (folder / "vocabulary.txt").write_text("".join(f"{w}\t1\n" for w in words), "utf-8")
 
-    def train(self, name: str, seconds: float) -> dict[str, Any]:
+    def train(self, name: str, seconds: float, clock: str = "monotonic") -> dict[str, Any]:
+        """`clock` names the function of the module `time` that counts the seconds."""
         for old in self.checkpoints(name):
             old.unlink()
-        return self._call("train", name, seconds)
+        return self._call("train", name, seconds, clock)
 
     def checkpoints(self, name: str) -> list[Path]:
         return sorted(self.folder.glob(f"{name}_step_*.pt"))

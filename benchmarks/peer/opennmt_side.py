@@ -1,6 +1,6 @@
-"""OpenNMT-py's half of benchmarks/against_peer.py. It runs in the peer's own environment.
+"""OpenNMT-py's half of the benchmarks against it. It runs in the peer's own environment.
 
-    python opennmt_side.py train FOLDER NAME SECONDS
+    python opennmt_side.py train FOLDER NAME SECONDS CLOCK
     python opennmt_side.py decode FOLDER CHECKPOINT SOURCES BATCH BEAM
     python opennmt_side.py weights FOLDER CHECKPOINT
 
@@ -30,16 +30,17 @@ SETTINGS = (
 )
 
 
-def train(folder: Path, name: str, seconds: str) -> dict[str, Any]:
+def train(folder: Path, name: str, seconds: str, clock: str) -> dict[str, Any]:
     """Train for so long, with checkpoints on the way. The rate leaves out the first steps."""
-    started, marks = time.monotonic(), []
+    now = getattr(time, clock)
+    started, marks = now(), []
     batches_of = Trainer._accum_batches
 
     def until_time(trainer: Trainer, iterator: Any) -> Iterator[Any]:
         tokens, saved = 0, 0
         for step, (batches, normalization) in enumerate(batches_of(trainer, iterator)):
-            marks.append((time.monotonic(), tokens))
-            due = int(CHECKPOINTS * (time.monotonic() - started) / float(seconds))
+            marks.append((now(), tokens))
+            due = int(CHECKPOINTS * (now() - started) / float(seconds))
             if due >= CHECKPOINTS and step > WARM_UP_STEPS:
                 return
             if due > saved:
