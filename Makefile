@@ -21,7 +21,7 @@ install_into = $(BIN)/uv pip install -q --python $(1)/bin/python $(2) \
 # Without cached bytecode, every import of TensorFlow and Beam takes several times as long.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint install pins
+.PHONY: demo test lint install pins wheels
 
 demo: install
 	@$(BIN)/python examples/demo.py
@@ -32,6 +32,7 @@ test: lint $(if $(filter Linux-x86_64,$(shell uname -s)-$(shell uname -m)),$(RUN
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 install: $(VENV)/.installed
@@ -62,5 +63,15 @@ $(OLD_RUNTIME)/.installed: | install
 
 # Writes requirements.txt again after a change to pyproject.toml, and keeps the pins that still fit.
 pins:
-	$(BIN)/uv pip compile -q pyproject.toml --all-extras --group dev --universal \
-		--python-version 3.11 --no-annotate --custom-compile-command "make pins" -o requirements.txt
+	$(BIN)/uv pip compile -q pyproject.toml --extra dask --extra pretrained --extra s3 --group dev \
+		--universal --python-version 3.11 --no-annotate --custom-compile-command "make pins" -o requirements.txt
+
+# Checks that every pin has a wheel for each supported system. The exceptions are pure Python.
+wheels:
+	@for system in x86_64-manylinux_2_28 aarch64-manylinux_2_28 aarch64-apple-darwin; do \
+		for python in 3.11 3.12 3.13; do echo $$system $$python; \
+			MACOSX_DEPLOYMENT_TARGET=14.0 $(BIN)/uv pip compile -q requirements.txt --no-deps \
+				--python-platform $$system --python-version $$python \
+				--only-binary :all: --no-binary rouge-score >/dev/null || exit 1; \
+		done; \
+	done
