@@ -1,9 +1,14 @@
-"""Reading users' files as they are. Imports no TensorFlow, and Beam only for remote files."""
+"""Reading users' files as they are. Imports no TensorFlow, and Beam only for remote files.
+
+`files` finds and opens them, and `decoding` makes text of their bytes. `formats` has a module for
+each file format, which gives one of `tables`. `datasets` turns those into pairs or sources.
+"""
 
 from beam_jobs.readers.datasets import (
     check_rejects,
     describe,
     input_files,
+    keeps_system,
     read_column,
     read_pairs,
     read_sources,
@@ -18,6 +23,7 @@ __all__ = [
     "check_rejects",
     "describe",
     "input_files",
+    "keeps_system",
     "open_bytes",
     "read_column",
     "read_pairs",

@@ -29,11 +29,15 @@ def preview(
     ] = False,
 ) -> None:
     """Show how a file is read: its format, its columns and its first pairs."""
-    from beam_jobs.readers import Reject, check_rejects, describe, read_pairs
+    from beam_jobs.readers import Reject, check_rejects, describe, keeps_system, read_pairs
 
     settings = read_settings(source, target, overrides)
     if not as_json:
-        for name, value in describe(file, settings).items():
+        facts = describe(file, settings)
+        if (keep := keeps_system(file, settings)) is not None:
+            settings = settings.model_copy(update={"keep_system": keep})
+            facts["system"] = "turns are kept" if keep else "turns are left out"
+        for name, value in facts.items():
             print(f"{name:<10} {one_line(value)}")
     read = rejected = 0
     first: list[Reject] = []

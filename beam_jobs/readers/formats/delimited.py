@@ -26,7 +26,9 @@ def find_separator(text: Text, settings: ReadSettings, expected: bool) -> str | 
         return settings.separator
     if declared := _DECLARED.fullmatch(text.head_lines[0]):
         return declared[1]
-    tab = "\t\t" if sum(map(_has_double_tabs, lines)) > len(lines) / 2 else "\t"
+    # Two tabs are one separator, unless they explain fewer lines than empty fields do.
+    even = max(Counter(line.count("\t") for line in lines).values())
+    tab = "\t\t" if sum(map(_has_double_tabs, lines)) >= even else "\t"
     if settings.format == "tsv":
         return tab
     names, alike = {}, {}

@@ -47,12 +47,12 @@ def chat_column(table: Table) -> str | None:
 
 
 def system_turns(table: Table, column: str) -> Iterator[list[str]]:
-    """The text of each row's system turns."""
+    """The words of each row's system turns."""
     for record in table.records([column, "system"]):
         if isinstance(record, Record):
             try:
                 turns = _turns(record.cells, column)
-                yield [_content(turn.message) for turn in turns if turn.role == "system"]
+                yield [w for t in turns if t.role == "system" for w in _content(t.message).split()]
             except _Unreadable:
                 continue  # it is rejected when it is read as a pair
 

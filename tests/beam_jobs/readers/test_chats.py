@@ -79,6 +79,11 @@ def test_one_different_system_turn_anywhere_keeps_them_all(write, pairs, tmp_pat
     assert keeps_system(write("a.csv", "a,b\n"), ReadSettings()) is None
 
 
+def test_spacing_does_not_make_system_turns_differ(write, pairs):
+    rows = [chat("a", "b", system=system) for system in ("Be brief.", " Be\xa0brief.\n")]
+    assert pairs(write("a.jsonl", rows)) == [("a", "b")] * 2
+
+
 def test_inputs_follow_the_training_set_and_not_each_other(write):
     alike = write("a.jsonl", [chat("a", system="Shorten.")])
     assert sources(alike, keep_system=True) == ["Shorten. | a"]

@@ -55,6 +55,11 @@ def test_a_separator_is_told_from_punctuation(write, pairs, content, first):
     assert pairs(write("a.csv", content))[0] == first
 
 
+def test_a_column_that_is_mostly_empty_makes_no_double_tabs(write, pairs):
+    path = write("a.tsv", "a b\t\tc d\n" * 30 + "e f\tnote\tg h\n")
+    assert pairs(path, source=1, target=3) == [("a b", "c d")] * 30 + [("e f", "g h")]
+
+
 def test_a_tie_between_comma_and_semicolon_is_not_guessed(write, pairs):
     path = write("a.csv", "Well, go;go on\nSo, stay;stay on\n")
     with pytest.raises(InputError, match=r"read\.separator"):
