@@ -15,6 +15,7 @@ import regex
 from nltk.stem.porter import PorterStemmer
 from rouge_score.rouge_scorer import RougeScorer
 from sacrebleu.metrics import BLEU
+from scipy import stats
 
 from keras_copy.errors import InputError
 
@@ -25,6 +26,7 @@ _WORD = regex.compile(r"\p{Han}|[[\p{L}\p{M}\p{N}]--\p{Han}]+", regex.VERSION1)
 _TOKEN = regex.compile(_WORD.pattern + r"|\S", regex.VERSION1)
 _ACCENTED = regex.compile(r"[\x80-\u024f]")
 _ROUGE_TYPES = {"rouge1": "rouge1", "rouge2": "rouge2", "rougeL": "rougeLsum"}
+_RESAMPLES_AT_ONCE = 100
 _LONGEST_UNSTEMMED = 3  # as in rouge-score and the Perl scorer
 
 
@@ -134,9 +136,16 @@ def paired_bootstrap(
             f"Cannot pair {len(candidate)} scores with {len(baseline)}. Score the same rows."
         )
     gains = np.asarray(candidate, float) - np.asarray(baseline, float)
-    random = np.random.default_rng(seed)
-    means = np.array([random.choice(gains, len(gains)).mean() for _ in range(samples)])
-    low, high = np.quantile(means, [(1 - confidence) / 2, (1 + confidence) / 2])
+    found = stats.bootstrap(
+        [np.resize(gains, max(len(gains), 2))],  # SciPy refuses a single row.
+        np.mean,
+        n_resamples=samples,
+        batch=_RESAMPLES_AT_ONCE,
+        confidence_level=confidence,
+        method="percentile",
+        rng=seed,
+    )
+    means, (low, high) = found.bootstrap_distribution, found.confidence_interval
     tail = (min((means <= 0).sum(), (means >= 0).sum()) + 1) / (samples + 1)
     return Difference(float(gains.mean()), float(low), float(high), min(1.0, 2 * float(tail)))
 
