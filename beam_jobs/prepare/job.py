@@ -10,7 +10,6 @@ Every step is a pure function of the files and the settings, so any runner gives
 
 import json
 import math
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -115,9 +114,8 @@ def prepare(
         written = _write(runner, plan, held_out["dev"])
 
         # Rows as they were read, before the tokenizer found some of them empty.
-        sizes = {"train": corpus.rows - len(row_counts.dev)} | {
-            s: len(r) for s, r in held_out.items()
-        }
+        sizes = {split: len(rows) for split, rows in held_out.items()}
+        sizes["train"] = corpus.rows - len(row_counts.dev)
         rejects["train"] = corpus.rejects
         splits: dict[str, SplitCounts] = {}
         for split in [name for name in ("train", "dev", "test") if name in sizes]:
@@ -212,7 +210,7 @@ def _check(split: str, counts: SplitCounts, rejects: Rejects, read: ReadSettings
 
 def _without(rows: list[Row], rejects: Rejects, workspace: Workspace) -> list[Row]:
     lines = (line for name in rejects.files for line in workspace.read(name).splitlines())
-    gone: set[Any] = {(entry["file"], entry["line"]) for entry in map(json.loads, lines)}
+    gone = {(entry["file"], entry["line"]) for entry in map(json.loads, lines)}
     return [row for row in rows if (row.file, row.line) not in gone]
 
 
@@ -225,7 +223,7 @@ def _report(
     held_out: dict[str, list[Row]],
     vocabulary: Vocabulary,
 ) -> PrepareReport:
-    counts: Counter[str] = train.counts
+    counts = train.counts
     pairs = counts["pairs"]
     return PrepareReport(
         mechanism=mechanism,

@@ -18,9 +18,8 @@ def sync_device_model(run_folder: PathLike) -> None:
         return
     source, target = ExportedModel(current).tflite_file, Path(run_folder, "model.tflite")
     if not source.exists():
-        if (
-            _id(target) != ExportedModel(current).id
-        ):  # Else the user has converted this very version.
+        # A file that the user has converted from this very version stays.
+        if _id(target) != ExportedModel(current).id:
             target.unlink(missing_ok=True)
     elif not (target.exists() and filecmp.cmp(source, target, shallow=False)):
         with atomic_file(target) as scratch:

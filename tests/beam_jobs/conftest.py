@@ -1,5 +1,6 @@
 import json
 import random
+from types import SimpleNamespace
 
 import pytest
 
@@ -36,6 +37,27 @@ def contents():
     return lambda folder: {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
+def cut_small(monkeypatch):
+    monkeypatch.setattr("beam_jobs.prepare.shuffle.SHARD_CHARACTERS", 20_000)
+    monkeypatch.setattr("beam_jobs.prepare.shuffle.RUN_CHARACTERS", 30_000)
+
+
 @pytest.fixture
 def small_shards(monkeypatch):
-    monkeypatch.setattr("beam_jobs.prepare.shuffle.SHARD_CHARACTERS", 20_000)
+    cut_small(monkeypatch)
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory, make_rows, write_rows):
+    """Three files, and what prepare makes of them in one process, for every runner to equal."""
+    from beam_jobs.prepare import prepare
+
+    folder, rows = tmp_path_factory.mktemp("corpus"), make_rows(1500)
+    for n in range(3):
+        write_rows(folder / f"rows-{n}.jsonl", [*rows[500 * n : 500 * (n + 1)], {"source": ""}])
+    pattern, out = str(folder / "rows-*.jsonl"), folder / "records"
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        cut_small(monkeypatch)
+        monkeypatch.setattr("socket.socket.connect", lambda *_: pytest.fail("used the network"))
+        report = prepare(train=pattern, out=out, beam_options=["--direct_num_workers=1"])
+    return SimpleNamespace(folder=folder, pattern=pattern, rows=rows, records=out, report=report)

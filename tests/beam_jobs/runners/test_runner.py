@@ -1,19 +1,17 @@
-"""The shape of jobs, Beam's options, bulk prediction and remote file systems."""
+"""The shape of jobs, Beam's options, worker processes and remote file systems."""
 
 import errno
-import gzip
-import json
 import shutil
 
 import apache_beam as beam
+import psutil
 import pytest
 from apache_beam.io.filesystem import FileMetadata
 from apache_beam.io.localfilesystem import LocalFileSystem
 
 from beam_jobs.bulk import predict_files
 from beam_jobs.prepare import prepare
-from beam_jobs.readers import ReadSettings
-from beam_jobs.runners.runner import check_shape, open_runner
+from beam_jobs.runners.runner import Runner, check_shape, open_runner
 from keras_copy.errors import InputError
 
 
@@ -97,32 +95,21 @@ def test_wrong_beam_options(tmp_path, flag, cause):
         runner.run("Nothing", [0], runner.map(str), 1)
 
 
-def test_bulk_keeps_order_and_ids(tmp_path, make_rows, write_rows, monkeypatch):
-    monkeypatch.setattr("beam_jobs.bulk.CHUNK_ROWS", 7)
-    rows, out = make_rows(100), tmp_path / "out" / "all.jsonl.gz"
-    (tmp_path / "in").mkdir()
-    write_rows(tmp_path / "in/a.jsonl", rows)
-    (tmp_path / "in/b.txt").write_text("one\n\nthree\u2028\n")
-    count = predict_files(
-        pattern=str(tmp_path / "in"),
-        out=str(out),
-        load_model=load_shouter,
-        trained=ReadSettings(source=["source", "target"], joiner="+"),
-    )
-    lines = gzip.decompress(out.read_bytes()).decode().splitlines()
-    assert count == 103 and list(out.parent.iterdir()) == [out]
-    assert [tuple(json.loads(line).values()) for line in lines] == [
-        *((row["id"], f"{row['source']}+{row['target']}".upper()) for row in rows),
-        ("b.txt:1", "ONE"),
-        ("b.txt:2", ""),
-        ("b.txt:3", "THREE\u2028"),
-    ]
+def test_worker_processes_give_the_same_bytes_and_open_no_port(
+    corpus, tmp_path, small_shards, contents, monkeypatch
+):
+    release, workers, ports = Runner.release_cores, [], []
+    before = set(psutil.Process().children())
 
+    def inspect(self):
+        workers.extend(set(psutil.Process().children()) - before)
+        ports.extend(c for worker in workers for c in worker.net_connections("inet"))
+        release(self)
 
-def test_bulk_does_not_overwrite_its_input(tmp_path, make_rows, write_rows):
-    path = write_rows(tmp_path / "a.jsonl", make_rows(3))
-    with pytest.raises(InputError, match="one of the inputs"):
-        predict_files(pattern=path, out=path, load_model=load_shouter)
+    monkeypatch.setattr(Runner, "release_cores", inspect)
+    prepare(train=corpus.pattern, out=tmp_path / "two", beam_options=["--direct_num_workers=2"])
+    assert contents(tmp_path / "two") == contents(corpus.records)
+    assert len(workers) >= 2 and ports == []
 
 
 def test_remote_files_and_workspace(tmp_path, make_rows, write_rows):

@@ -1,11 +1,9 @@
 import gzip
 import json
-import socket
 from collections import Counter
 from dataclasses import replace
 
 import numpy as np
-import psutil
 import pytest
 import tensorflow as tf
 
@@ -13,14 +11,11 @@ from beam_jobs.prepare import prepare
 from beam_jobs.prepare.data_checks import PrepareReport, SplitCounts, read_split
 from beam_jobs.prepare.shuffle import Corpus, source_hash
 from beam_jobs.readers import ReadSettings
-from beam_jobs.runners import runner
 from keras_copy.data.records import PairEncoder
 from keras_copy.errors import InputError
 from keras_copy.settings import TextSettings, VocabularySettings
 from keras_copy.text.counting import build_vocabulary, count_words
 from keras_copy.text.vocabulary import Vocabulary
-
-ONE_PROCESS = ["--direct_num_workers=1"]
 
 
 def records(folder, split):
@@ -29,16 +24,8 @@ def records(folder, split):
     return list(tf.data.TFRecordDataset(files, "GZIP").as_numpy_iterator())
 
 
-def test_shards_are_a_global_shuffle_of_what_one_pass_in_memory_gives(
-    tmp_path, make_rows, write_rows, small_shards, monkeypatch
-):
-    monkeypatch.setattr("beam_jobs.prepare.shuffle.RUN_CHARACTERS", 30_000)
-    monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("used the network"))
-    rows, out = make_rows(1500), tmp_path / "records"
-    write_rows(tmp_path / "a.jsonl", rows[:1000])
-    write_rows(tmp_path / "b.jsonl", rows[1000:])
-    report = prepare(train=str(tmp_path / "*.jsonl"), out=out, beam_options=ONE_PROCESS)
-
+def test_shards_are_a_global_shuffle_of_what_one_pass_in_memory_gives(corpus):
+    rows, out, report = corpus.rows, corpus.records, corpus.report
     dev = read_split(out, "dev")
     held = {row.id for row in dev}
     pairs = [(row["source"], row["target"]) for row in rows if row["id"] not in held]
@@ -52,31 +39,12 @@ def test_shards_are_a_global_shuffle_of_what_one_pass_in_memory_gives(
     place = {record: index for index, record in enumerate(expected)}
     assert abs(np.corrcoef(range(len(found)), [place[r] for r in found])[0, 1]) < 0.1
     assert report.shards > 4 and 50 < len(dev) < 100
-    assert report.total == SplitCounts(read=1500, written=1500)
+    assert report.total == SplitCounts(read=1503, written=1500, rejected=3)
     assert (report.source.median, report.target.longest) == (9, 3)
     assert report.copyable == pytest.approx(2 / 3)
     assert report.reachable == {"copy": 0, "generate": 0, "both": 1}
-    assert report.advice() == [] and "can produce only 0%" in report.advice("pointer")[0]
+    assert len(report.advice()) == 1 and "can produce only 0%" in report.advice("pointer")[1]
     assert read_split(out, "test") == [] and PrepareReport.load(out) == report
-
-
-def test_worker_processes_give_the_same_bytes_and_open_no_port(
-    tmp_path, make_rows, write_rows, small_shards, contents, monkeypatch
-):
-    train = write_rows(tmp_path / "a.jsonl", make_rows(800))
-    release, workers, ports = runner.Runner.release_cores, [], []
-    before = set(psutil.Process().children())
-
-    def inspect(self):
-        workers.extend(set(psutil.Process().children()) - before)
-        ports.extend(c for worker in workers for c in worker.net_connections("inet"))
-        release(self)
-
-    prepare(train=train, out=tmp_path / "one", beam_options=ONE_PROCESS)
-    monkeypatch.setattr(runner.Runner, "release_cores", inspect)
-    prepare(train=train, out=tmp_path / "two", beam_options=["--direct_num_workers=2"])
-    assert contents(tmp_path / "one") == contents(tmp_path / "two")
-    assert len(workers) >= 2 and ports == []
 
 
 def test_every_row_is_accounted_for_and_extremes_get_advice(tmp_path, make_rows, write_rows):

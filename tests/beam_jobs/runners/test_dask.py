@@ -45,13 +45,9 @@ def cluster(tmp_path):
 
 
 def test_a_cluster_gives_the_embedded_runners_bytes_though_a_worker_is_killed(
-    cluster, tmp_path, make_rows, write_rows, small_shards, contents, monkeypatch
+    cluster, corpus, tmp_path, small_shards, contents, monkeypatch
 ):
     options, workers = cluster
-    rows = make_rows(3000)
-    for number in range(3):
-        write_rows(tmp_path / f"rows-{number}.jsonl", [*rows[number::3], {"source": "a"}])
-    pattern = str(tmp_path / "rows-*.jsonl")
 
     def load_model():
         (tmp_path / f"loaded-{os.getpid()}").touch()
@@ -60,7 +56,7 @@ def test_a_cluster_gives_the_embedded_runners_bytes_though_a_worker_is_killed(
     monkeypatch.setattr("beam_jobs.bulk.CHUNK_ROWS", 100)
     for name, flags in [("dask", options), ("embedded", [])]:
         out = str(tmp_path / f"{name}.out")
-        predict_files(pattern=pattern, out=out, load_model=load_model, beam_options=flags)
+        predict_files(pattern=corpus.pattern, out=out, load_model=load_model, beam_options=flags)
     assert (tmp_path / "dask.out").read_bytes() == (tmp_path / "embedded.out").read_bytes()
     assert any((tmp_path / f"loaded-{worker.pid}").exists() for worker in workers)
 
@@ -77,11 +73,9 @@ def test_a_cluster_gives_the_embedded_runners_bytes_though_a_worker_is_killed(
     killer = threading.Thread(target=kill_while_shards_are_written)
     killer.start()
     try:
-        report = prepare(train=pattern, out=tmp_path / "dask", beam_options=options)
+        report = prepare(train=corpus.pattern, out=tmp_path / "dask", beam_options=options)
     finally:
         finished.set()
         killer.join()
-    prepare(train=pattern, out=tmp_path / "embedded", beam_options=["--direct_num_workers=1"])
     assert written_at_kill[0] < report.shards
-    assert (report.total.written, report.total.rejected) == (3000, 3)
-    assert contents(tmp_path / "dask") == contents(tmp_path / "embedded")
+    assert contents(tmp_path / "dask") == contents(corpus.records)

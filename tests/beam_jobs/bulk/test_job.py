@@ -1,0 +1,40 @@
+import gzip
+import json
+
+import pytest
+
+from beam_jobs.bulk import predict_files
+from beam_jobs.readers import ReadSettings
+from keras_copy.errors import InputError
+
+
+def load_shouter():
+    return lambda sources: ({"text": source.upper()} for source in sources)
+
+
+def test_bulk_keeps_order_and_ids(tmp_path, make_rows, write_rows, monkeypatch):
+    monkeypatch.setattr("beam_jobs.bulk.CHUNK_ROWS", 7)
+    rows, out = make_rows(100), tmp_path / "out" / "all.jsonl.gz"
+    (tmp_path / "in").mkdir()
+    write_rows(tmp_path / "in/a.jsonl", rows)
+    (tmp_path / "in/b.txt").write_text("one\n\nthree\u2028\n")
+    count = predict_files(
+        pattern=str(tmp_path / "in"),
+        out=str(out),
+        load_model=load_shouter,
+        trained=ReadSettings(source=["source", "target"], joiner="+"),
+    )
+    lines = gzip.decompress(out.read_bytes()).decode().splitlines()
+    assert count == 103 and list(out.parent.iterdir()) == [out]
+    assert [tuple(json.loads(line).values()) for line in lines] == [
+        *((row["id"], f"{row['source']}+{row['target']}".upper()) for row in rows),
+        ("b.txt:1", "ONE"),
+        ("b.txt:2", ""),
+        ("b.txt:3", "THREE\u2028"),
+    ]
+
+
+def test_bulk_does_not_overwrite_its_input(tmp_path, make_rows, write_rows):
+    path = write_rows(tmp_path / "a.jsonl", make_rows(3))
+    with pytest.raises(InputError, match="one of the inputs"):
+        predict_files(pattern=path, out=path, load_model=load_shouter)
