@@ -4,13 +4,16 @@ import re
 from collections.abc import Callable, Iterator
 
 import numpy as np
+from joblib import Parallel, delayed
 from scipy.spatial import ConvexHull, Delaunay
 
 from keras_copy.errors import InputError
 from pipeline.point_files import FEWEST_POINTS, Instance
+from pipeline.synthetic.tours import shortest_tour
 
 PAPER_SIZES = {"hull": (5, 50), "delaunay": (5, 10), "tsp": (5, 20)}
 _DECIMALS = 8  # as files hold them, so that a label is right for the points as written
+_POINTS_FOR_ALL_CORES = 20_000  # Fewer are solved in the time that processes take to start.
 
 
 def hull(points: np.ndarray) -> tuple[int, ...]:
@@ -29,8 +32,6 @@ def delaunay(points: np.ndarray) -> tuple[int, ...]:
 
 def tsp(points: np.ndarray) -> tuple[int, ...]:
     """From the first city and back to it, towards its neighbour with the smaller index."""
-    from pipeline.synthetic.tours import shortest_tour
-
     tour = _closed(shortest_tour(points).tolist())
     return min(tour, tour[::-1])
 
@@ -54,9 +55,10 @@ SOLVERS: dict[str, Callable[[np.ndarray], tuple[int, ...]]] = {
 def generate(task: str, count: int, sizes: tuple[int, int], seed: int = 0) -> Iterator[Instance]:
     """Yield solved sets, uniform in the unit square, of sizes uniform in the closed range."""
     random = np.random.default_rng(seed)
-    for _ in range(count):
-        points = random.random((random.integers(*sizes, endpoint=True), 2)).round(_DECIMALS)
-        yield Instance(points, SOLVERS[task](points))
+    drawn = (random.random((random.integers(*sizes, endpoint=True), 2)) for _ in range(count))
+    many_tours = task == "tsp" and count * sizes[1] >= _POINTS_FOR_ALL_CORES
+    solve = Parallel(-1 if many_tours else 1, return_as="generator")
+    yield from solve(delayed(_solved)(task, points.round(_DECIMALS)) for points in drawn)
 
 
 def parse_sizes(text: str) -> tuple[int, int]:
@@ -68,6 +70,10 @@ def parse_sizes(text: str) -> tuple[int, int]:
             f"--points is {text!r}. Give a number from {FEWEST_POINTS} up, or a range such as 5-50."
         )
     return low, high
+
+
+def _solved(task: str, points: np.ndarray) -> Instance:
+    return Instance(points, SOLVERS[task](points))
 
 
 def _closed(cycle: list[int]) -> tuple[int, ...]:

@@ -1,18 +1,19 @@
-"""Shortest tours: exact for small sets, and by iterated 3-opt above. Compiled by Numba."""
+"""Shortest tours: exact for small sets, and by iterated 3-opt above."""
+
+import random
 
 import numpy as np
-from numba import njit
 
 MOST_EXACT = 13
 _KICKS_PER_POINT = 3
 _NEIGHBOURS = 8
-_EPSILON = 1e-12
+_EPSILON = 1e-9
 
 
 def shortest_tour(points: np.ndarray) -> np.ndarray:
     """The order of the points, from 0. Above `MOST_EXACT` points it is not proven optimal."""
     distances = distance_matrix(points)
-    return held_karp(distances) if len(points) <= MOST_EXACT else iterated_three_opt(distances)
+    return held_karp(distances) if len(points) <= MOST_EXACT else ThreeOpt(distances).solve()
 
 
 def distance_matrix(points: np.ndarray) -> np.ndarray:
@@ -22,143 +23,79 @@ def distance_matrix(points: np.ndarray) -> np.ndarray:
     return distances / (distances.max() or 1.0)
 
 
-@njit(cache=True)
 def held_karp(distances: np.ndarray) -> np.ndarray:
     """Dynamic programming over subsets, with the last point as the start."""
     start = len(distances) - 1
-    cost = np.full((1 << start, start), np.inf)  # [points visited, the last of them]
-    for subset in range(1, 1 << start):
-        for last in range(start):
-            if subset >> last & 1:
-                rest = subset ^ (1 << last)
-                best = np.inf if rest else distances[start, last]
-                for previous in range(start):
-                    best = min(best, cost[rest, previous] + distances[last, previous])
-                cost[subset, last] = best
-    tour = np.full(start + 1, start)
-    subset = (1 << start) - 1
-    for i in range(1, start + 1):
-        tour[i] = np.argmin(cost[subset] + distances[tour[i - 1], :start])
-        subset ^= 1 << tour[i]
-    return tour
+    bits, subsets = 1 << np.arange(start), np.arange(1 << start)
+    cost = np.full((start, 1 << start), np.inf)  # [the last point visited, all that were]
+    cost[np.arange(start), bits] = distances[start, :start]
+    for size in range(1, start):
+        visited = subsets[np.bitwise_count(subsets) == size]
+        onward = (cost.take(visited, 1)[:, None] + distances[:start, :start, None]).min(0)
+        point, row = np.nonzero(visited & bits[:, None] == 0)
+        cost[point, visited[row] | bits[point]] = onward[point, row]
+    tour, subset = [start], subsets[-1]
+    while subset:
+        tour.append(int(np.argmin(cost[:, subset] + distances[tour[-1], :start])))
+        subset ^= bits[tour[-1]]
+    return np.array(tour)
 
 
-def iterated_three_opt(distances: np.ndarray) -> np.ndarray:
-    """Kick the best tour so far with a double bridge, descend again, and keep what is shorter."""
-    count = len(distances)
-    others = distances + np.diag(np.full(count, np.inf))
-    near = np.ascontiguousarray(np.argsort(others)[:, : min(_NEIGHBOURS, count - 1)])
-    return _iterate(distances, near, _KICKS_PER_POINT * count)
+class ThreeOpt:
+    """Iterated local search. It works on lists, which are faster than arrays this small."""
 
+    def __init__(self, distances: np.ndarray) -> None:
+        others = distances + np.diag(np.full(len(distances), np.inf))
+        self._near = others.argsort(kind="stable")[:, :_NEIGHBOURS].tolist()
+        self._distances = distances.tolist()
 
-@njit(cache=True)
-def _iterate(distances: np.ndarray, near: np.ndarray, kicks: int) -> np.ndarray:
-    np.random.seed(0)  # Numba's own generator, not NumPy's
-    count = len(distances)
-    tour, best, shortest = np.arange(count), np.arange(count), np.inf
-    awake = np.ones(count, np.bool_)  # points beside an edge that has changed
-    for _ in range(kicks):
-        place = np.argsort(tour)
-        while awake.any():
-            for a in range(count):
-                if awake[a]:
-                    awake[a] = _improve(distances, near, tour, place, awake, a)
-        length = 0.0
-        for i in range(count):
-            length += distances[tour[i - 1], tour[i]]
-        if length < shortest:
-            best, shortest = tour.copy(), length
-        # Segments A B C D become A D C B, which no single 3-opt move undoes.
-        tour = np.roll(best, np.random.randint(count))
-        i = np.random.randint(1, count - 2)
-        j = np.random.randint(i + 1, count - 1)
-        k = np.random.randint(j + 1, count)
-        for cut in (0, i, j, k):
-            awake[tour[cut - 1]] = awake[tour[cut]] = True
-        for first, last in ((i, j - 1), (j, k - 1), (k, count - 1), (i, count - 1)):
-            _reverse(tour, first, last)
-    return best
+    def solve(self) -> np.ndarray:
+        """Kick the best tour so far, descend again, and keep what is shorter."""
+        count, draw = len(self._near), random.Random(0)
+        best, shortest = self._descend(list(range(count)), set(range(count)), np.inf)
+        for _ in range(_KICKS_PER_POINT * count):
+            turn = draw.randrange(count)
+            old = best[turn:] + best[:turn]
+            i, j, k = sorted(draw.sample(range(1, count), 3))
+            # Segments A B C D become A D C B, a double bridge, which no single move undoes.
+            kicked = old[:i] + old[k:] + old[j:k] + old[i:j]
+            awake = {old[cut - side] for cut in (0, i, j, k) for side in (0, 1)}
+            tour, length = self._descend(kicked, awake, shortest)
+            if length < shortest:
+                best, shortest = tour, length
+        return np.array(best)
 
+    def _descend(self, tour: list[int], awake: set[int], known: float) -> tuple[list[int], float]:
+        """Make moves from the points `awake`, and from those that the moves touch, until none
+        helps or the tour is back at the length `known`. Returns the tour and its length."""
+        length = sum(self._distances[tour[i - 1]][point] for i, point in enumerate(tour))
+        while awake and abs(length - known) > _EPSILON:
+            at = tour.index(point := awake.pop())
+            onward = tour[at + 1 :] + tour[: at + 1]
+            for path in (onward, [*onward[-2::-1], point]):
+                if move := self._move(path, self._distances[point][path[0]]):
+                    tour, gain, touched = move
+                    length -= gain
+                    awake.update(touched)
+                    break
+        return tour, length
 
-@njit(cache=True)
-def _improve(
-    distances: np.ndarray,
-    near: np.ndarray,
-    tour: np.ndarray,
-    place: np.ndarray,
-    awake: np.ndarray,
-    a: int,
-) -> bool:
-    """Make the first move found that shortens the tour: edges ab, cd, ef become ac, de, fb.
-
-    Seen from b, the tour is a path to a, with c at place k and e at place j.
-    """
-    count = len(tour)
-    for way in (1, -1):
-        b = tour[_wrap(place[a] + way, count)]
-        for c in near[a]:
-            if distances[a, c] >= distances[a, b]:
+    def _move(
+        self, path: list[int], gain: float, last: bool = False
+    ) -> tuple[list[int], float, list[int]] | None:
+        """Join the end of an opened tour to a near point and cut the edge after that point, once
+        or twice, as Lin and Kernighan (1973) do. `gain` is the length cut less the length joined.
+        Returns the first path that closes to a shorter tour, its gain and the points touched."""
+        distances, first, end = self._distances, path[0], path[-1]
+        for point in self._near[end]:
+            if distances[end][point] >= gain:
                 break
-            k = _wrap(way * (place[c] - place[b]), count)
-            for side in (1, -1):
-                d = tour[_wrap(place[c] + way * side, count)]
-                gain = distances[a, b] - distances[a, c] + distances[c, d]
-                if side == 1 and gain - distances[d, b] > _EPSILON:
-                    _move(tour, place, awake, b, way, (k + 1, count - 1, 0, 0, 0, 0))
-                    return True
-                for e in near[d]:
-                    if distances[d, e] >= gain:
-                        break
-                    j = _wrap(way * (place[e] - place[b]), count)
-                    for turn in (1, -1):
-                        end = count - 1
-                        if side == 1 and turn == 1 and j < k:
-                            reversals = (k + 1, end, j + 1, end, 0, 0)
-                        elif side == 1 and turn == -1 and j > k + 2:
-                            reversals = (k + 1, end, k + count - j + 1, end, 0, 0)
-                        elif side == -1 and turn == 1 and k < j < end:
-                            reversals = (k, j, j + 1, end, 0, 0)
-                        elif side == -1 and turn == -1 and j > k:
-                            reversals = (k, j - 1, j, end, k, end)
-                        else:
-                            continue
-                        f = tour[_wrap(place[e] + way * turn, count)]
-                        if gain - distances[d, e] + distances[e, f] - distances[f, b] > _EPSILON:
-                            _move(tour, place, awake, b, way, reversals)
-                            return True
-    return False
-
-
-@njit(cache=True)
-def _move(
-    tour: np.ndarray,
-    place: np.ndarray,
-    awake: np.ndarray,
-    start: int,
-    way: int,
-    reversals: tuple[int, ...],
-) -> None:
-    """Lay the tour out from `start` in the direction `way`, and reverse three stretches in turn."""
-    count = len(tour)
-    origin = place[start]
-    for point in range(count):
-        tour[_wrap(way * (place[point] - origin), count)] = point
-    for i in (0, 2, 4):
-        _reverse(tour, reversals[i], reversals[i + 1])
-    for i in range(count):
-        if 1 < abs(place[tour[i - 1]] - place[tour[i]]) < count - 1:
-            awake[tour[i - 1]] = awake[tour[i]] = True
-    for i in range(count):
-        place[tour[i]] = i
-
-
-@njit(cache=True)
-def _reverse(tour: np.ndarray, first: int, last: int) -> None:
-    for i in range((last - first + 1) // 2):
-        tour[first + i], tour[last - i] = tour[last - i], tour[first + i]
-
-
-@njit(cache=True)
-def _wrap(index: int, count: int) -> int:
-    """`index % count` within one turn, without the division."""
-    return index + count if index < 0 else index - count if index >= count else index
+            at = path.index(point)
+            if (loose := path[at + 1]) == end:
+                continue
+            opened = gain - distances[end][point] + distances[point][loose]
+            if (closed := opened - distances[loose][first]) > _EPSILON:
+                return path[: at + 1] + path[:at:-1], closed, [first, end, point, loose]
+            if not last and (move := self._move(path[: at + 1] + path[:at:-1], opened, True)):
+                return move[0], move[1], [end, point, *move[2]]
+        return None

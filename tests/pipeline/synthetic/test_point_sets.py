@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from pipeline.evaluation import point_scores
+from pipeline.point_files import format_line
 from pipeline.synthetic import point_sets, tours
 
 POINTS = np.array([(0.4, 0.3), (1, 1), (0, 0), (1, 0), (0, 1)])
@@ -46,6 +47,22 @@ def test_larger_tours_match_the_exact_solver():
 def test_tours_of_a_grid_with_repeated_points():
     grid = np.array([(x, y) for x in range(4) for y in range(5)] * 2, float)
     assert point_scores.tour_length(grid, point_sets.tsp(grid)) == pytest.approx(20)
+
+
+def test_a_large_tour_of_points_on_a_circle_follows_the_circle():
+    angles = np.random.default_rng(0).permutation(120) * 2 * np.pi / 120
+    circle = np.c_[np.cos(angles), np.sin(angles)]
+    length = point_scores.tour_length(circle, point_sets.tsp(circle))
+    assert length == pytest.approx(240 * np.sin(np.pi / 120))
+
+
+def test_several_processes_give_the_tours_of_one(monkeypatch):
+    def lines():
+        return list(map(format_line, point_sets.generate("tsp", 12, (10, 18), seed=3)))
+
+    alone = lines()
+    monkeypatch.setattr(point_sets, "_POINTS_FOR_ALL_CORES", 0)
+    assert lines() == alone
 
 
 def test_sizes_cover_the_whole_range():
