@@ -47,7 +47,7 @@ def describe_bert(name: str) -> Bert:
 
 def bert_folder(name: str) -> Path:
     """The folder `name`, or else the hub's model of that name, downloaded once."""
-    if not all(map(find_spec, ("keras_hub", "huggingface_hub", "safetensors"))):
+    if not all(map(find_spec, ("huggingface_hub", "safetensors"))):
         raise InputError("model.pretrained needs an extra: pip install 'keras-copy[pretrained]'.")
     if Path(name).is_dir():
         return Path(name)

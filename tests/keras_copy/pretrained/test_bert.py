@@ -1,4 +1,4 @@
-"""A BERT, against Hugging Face's tokenizer and keras-hub's model. It downloads MiniLM."""
+"""A BERT, against Hugging Face's tokenizer. It downloads MiniLM."""
 
 import dataclasses
 import json
@@ -13,7 +13,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 import keras_copy as kc
 from keras_copy.fitting import to_examples
 from keras_copy.pretrained import description
-from keras_copy.pretrained.loading import load_backbone
 from keras_copy.pretrained.tokenizer import BertTokenizer
 from keras_copy.text.tokenizer import Window, decode_text, tokenize
 from keras_copy.text.vocabulary import SPECIAL_WORDS
@@ -42,7 +41,7 @@ def subwords(bert, texts, **settings):
 
 def model_on(bert, **settings):
     sizes = dict.fromkeys(["embedding_size", "encoder_size", "decoder_size", "head_size"], 16)
-    chosen = kc.ModelSettings(pretrained=NAME, **sizes | settings)
+    chosen = kc.ModelSettings(**{"pretrained": NAME} | sizes | settings)
     return kc.build_model(kc.Vocabulary(SPECIAL_WORDS, 4, 4, bert=bert), None, chosen)
 
 
@@ -74,14 +73,6 @@ def test_only_the_kept_text_is_read_and_no_more_than_bert_has_room_for(bert):
     (ids,), (index,) = subwords(bert, ["a " * 600], max_source_tokens=600)
     assert (len(ids), bert.pieces[ids[-1]]) == (512, "[SEP]")
     assert index == [*range(1, 511), *[0] * 90]
-
-
-def test_the_states_are_those_of_keras_hub(bert):
-    ids = np.array(subwords(bert, TEXTS)[0], "int32")
-    inputs = {"token_ids": ids, "segment_ids": 0 * ids, "padding_mask": ids > 0}
-    expected = load_backbone(NAME, 2)(inputs)["sequence_output"].numpy()[ids > 0]
-    found = model_on(bert, pretrained_layers=2).embedder.context.bert(ids).numpy()[ids > 0]
-    assert np.linalg.norm(found - expected) < 0.02 * np.linalg.norm(expected)  # 8-bit embeddings
 
 
 def test_its_layers_train_at_their_own_rate_or_not_at_all(bert):
@@ -123,8 +114,8 @@ def test_a_folder_works_and_what_is_wrong_with_one_is_named(bert, tmp_path):
         kc.describe_bert(str(folder))
     (folder / "tokenizer_config.json").write_bytes(tokenizer)
     (folder / "model.safetensors").write_bytes(b"cut")
-    with pytest.raises(kc.InputError, match="keras-hub cannot load"):
-        load_backbone(str(folder), 1)
+    with pytest.raises(kc.InputError, match="is damaged"):
+        model_on(bert, pretrained=str(folder), pretrained_layers=1)
     (folder / "vocab.txt").unlink()
     with pytest.raises(kc.InputError, match=r"has no vocab\.txt"):
         kc.describe_bert(str(folder))
