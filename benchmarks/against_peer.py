@@ -4,7 +4,7 @@
 
 It installs the peer into OUT/venv, and trains it for ten minutes unless an earlier run did. Every
 speed is measured anew, the sides in turn. The figures go into docs/results.md, and the exit status
-is 1 if a target is missed.
+is 1 if a ratio falls short of its goal. peer_quality.py measures how good the peer's model is.
 """
 
 import argparse
@@ -44,7 +44,8 @@ class Result(NamedTuple):
     theirs: str
     ours: str
     ratio: float
-    target: float
+    goal: float
+    """The lowest ratio with which the benchmark exits with status 0."""
 
 
 def in_turn(*sides: Callable[[], float]) -> list[float]:
@@ -54,7 +55,10 @@ def in_turn(*sides: Callable[[], float]) -> list[float]:
 
 
 def trained_peer(peer: Peer, dev: Rows, test: Rows) -> dict:
-    """The ten-minute checkpoint that is best on dev, with its scores."""
+    """The ten-minute checkpoint that is best on dev, with its scores.
+
+    They are those of the peer's own search in batches, the weakest of the decoders in `likeness`.
+    """
     record = peer.folder / "trained.json"
     if not record.exists():
 
@@ -82,10 +86,10 @@ def training(peer: Peer, config: RunConfig, train: Rows) -> Result:
 
 
 def time_to_score(
-    data: Path, out: Path, dev: Rows, goal: float
+    data: Path, out: Path, dev: Rows, wanted: float
 ) -> tuple[Result, keras_copy.TextModel]:
-    """The shortest `--minutes` that reaches `goal`, by the whole train command's wall time, and
-    the model that it gave."""
+    """The shortest `--minutes` that reaches the score `wanted`, by the whole train command's wall
+    time, and the model that it gave."""
     options = [*file_options(data / SET, ("train", "dev")), f"--out={out}"]
     subprocess.run(["keras-copy", "prepare", *options], check=True)
     for minutes in BUDGETS:
@@ -93,11 +97,14 @@ def time_to_score(
         subprocess.run(["keras-copy", "train", *options, f"--minutes={minutes}"], check=True)
         seconds = time.monotonic() - began
         writer = keras_copy.Writer(keras_copy.load_model(out / "model.keras"))
-        if (reached := score(SET, writer.predict(sources(dev)), dev)) >= goal:
+        if (reached := score(SET, writer.predict(sources(dev)), dev)) >= wanted:
             break
-    ratio = 60 * MINUTES / seconds if reached >= goal else 0
-    what = "Training, the default model, seconds to the peer's dev ROUGE-L"
-    theirs, ours = f"{60 * MINUTES} to {goal:.1f}", f"{seconds:.0f} to {reached:.1f}"
+    ratio = 60 * MINUTES / seconds if reached >= wanted else 0
+    what = (
+        "Training, the default model, seconds to the dev ROUGE-L that the peer's own search "
+        "gives in batches"
+    )
+    theirs, ours = f"{60 * MINUTES} to {wanted:.1f}", f"{seconds:.0f} to {reached:.1f}"
     return Result(what, theirs, ours, ratio, 8), writer.model
 
 
@@ -147,8 +154,8 @@ def decoding(
         lambda: decoding_ms(own.predict, ordered, together=True),
     )
     return [
-        Result(f"Decoding {what}, ms a sentence", f"{a:.1f}", f"{b:.2f}", a / b, target)
-        for what, a, b, target in [
+        Result(f"Decoding {what}, ms a sentence", f"{a:.1f}", f"{b:.2f}", a / b, goal)
+        for what, a, b, goal in [
             ("one sentence, the same weights, SavedModel", one, one_saved, 3.5),
             ("in batches, the same weights, SavedModel", many, many_saved, 3),
             ("one sentence, the same weights, TFLite int8", one, one_device, 10),
@@ -172,15 +179,16 @@ def main() -> None:
     checkpoint = peer.folder / trained["checkpoint"]
     twin = peer.as_keras(checkpoint)
     results += [sooner, *decoding(peer, checkpoint, twin, default, dev)]
-    rows = [[r.what, r.theirs, r.ours, f"{r.ratio:.1f}×", f"{r.target:g}×"] for r in results]
+    rows = [[r.what, r.theirs, r.ours, f"{r.ratio:.1f}×"] for r in results]
     report = (
-        f"{table(['', 'OpenNMT-py', 'keras-copy', 'Ratio', 'Target'], rows)}\n\n"
-        f"In ten minutes the peer took {trained['steps']:,} steps, and scored "
-        f"{trained['test']:.1f} on the test rows. {likeness(peer, checkpoint, twin, dev)}"
+        f"{table(['', 'OpenNMT-py', 'keras-copy', 'Ratio'], rows)}\n\n"
+        f"In ten minutes the peer took {trained['steps']:,} steps, and its own search in "
+        f"batches scored {trained['test']:.1f} on the test rows. "
+        f"{likeness(peer, checkpoint, twin, dev)}"
     )
     write_section("peer", report)
     print(report)
-    sys.exit(any(result.ratio < result.target for result in results))
+    sys.exit(any(result.ratio < result.goal for result in results))
 
 
 if __name__ == "__main__":

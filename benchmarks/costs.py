@@ -3,7 +3,8 @@
     python benchmarks/costs.py --data DATA
 
 Each case trains in one fresh process and decodes in another. Outputs are held to the median length
-of the case's targets, so that times do not depend on how well the model has learned.
+of the case's targets, so that times do not depend on how well the model has learned. The exit
+status is 1 if the first case reaches `TRAINING_MIB` in training, or `SERVING_MIB` in serving.
 """
 
 import argparse
@@ -131,8 +132,9 @@ def main() -> None:
                 *(f"{b['one']:.1f}", f"{b['many']:.1f}", f"{b['mib']:,.0f}"),
             ]
         )
-    header = ["", "Words", "Output tokens", "Training tokens/s", "Of the product rate", "MiB"]
-    report = table([*header, "One sentence, ms", "In batches, ms", "MiB"], lines)
+    header = ["", "Words", "Output tokens", "Training tokens/s", "Of the peak rate"]
+    header += ["MiB to train", "One sentence, ms", "In batches, ms", "MiB to serve"]
+    report = table(header, lines)
     write_section("costs", report)
     print(report)
     sys.exit(peaks[0][0] >= TRAINING_MIB or peaks[0][1] >= SERVING_MIB)

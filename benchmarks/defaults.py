@@ -20,8 +20,7 @@ from results_page import table, write_section
 
 from pipeline.evaluation.faithfulness import numbers
 
-# The peer's score after ten minutes on two cores; see docs/results.md for its source.
-PEER = {"rewrite_zh": 35.6, "reuters_headline": 32.7, "webnlg": 24.5}
+SETS = ("rewrite_zh", "reuters_headline", "webnlg")
 
 
 def call(*arguments: object) -> list[Any]:
@@ -54,7 +53,7 @@ def quality(runs: dict[str, Trained]) -> str:
     rows = []
     for name, run in runs.items():
         baseline = max(scores[run.metric] for scores in run.figures["baselines"]["test"].values())
-        scores = (run.figures["test"][run.metric], PEER[name], baseline)
+        scores = (run.figures["test"][run.metric], baseline)
         counts = (run.figures["parameters"], run.figures["steps"])
         rows.append(
             [
@@ -64,15 +63,7 @@ def quality(runs: dict[str, Trained]) -> str:
                 *map("{:,}".format, counts),
             ]
         )
-    header = [
-        "Test set",
-        "Score",
-        "keras-copy",
-        "OpenNMT-py",
-        "Best baseline",
-        "Parameters",
-        "Steps",
-    ]
+    header = ["Test set", "Score", "keras-copy", "Best baseline", "Parameters", "Steps"]
     return table(header, rows)
 
 
@@ -84,9 +75,10 @@ def casing(run: Trained) -> str:
         kept = [row["seen"] == wanted for row in run.rows]
         seen.append(score(run.name, [*compress(run.outputs, kept)], [*compress(run.rows, kept)]))
     return (
-        f"On `webnlg`, sacrebleu gives the raw output {cased.score:.1f} with case and "
-        f"{lower.score:.1f} without. By our measure it scores {seen[0]:.1f} on the categories of "
-        f"the training set, and {seen[1]:.1f} on the five others."
+        f"On `webnlg`, sacrebleu with its own tokenizer gives the output a BLEU of "
+        f"{cased.score:.1f} with letter case and {lower.score:.1f} without. With our tokens, the "
+        f"output scores {seen[0]:.1f} on the categories that the training set has, and "
+        f"{seen[1]:.1f} on the five others."
     )
 
 
@@ -128,7 +120,7 @@ if __name__ == "__main__":
     parser.add_argument("--out", type=Path, default=Path("runs/defaults"))
     parser.add_argument("--minutes", type=float, default=10)
     options = parser.parse_args()
-    trained = {name: Trained(name, options.data, options.out, options.minutes) for name in PEER}
+    trained = {name: Trained(name, options.data, options.out, options.minutes) for name in SETS}
     for section, measure in [
         ("quality", lambda: quality(trained)),
         ("casing", lambda: casing(trained["webnlg"])),

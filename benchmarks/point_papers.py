@@ -97,7 +97,8 @@ def delaunay(trial: Trial, data: Path) -> str:
         found, control = trial.score(sets), f"{trial.score(sets, True)['accuracy']:.1f}"
         accuracy, coverage = (f"{found[name]:.1f}" for name in ("accuracy", "coverage"))
         rows.append([size, "1,000", accuracy, paper, control, coverage, paper_coverage])
-    return table(["Points", "Sets", "Accuracy", "Paper", "Untrained", "Coverage", "Paper"], rows)
+    header = ["Points", "Sets", "Accuracy", "Paper", "Untrained"]
+    return table([*header, "Coverage", "Paper's coverage"], rows)
 
 
 def tsp(trial: Trial, data: Path) -> str:

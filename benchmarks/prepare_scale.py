@@ -5,7 +5,7 @@
 The corpus is DATA/reuters_headline/train.jsonl.gz over and over, with a new name in every row, so
 that no pair repeats and the number of words to count keeps growing. Each size runs in a fresh
 process, whose start and imports are timed too. The figures go into docs/results.md, and the exit
-status is 1 if a target is missed.
+status is 1 if the job is too slow or too large for the goals below.
 """
 
 import argparse
@@ -89,14 +89,14 @@ def main() -> None:
     print(table(header, rows))
 
     rates = [pairs / cost.seconds for pairs, cost in costs.items()]
-    targets = {
+    goals = {
         f"{PAIRS_A_SECOND:,} pairs a second at the largest size": rates[-1] >= PAIRS_A_SECOND,
         "time grows no faster than the corpus": rates[-1] >= 0.9 * rates[0],
         f"under {PEAK_MIB:,} MiB a process": all(c.peak_mib < PEAK_MIB for c in costs.values()),
     }
-    for target, met in targets.items():
-        print(f"{'met' if met else 'MISSED'}: {target}")
-    sys.exit(not all(targets.values()))
+    for goal, met in goals.items():
+        print(f"{'met' if met else 'MISSED'}: {goal}")
+    sys.exit(not all(goals.values()))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,8 @@
     python benchmarks/pretrained.py --data DATA [--minutes 45] [--side-by-side] [SET]...
 
 It goes on from runs that are already under --out. Training is timed, so keep the machine quiet.
-The figures go into docs/results.md, and the exit status is 1 if a target is missed.
+The figures go into docs/results.md. The exit status is 1 if a gain is below `LEAST_GAIN`, or a
+score below its `LEAST_SCORE`.
 """
 
 import argparse
@@ -35,7 +36,7 @@ def line(title: str, run: Trained) -> list[str]:
 
 
 def report(scratch: Trained, bert: Trained, minutes: float) -> bool:
-    """Write a set's section, and tell whether its targets are met."""
+    """Write a set's section, and tell whether the gain and the score are high enough."""
     name, metric = bert.name, bert.metric
     targets = [[row["target"]] for row in bert.rows]
     gain = metrics.paired_bootstrap(
