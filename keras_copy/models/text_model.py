@@ -18,7 +18,7 @@ from keras_copy.layers.speller import Speller
 from keras_copy.models.assembly import head_class, make_decoder, make_encoder, make_head
 from keras_copy.models.copy_model import CopyModel, Memory, transfer_weights
 from keras_copy.ops.tensors import Inputs, Tensor, shift
-from keras_copy.pretrained.description import describe_bert
+from keras_copy.pretrained.description import check_depth
 from keras_copy.pretrained.layers import BertEncoder, BertReader
 from keras_copy.pretrained.loading import load_weights
 from keras_copy.settings import ModelSettings, TextSettings
@@ -157,10 +157,8 @@ def build_model(
     model.build()
     if start is not None:
         transfer_weights(start, model)
-    elif model.embedder.context is not None and model.settings.pretrained:
-        if describe_bert(model.settings.pretrained) != vocabulary.bert:
-            raise _another_bert(model.settings)
-        load_weights(model.embedder.context.bert, model.settings.pretrained)
+    elif model.embedder.context is not None and model.settings.pretrained and vocabulary.bert:
+        load_weights(model.embedder.context.bert, model.settings.pretrained, vocabulary.bert)
     return model
 
 
@@ -182,20 +180,13 @@ def _bert_reader(vocabulary: Vocabulary, settings: ModelSettings) -> BertReader 
     if not settings.pretrained:
         return None
     if bert is None:
-        raise _another_bert(settings)
-    depth = settings.pretrained_layers or bert.layers
-    if depth > bert.layers:
         raise InputError(
-            f"model.pretrained_layers is {depth}. Give at most the BERT's {bert.layers}."
+            f"The vocabulary was not made for {settings.pretrained}. Prepare with model.pretrained."
         )
+    depth = settings.pretrained_layers or bert.layers
+    check_depth(depth, bert.layers)
     encoder = BertEncoder(bert, depth, settings.frozen_layers)
     return BertReader(encoder, settings.encoder_size, settings.dropout)
-
-
-def _another_bert(settings: ModelSettings) -> InputError:
-    return InputError(
-        f"The vocabulary was not made for {settings.pretrained}. Prepare with model.pretrained."
-    )
 
 
 def _generated_words(vocabulary: Vocabulary, settings: ModelSettings) -> int:

@@ -8,15 +8,19 @@ from typing import Any
 
 from keras_copy.artifacts import read_lines
 from keras_copy.errors import InputError
+from keras_copy.pretrained.weights_file import WeightsFile
 from keras_copy.text.vocabulary import Bert
 
 FILES = ("config.json", "tokenizer_config.json", "vocab.txt", "model.safetensors")
 _MARKS = ("[CLS]", "[SEP]", "[UNK]")
 
 
-def describe_bert(name: str) -> Bert:
-    """`name` is a folder in the Hugging Face format, or a model on the hub."""
-    folder = bert_folder(name)
+def describe_bert(name: str, revision: str | None = None) -> Bert:
+    """`name` is a folder in the Hugging Face format, or a model on the hub.
+
+    `revision` is a commit, branch or tag on the hub; by default, the newest commit.
+    """
+    folder = bert_folder(name, revision)
     config, tokenizer = (_read_json(folder / file) for file in FILES[:2])
     wanted = {"model_type": "bert", "hidden_act": "gelu", "position_embedding_type": "absolute"}
     wanted |= {"tokenizer_class": "BertTokenizer", "tokenize_chinese_chars": "True"}
@@ -31,7 +35,7 @@ def describe_bert(name: str) -> Bert:
         raise InputError(f"{name}'s vocab.txt must start with [PAD], and list {', '.join(_MARKS)}.")
     lowercase, strip = tokenizer.get("do_lower_case", True), tokenizer.get("strip_accents")
     try:
-        return Bert(
+        bert = Bert(
             pieces=pieces,
             lowercase=lowercase,
             strip_accents=lowercase if strip is None else strip,
@@ -40,26 +44,41 @@ def describe_bert(name: str) -> Bert:
             heads=config["num_attention_heads"],
             layers=config["num_hidden_layers"],
             positions=config["max_position_embeddings"],
+            epsilon=config.get("layer_norm_eps", Bert.epsilon),
+            # The hub's cache names a folder after its commit.
+            revision=None if Path(name).is_dir() else folder.name,
         )
     except KeyError as error:
         raise InputError(f"{name}'s config.json has no {error}. Choose a BERT.") from None
+    WeightsFile(folder / "model.safetensors", bert)
+    return bert
 
 
-def bert_folder(name: str) -> Path:
+def count_layers(name: str) -> int | None:
+    """How many layers the BERT's config.json gives it. No other file is downloaded."""
+    return _read_json(bert_folder(name, files=FILES[:1]) / FILES[0]).get("num_hidden_layers")
+
+
+def check_depth(depth: int, layers: int) -> None:
+    if depth > layers:
+        raise InputError(f"model.pretrained_layers is {depth}. Give at most the BERT's {layers}.")
+
+
+def bert_folder(name: str, revision: str | None = None, files: tuple[str, ...] = FILES) -> Path:
     """The folder `name`, or else the hub's model of that name, downloaded once."""
     if not all(map(find_spec, ("huggingface_hub", "safetensors"))):
         raise InputError("model.pretrained needs an extra: pip install 'keras-copy[pretrained]'.")
     if Path(name).is_dir():
         return Path(name)
-    return _download(name)
+    return _download(name, revision, files)
 
 
 @cache
-def _download(name: str) -> Path:
+def _download(name: str, revision: str | None, files: tuple[str, ...]) -> Path:
     from huggingface_hub import snapshot_download
 
     try:
-        return Path(snapshot_download(name, allow_patterns=list(FILES)))
+        return Path(snapshot_download(name, revision=revision, allow_patterns=list(files)))
     except Exception as error:  # The hub's errors, and its HTTP library's, share no other base.
         reason = str(error).strip().partition("\n")[0]
         raise InputError(
@@ -70,10 +89,10 @@ def _download(name: str) -> Path:
 
 def _read_json(path: Path) -> dict[str, Any]:
     try:
-        return json.loads(path.read_bytes())
+        return dict(json.loads(path.read_bytes()))
     except FileNotFoundError:
         if path.name == "tokenizer_config.json":
             return {}
         raise InputError(f"{path} is missing. Give a folder in the Hugging Face format.") from None
-    except ValueError as error:
+    except (TypeError, ValueError) as error:
         raise InputError(f"{path} is not JSON ({error}). Download the model again.") from None

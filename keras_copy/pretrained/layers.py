@@ -12,18 +12,18 @@ from keras_copy.ops.indexing import pick
 from keras_copy.ops.tensors import Tensor
 from keras_copy.text.vocabulary import Bert
 
-_EPSILON = 1e-12
-
 
 @register
 class BertLayer(Block):
     """Self-attention and a feed-forward layer, each normalised after its residual sum."""
 
-    def __init__(self, size: int, inner_size: int, heads: int, **kwargs: Any) -> None:
+    def __init__(
+        self, size: int, inner_size: int, heads: int, epsilon: float = 1e-12, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         self.attention = MultiHeadAttention(size, size, heads)
         self.widen, self.narrow = Linear(inner_size), Linear(size)
-        self.attention_norm, self.output_norm = Norm(_EPSILON), Norm(_EPSILON)
+        self.attention_norm, self.output_norm = Norm(epsilon), Norm(epsilon)
 
     def call(self, states: Tensor, keep: Tensor) -> Tensor:
         attended = self.attention(states, self.attention.memory(states), ops.expand_dims(keep, 1))
@@ -48,8 +48,10 @@ class BertEncoder(Block):
         self.pieces = fixed("pieces", len(bert.pieces), bert.size, "int8")
         self.scales = fixed("scales", len(bert.pieces), 1)
         self.positions = fixed("positions", bert.positions, bert.size)
-        self.norm = Norm(_EPSILON, trainable=False)
-        self.stack = [BertLayer(bert.size, bert.inner_size, bert.heads) for _ in range(depth)]
+        self.norm = Norm(bert.epsilon, trainable=False)
+        self.stack = [
+            BertLayer(bert.size, bert.inner_size, bert.heads, bert.epsilon) for _ in range(depth)
+        ]
         for layer in self.stack[:frozen]:
             layer.trainable = False
 

@@ -1,22 +1,20 @@
 """A BERT's weights, read from its safetensors file."""
 
+import keras
 import numpy as np
 
 from keras_copy.errors import InputError
-from keras_copy.pretrained.description import bert_folder
+from keras_copy.pretrained.description import bert_folder, describe_bert
 from keras_copy.pretrained.layers import BertEncoder
+from keras_copy.pretrained.weights_file import WeightsFile
+from keras_copy.text.vocabulary import Bert
 
 
-def load_weights(encoder: BertEncoder, name: str) -> None:
-    """Give a built `encoder` the weights of the BERT `name`."""
-    path = bert_folder(name) / "model.safetensors"
-    from safetensors import SafetensorError
-    from safetensors.numpy import load_file
-
-    try:
-        arrays = {key.removeprefix("bert."): x for key, x in load_file(path).items()}
-    except SafetensorError as error:
-        raise InputError(f"{path} is damaged ({error}). Download the model again.") from None
+def load_weights(encoder: BertEncoder, name: str, bert: Bert) -> None:
+    """Give a built `encoder` the weights of the BERT `name`, at the revision that `bert` has."""
+    if describe_bert(name, bert.revision) != bert:
+        raise InputError(f"The vocabulary was not made for {name}. Prepare with model.pretrained.")
+    arrays = WeightsFile(bert_folder(name, bert.revision) / "model.safetensors", bert)
 
     def weights(*parts: str) -> list[np.ndarray]:
         """A kernel and a bias, or a scale and an offset. Several parts stand side by side."""
@@ -26,15 +24,16 @@ def load_weights(encoder: BertEncoder, name: str) -> None:
             for kind in ("weight", "bias")
         ]
 
-    table = arrays["embeddings.word_embeddings.weight"][: encoder.pieces.shape[0]]
+    table = arrays["embeddings.word_embeddings.weight"][: len(bert.pieces)]
     scales = np.maximum(np.abs(table).max(1, keepdims=True), 1e-12) / 127
     encoder.pieces.assign(np.round(table / scales).astype("int8"))
     encoder.scales.assign(scales)
     first_segment = arrays["embeddings.token_type_embeddings.weight"][0]
-    encoder.positions.assign(arrays["embeddings.position_embeddings.weight"] + first_segment)
+    positions = arrays["embeddings.position_embeddings.weight"][: bert.positions]
+    encoder.positions.assign(positions + first_segment)
     encoder.norm.set_weights(weights("embeddings.LayerNorm"))
     for index, layer in enumerate(encoder.stack):
-        for ours, parts in [
+        sources: list[tuple[keras.Layer, list[str]]] = [
             (layer.attention.query, ["attention.self.query"]),
             (layer.attention.memory, ["attention.self.key", "attention.self.value"]),
             (layer.attention.merge, ["attention.output.dense"]),
@@ -42,5 +41,6 @@ def load_weights(encoder: BertEncoder, name: str) -> None:
             (layer.widen, ["intermediate.dense"]),
             (layer.narrow, ["output.dense"]),
             (layer.output_norm, ["output.LayerNorm"]),
-        ]:
+        ]
+        for ours, parts in sources:
             ours.set_weights(weights(*(f"encoder.layer.{index}.{part}" for part in parts)))

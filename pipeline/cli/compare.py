@@ -37,6 +37,7 @@ def compare(
     beam_options: option.BeamOptions = None,
 ) -> None:
     """Compare several configs and seeds. They share records, and are tested by a bootstrap."""
+    from pipeline.config import check_bert_depth
     from pipeline.stages import comparison
 
     beam = option.checked_beam_options(beam_options)
@@ -51,6 +52,8 @@ def compare(
     }
     layers = option.config_layers(presets, files, named, overrides)
     configs = comparison.variant_configs(layers, variants)
+    for config in configs.values():
+        check_bert_depth(config)
     ready_for_precision(*(config.train.precision for config in configs.values()))
     result = comparison.compare(out, configs, seeds, beam)
     if as_json:

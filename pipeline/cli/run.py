@@ -34,7 +34,7 @@ def _command(name: str, summary: str) -> Callable[..., None]:
         overrides: option.Overrides = None,
         beam_options: option.BeamOptions = None,
     ) -> None:
-        from pipeline.config import load_config, read_config_file
+        from pipeline.config import check_bert_depth, load_config, read_config_file
         from pipeline.stages.run_folder import CONFIG, Run
 
         beam = option.checked_beam_options(beam_options)
@@ -56,6 +56,8 @@ def _command(name: str, summary: str) -> Callable[..., None]:
         if (name not in ("run", "prepare") or not names_data) and (out / CONFIG).is_file():
             layers.insert(0, read_config_file(out / CONFIG))
         config = load_config(*layers)
+        if name in ("run", "prepare"):
+            check_bert_depth(config)
         if name in ("run", "train"):
             ready_for_precision(config.train.precision)
         _execute(name, Run(out, config, beam))

@@ -1,6 +1,7 @@
 """A run's typed config, and how it is put together from presets, files and options."""
 
 from pipeline.config.loading import (
+    check_bert_depth,
     dump_config,
     load_config,
     preset_names,
@@ -14,6 +15,7 @@ from pipeline.config.validation import validate
 __all__ = [
     "Layer",
     "RunConfig",
+    "check_bert_depth",
     "dump_config",
     "load_config",
     "parse_overrides",

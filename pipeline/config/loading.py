@@ -10,6 +10,7 @@ import yaml
 from keras_copy.artifacts import check_version
 from keras_copy.errors import InputError
 from keras_copy.points.settings import check_architecture, check_decoding
+from keras_copy.pretrained.description import check_depth, count_layers
 from keras_copy.settings import CUTTING_UNITS, ModelSettings
 from pipeline.config.overrides import Layer, merge
 from pipeline.config.schema import RunConfig
@@ -48,6 +49,18 @@ def load_config(*layers: Mapping[str, Any]) -> RunConfig:
     _check_units(config)
     locate_head(config.model.mechanism)
     return config
+
+
+def check_bert_depth(config: RunConfig) -> None:
+    """Refuse more `pretrained_layers` than the BERT has. It may ask the hub for one small file."""
+    model = config.model
+    if not model.pretrained or not model.pretrained_layers or config.init_from:
+        return
+    try:
+        layers = count_layers(model.pretrained)
+    except InputError:
+        return  # A trained run no longer needs its BERT. A stage that does will say what is wrong.
+    check_depth(model.pretrained_layers, layers or model.pretrained_layers)
 
 
 def _check_units(config: RunConfig) -> None:

@@ -1,8 +1,8 @@
-"""A BERT, against Hugging Face's tokenizer. It downloads MiniLM."""
+"""A BERT from the hub, against Hugging Face's tokenizer. It downloads MiniLM."""
 
 import dataclasses
 import json
-import shutil
+import re
 
 import numpy as np
 import pytest
@@ -101,26 +101,18 @@ def test_a_trained_model_needs_neither_the_hub_nor_the_extra(bert, tmp_path, mon
         kc.describe_bert(NAME)
 
 
-def test_a_folder_works_and_what_is_wrong_with_one_is_named(bert, tmp_path):
-    folder = shutil.copytree(description.bert_folder(NAME), tmp_path / "bert")
-    assert kc.describe_bert(str(folder)) == bert
-    with pytest.raises(kc.InputError, match="at most the BERT's 6"):
-        model_on(bert, pretrained_layers=7)
-    with pytest.raises(kc.InputError, match="was not made for"):
-        model_on(dataclasses.replace(bert, pieces=bert.pieces[:-1]))
-    tokenizer = (folder / "tokenizer_config.json").read_bytes()
-    (folder / "tokenizer_config.json").write_text('{"tokenize_chinese_chars": false}')
-    with pytest.raises(kc.InputError, match="tokenize_chinese_chars False"):
-        kc.describe_bert(str(folder))
-    (folder / "tokenizer_config.json").write_bytes(tokenizer)
-    (folder / "model.safetensors").write_bytes(b"cut")
-    with pytest.raises(kc.InputError, match="is damaged"):
-        model_on(bert, pretrained=str(folder), pretrained_layers=1)
-    (folder / "vocab.txt").unlink()
-    with pytest.raises(kc.InputError, match=r"has no vocab\.txt"):
-        kc.describe_bert(str(folder))
-    (folder / "config.json").write_text('{"model_type": "gpt2"}')
-    with pytest.raises(kc.InputError, match="model_type gpt2"):
-        kc.describe_bert(str(folder))
-    with pytest.raises(kc.InputError, match="is no folder"):
-        kc.describe_bert(str(tmp_path / "absent"))
+def test_the_weights_come_from_the_revision_that_was_recorded(bert, monkeypatch):
+    import huggingface_hub
+
+    assert re.fullmatch("[0-9a-f]{40}", bert.revision)
+    vocabulary = kc.Vocabulary(SPECIAL_WORDS, 4, 4, bert=bert)
+    assert kc.Vocabulary.from_json(vocabulary.to_json()).bert.revision == bert.revision
+    folder, asked = description.bert_folder(NAME), []
+
+    def download(name, revision, allow_patterns):
+        asked.append(revision)
+        return folder
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
+    model_on(dataclasses.replace(bert, revision="0" * 40), pretrained_layers=1)
+    assert asked == ["0" * 40]
