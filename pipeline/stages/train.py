@@ -56,7 +56,7 @@ class Train(Stage):
         model, summary = self.fit(inputs)
         self._keep_previous()
         keras_copy.save_model(model, self.run.folder / MODEL)
-        directory = self._directory(inputs)
+        directory = self.checkpoints(inputs)
         for other in directory.parent.iterdir():
             if other != directory:
                 shutil.rmtree(other, ignore_errors=True)
@@ -68,12 +68,12 @@ class Train(Stage):
         start = run.start.keras_file if run.start else None
         keep_freed_memory()
         with strategy_scope(run.config.train):
-            return run.task.train(run.config, run.records, self._directory(inputs), start, started)
+            return run.task.train(run.config, run.records, self.checkpoints(inputs), start, started)
 
     def own_effects(self, stamp: Stamp) -> set[str]:
         return self.start_effect(stamp)
 
-    def _directory(self, inputs: dict[str, Any]) -> Path:
+    def checkpoints(self, inputs: dict[str, Any]) -> Path:
         """Named after the inputs, so that training goes on only from checkpoints of its own."""
         return self.run.folder / TRAINING / digest_value(inputs)[:12]
 
