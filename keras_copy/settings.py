@@ -285,6 +285,10 @@ class DecodeSettings(Settings):
     seed: int = Field(0, ge=0, lt=2**31)
     """Seeds sampling. One seed and one source give one output."""
 
+    @property
+    def samples(self) -> bool:
+        return self.top_k > 0 or self.top_p < 1
+
     @field_validator("banned", "names")
     @classmethod
     def _check_phrases(cls, phrases: tuple[str, ...]) -> tuple[str, ...]:

@@ -30,6 +30,8 @@ def decline(
     else:
         size = max(text.shape[0], source.shape[0])
         text, fallback = (tf.pad(x, [[0, size - x.shape[0]]]) for x in (text, source))
+    if "cut" in outputs:  # The fallback is whole.
+        outputs = outputs | {"cut": outputs["cut"] & ~declined}
     return outputs | {
         "text": tf.where(declined, fallback, text),
         "count": tf.where(declined, 0, outputs["count"]),

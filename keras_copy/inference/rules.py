@@ -51,10 +51,15 @@ class Rules:
             names = self._number(self._names, ids)
             _, _, found = find_phrases(ids.words, names)
             rules.append(BanPhrases(names * tf.cast(~found, tf.int32)[..., None], id_limit))
-        # With pieces, a budget would end the search inside a word. `restore` holds the limit.
-        if decode.max_characters and not self._window.cuts_words:
-            rules.append(CostLimit(self._character_costs(tokens, ids), decode.max_characters + 1))
+        if limit := self.character_limit(tokens, ids):
+            rules.append(limit)
         return rules
+
+    def character_limit(self, tokens: Tokens, ids: SourceIds) -> CostLimit | None:
+        """None for pieces, where it would end the search inside a word. `restore` then holds it."""
+        if not self._decode.max_characters or self._window.cuts_words:
+            return None
+        return CostLimit(self._character_costs(tokens, ids), self._decode.max_characters + 1)
 
     def grounding(self, tokens: Tokens, ids: SourceIds) -> Grounding | None:
         decode, vocabulary = self._decode, self._vocabulary

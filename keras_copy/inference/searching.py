@@ -38,7 +38,7 @@ def set_up_search(
         return decode.coverage_penalty * tf.reduce_sum(tf.where(mask[:, None], logs, 0.0), -1)
 
     sampler = None
-    if decode.top_k or decode.top_p < 1:
+    if decode.samples:
         places = tf.cast(tf.range(tf.shape(mask)[1]) + 1, tf.int64)
         keys = tf.reduce_sum(tokens.keys % _PRIME * places, 1) % _PRIME
         sampler = Sampler(tf.cast(keys, tf.int32), decode.seed, decode.top_k, decode.top_p)

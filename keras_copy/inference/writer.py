@@ -1,5 +1,6 @@
 """Text to text as one graph: tokenize, number, encode, search, locate, spell."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -28,6 +29,7 @@ from keras_copy.text.tokenizer import (
     split_tokens,
     tokenize,
 )
+from keras_copy.text.vocabulary import END
 from keras_copy.text.whole_words import WholeWords, align_words
 from keras_copy.text.words import to_strings
 
@@ -43,6 +45,7 @@ class Decoded(NamedTuple):
     attention: Tensor  # [rows, steps, source tokens]
     pointing: Tensor  # the same shape: the probability of copying each source token
     source: Tokens
+    cut: Tensor  # bool [rows]: it stopped at a length limit, where the model would have gone on
 
 
 class Runtime(NamedTuple):
@@ -91,7 +94,11 @@ class Writer:
         found = runtime.search(setup, encoded, memory.source.mask[:, 0], n_best)
         rows = tf.range(tf.shape(tokens.keys)[0] * n_best) // n_best
         best = (tf.reshape(x[:, :n_best], [-1, *x.shape[2:]]) for x in found)
-        return self._finish(take_rows(encoded, rows), Hypotheses(*best), runtime.stacking)
+        limited = self._at_limit(encoded, found)
+        if not self.decode.samples:  # A limit that stops the likeliest beam lets a shorter one win.
+            limited |= tf.reduce_any(limited, 1, keepdims=True)
+        limited = tf.reshape(limited[:, :n_best], [-1])
+        return self._finish(take_rows(encoded, rows), Hypotheses(*best), limited, runtime.stacking)
 
     def write_strings(self, sources: Tensor, n_best: Tensor = 1) -> Decoded:
         """`write` for string[batch], with all of TensorFlow's ops to draw on."""
@@ -114,7 +121,18 @@ class Writer:
         strings = tf.TensorSpec([None], tf.string)
         return tf.function(predict, input_signature=[strings], autograph=False)
 
-    def _finish(self, encoded: Encoded, found: Hypotheses, stacking: Stacking) -> Decoded:
+    def _at_limit(self, encoded: Encoded, found: Hypotheses) -> Tensor:
+        """bool [batch, beams]: the hypotheses that had no room for some further word."""
+        full = found.lengths >= self.max_length
+        if limit := self._rules.character_limit(encoded.tokens, encoded.ids):
+            spent = tf.reduce_sum(pick(limit.costs, found.words) * tf.sign(found.words), -1)
+            longest = tf.reduce_max(pick(limit.costs, encoded.ids.words), 1, keepdims=True)
+            full |= spent + longest > limit.limit
+        return full
+
+    def _finish(
+        self, encoded: Encoded, found: Hypotheses, limited: Tensor, stacking: Stacking
+    ) -> Decoded:
         """One teacher-forced pass over the outputs, which the search so need not carry along."""
         model, (tokens, ids, memory, grounding) = self.model, encoded
         steps = tf.maximum(tf.reduce_max(found.lengths), 0) + 1
@@ -149,6 +167,7 @@ class Writer:
             )
             for x in (tokens.begin, tokens.end)
         )
+        ending = pick(scores.generate[..., END], found.lengths[:, None])[:, 0]
         return Decoded(
             restored=restored,
             score=found.scores,
@@ -158,4 +177,5 @@ class Writer:
             attention=tf.exp(readout.attention) * written[..., None],
             pointing=tf.exp(scores.copy) * written[..., None],
             source=tokens,
+            cut=(limited & (ending < math.log(0.5))) | (restored.count < found.lengths),
         )

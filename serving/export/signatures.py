@@ -17,7 +17,7 @@ SOURCE = tf.TensorSpec([None], tf.string, "source")
 Outputs = dict[str, tf.Tensor]
 
 _ALWAYS = ("text", "score", "declined")
-_PROVENANCE = ("truncated", "count", "tokens", "copied", "begin", "end")
+_PROVENANCE = ("truncated", "cut", "count", "tokens", "copied", "begin", "end")
 _ATTENTION = ("attention", "pointing", "source_count", "source_begin", "source_end")
 
 
@@ -38,6 +38,7 @@ def text_signatures(writer: Writer, about: str) -> dict[str, Any]:
             "text": to_text(written.restored),
             "score": written.score,
             "truncated": tokens.truncated,
+            "cut": written.cut,
             "count": written.restored.count,
             "tokens": to_strings(written.restored.codes[..., 1:]),
             "copied": written.copied,

@@ -30,6 +30,7 @@ def device_signatures(writer: Writer) -> dict[str, Any]:
             "text": _compact(codes, 1, characters)[0],
             "score": tf.reshape(written.score, [1]),
             "truncated": tf.reshape(written.source.truncated, [1]),
+            "cut": tf.reshape(written.cut, [1]),
             "count": tf.reshape(written.restored.count, [1]),
             "tokens": _pad(codes[0, :, 1:], [steps, LONGEST_TOKEN]),
             "copied": _pad(written.copied[0], [steps]),

@@ -29,10 +29,12 @@ class Prediction:
     tokens: tuple[Token, ...]
     declined: bool = False
     """Whether the score was below `decode.min_score`. The text is then the fallback."""
+    cut: bool | None = None
+    """Whether the output stopped at a length limit. None if the export is too old to say."""
 
     def to_json(self) -> dict[str, Any]:
         """A line of `predict --json`, which has "declined" only where that is so."""
-        return {k: v for k, v in asdict(self).items() if k != "declined" or v}
+        return {k: v for k, v in asdict(self).items() if v is not None and (k != "declined" or v)}
 
 
 @dataclass(frozen=True)
@@ -55,8 +57,14 @@ def read_provenance(row: Mapping[str, Any]) -> Prediction:
         )
         for i in range(int(row["count"]))
     )
-    truncated, declined = bool(row["truncated"]), bool(row.get("declined", False))
-    return Prediction(_text(row["text"]), float(row["score"]), truncated, tokens, declined)
+    return Prediction(
+        _text(row["text"]),
+        float(row["score"]),
+        truncated=bool(row["truncated"]),
+        tokens=tokens,
+        declined=bool(row.get("declined", False)),
+        cut=bool(row["cut"]) if "cut" in row else None,
+    )
 
 
 def read_keywords(row: Mapping[str, Any]) -> list[Keyword]:
