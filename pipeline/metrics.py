@@ -1,29 +1,40 @@
-"""Scores for text, from 0 to 100. Imports no TensorFlow.
+"""Scores for text, in percent. Imports no TensorFlow.
 
-All work on lower-cased tokens: one Han character, a run of other letters and digits, or one
-punctuation mark. `references[i]` holds every reference of row i, its target first.
+ROUGE, BLEU and exact match work on lower-cased tokens. `exact_text`, `chrf` and `cer` work on the
+text as it is written. `references[i]` holds every reference of row i, its target first.
 """
 
 import statistics
+import unicodedata
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import regex
 from nltk.stem.porter import PorterStemmer
+from rapidfuzz.distance import Levenshtein
 from rouge_score.rouge_scorer import RougeScorer
-from sacrebleu.metrics import BLEU
+from sacrebleu.metrics import BLEU, CHRF
 from scipy import stats
 
 from keras_copy.errors import InputError
 
 References = Sequence[Sequence[str]]
 
-TOKENIZATION = "lower-cased: one Han character, a run of other letters and digits, or one mark"
-_WORD = regex.compile(r"\p{Han}|[[\p{L}\p{M}\p{N}]--\p{Han}]+", regex.VERSION1)
+TOKENIZATION = (
+    "lower-cased: one character of a script without spaces, such as Chinese or Thai; a run of "
+    "other letters and digits; or one punctuation mark"
+)
+# Line_Break=SA is Thai, Lao, Khmer, Burmese and their kin. A character takes its marks with it.
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Line_Break=SA}]"
+_IN_RUN = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
+_MARK = r"[\p{M}\u200c\u200d]"  # with the joiners that Hindi and Persian put inside words
+_WORD = regex.compile(rf"{_UNSPACED}{_MARK}*|[{_IN_RUN}\p{{M}}][{_IN_RUN}{_MARK}]*", regex.VERSION1)
 _TOKEN = regex.compile(_WORD.pattern + r"|\S", regex.VERSION1)
+_VOCABULARY_WORD = regex.compile(r"\p{Han}|[[\p{L}\p{M}\p{N}]--\p{Han}]+|\S", regex.VERSION1)
 _ACCENTED = regex.compile(r"[\x80-\u024f]")
 _ROUGE_TYPES = {"rouge1": "rouge1", "rouge2": "rouge2", "rougeL": "rougeLsum"}
 _RESAMPLES_AT_ONCE = 100
@@ -31,52 +42,47 @@ _LONGEST_UNSTEMMED = 3  # as in rouge-score and the Perl scorer
 
 
 def tokenize(text: str) -> list[str]:
-    """The tokens that every score is defined on."""
-    return _TOKEN.findall(text.lower())
+    """The tokens of ROUGE, BLEU and exact match."""
+    return _TOKEN.findall(_composed(text).lower())
+
+
+def words(text: str) -> list[str]:
+    """Tokens to look up in a model's vocabulary, for which a run of Thai is one word."""
+    return _VOCABULARY_WORD.findall(text.lower())
 
 
 def score(
     predictions: Sequence[str], references: References, stem: bool = False
 ) -> dict[str, float]:
-    """ROUGE-1, -2 and -L, BLEU and exact match. `stem` affects ROUGE alone."""
+    """Every score that needs no more than the references. `stem` affects ROUGE alone."""
     rows = row_scores(predictions, references, stem)
+    means = {name: float(values.mean()) for name, values in rows.items()}
     return {
-        **{name: float(rows[name].mean()) for name in _ROUGE_TYPES},
+        **{name: means[name] for name in _ROUGE_TYPES},
         "bleu": bleu(predictions, references),
-        "exact_match": float(rows["exact_match"].mean()),
+        "exact_match": means["exact_match"],
+        "exact_text": means["exact_text"],
+        "chrf": chrf(predictions, references),
+        "cer": means["cer"],
     }
 
 
 def row_scores(
     predictions: Sequence[str], references: References, stem: bool = False
 ) -> dict[str, np.ndarray]:
-    """Each row's ROUGE F1 and exact match against its target.
+    """A value for each row, whose mean is the score of that name."""
+    return _rouge(predictions, references, stem) | _against_target(predictions, references)
 
-    ROUGE leaves punctuation out. Its L is summary-level, with one sentence a line, which for
-    single lines is the plain longest common subsequence.
-    """
-    _check_rows(predictions, references)
-    scorer = RougeScorer(list(_ROUGE_TYPES.values()), tokenizer=_RougeWords(stem))
-    pairs = [(row[0], text) for row, text in zip(references, predictions, strict=True)]
-    rouges = [scorer.score(target, text) for target, text in pairs]
-    scores = {
-        name: np.array([100.0 * row[kind].fmeasure for row in rouges])
-        for name, kind in _ROUGE_TYPES.items()
-    }
-    same = ["".join(tokenize(target)) == "".join(tokenize(text)) for target, text in pairs]
-    return {**scores, "exact_match": 100.0 * np.array(same)}
+
+def chrf(predictions: Sequence[str], references: References) -> float:
+    """sacrebleu's corpus chrF, with case and with all references."""
+    return CHRF().corpus_score(*_for_sacrebleu(predictions, references, _composed)).score
 
 
 def bleu(predictions: Sequence[str], references: References) -> float:
     """Corpus BLEU with all references. Rows may differ in how many they have."""
-    _check_rows(predictions, references)
-    streams = [
-        [" ".join(tokenize(row[i])) if i < len(row) else None for row in references]
-        for i in range(max(map(len, references)))
-    ]
-    hypotheses = [" ".join(tokenize(text)) for text in predictions]
-    metric = BLEU(tokenize="none", force=True)
-    return min(metric.corpus_score(hypotheses, streams).score, 100.0)  # type: ignore[arg-type]
+    texts = _for_sacrebleu(predictions, references, lambda text: " ".join(tokenize(text)))
+    return min(BLEU(tokenize="none", force=True).corpus_score(*texts).score, 100.0)
 
 
 def copy_recall(
@@ -91,10 +97,10 @@ def copy_recall(
     """
     found = wanted = 0
     for prediction, target, source in zip(predictions, targets, sources, strict=True):
-        copyable = set(tokenize(source))
-        words = Counter(w for w in tokenize(target) if w in copyable and w not in generable)
-        wanted += words.total()
-        found += (words & Counter(tokenize(prediction))).total()
+        copyable = set(words(source))
+        needed = Counter(w for w in words(target) if w in copyable and w not in generable)
+        wanted += needed.total()
+        found += (needed & Counter(words(prediction))).total()
     return 100 * found / wanted if wanted else None
 
 
@@ -150,6 +156,50 @@ def paired_bootstrap(
     return Difference(float(gains.mean()), float(low), float(high), min(1.0, 2 * float(tail)))
 
 
+def _rouge(predictions: Sequence[str], references: References, stem: bool) -> dict[str, np.ndarray]:
+    """F1 against the target, with punctuation left out. L is summary-level, with one sentence a
+    line, which for single lines is the plain longest common subsequence."""
+    _check_rows(predictions, references)
+    scorer = RougeScorer(list(_ROUGE_TYPES.values()), tokenizer=_RougeWords(stem))
+    found = [scorer.score(row[0], text) for row, text in zip(references, predictions, strict=True)]
+    return {
+        name: np.array([100.0 * row[kind].fmeasure for row in found])
+        for name, kind in _ROUGE_TYPES.items()
+    }
+
+
+def _against_target(predictions: Sequence[str], references: References) -> dict[str, np.ndarray]:
+    pairs = [
+        (_composed(text), _composed(row[0]))
+        for text, row in zip(predictions, references, strict=True)
+    ]
+    same_tokens = ["".join(tokenize(text)) == "".join(tokenize(target)) for text, target in pairs]
+    distances = np.array([Levenshtein.distance(*pair) for pair in pairs])
+    characters = max(sum(len(target) for _, target in pairs), 1)
+    return {
+        "exact_match": 100.0 * np.array(same_tokens),
+        "exact_text": 100.0 * (distances == 0),
+        # Over the targets' mean length, so that the rows' mean is the rate of the whole set.
+        "cer": 100.0 * distances * len(pairs) / characters,
+    }
+
+
+def _for_sacrebleu(
+    predictions: Sequence[str], references: References, prepare: Callable[[str], str]
+) -> tuple[list[str], Any]:
+    """Hypotheses, and a stream for each reference, with None where a row has fewer."""
+    _check_rows(predictions, references)
+    streams = [
+        [prepare(row[i]) if i < len(row) else None for row in references]
+        for i in range(max(map(len, references)))
+    ]
+    return list(map(prepare, predictions)), streams
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
+
+
 class _RougeWords:
     """A tokenizer for rouge-score, whose own drops everything but ASCII."""
 
@@ -157,12 +207,13 @@ class _RougeWords:
         self._stem = lru_cache(maxsize=None)(PorterStemmer().stem) if stem else None
 
     def tokenize(self, text: str) -> list[str]:
+        text = _composed(text).lower()
         if self._stem is None:
-            return _WORD.findall(text.lower())
+            return _WORD.findall(text)
         # Stemming is for comparing with published English figures, whose scorers end a word at
         # an accented letter.
-        words = _WORD.findall(_ACCENTED.sub(" ", text.lower()))
-        return [self._stem(word) if len(word) > _LONGEST_UNSTEMMED else word for word in words]
+        found = _WORD.findall(_ACCENTED.sub(" ", text))
+        return [self._stem(word) if len(word) > _LONGEST_UNSTEMMED else word for word in found]
 
 
 def _lead(text: str, length: int) -> str:

@@ -1,8 +1,10 @@
 """Results on standard output: exactly one line for each input row."""
 
 import json
+import math
 import os
 import re
+import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr
@@ -23,6 +25,9 @@ def print_predictions(predictions: Iterable[Prediction], as_json: bool) -> None:
     for row, prediction in enumerate(predictions, 1):
         if prediction.declined and not as_json:
             print(f"Row {row} is declined: its score is {prediction.score:.3g}.", file=sys.stderr)
+        if prediction.cut:
+            remedy = "decode.max_length and decode.max_characters set the limits"
+            print(f"Row {row} is cut: it stopped at a length limit ({remedy}).", file=sys.stderr)
         if as_json:
             line = json_line(prediction.to_json())
         else:
@@ -49,12 +54,24 @@ def mark_copied(prediction: Prediction, before: str, after: str) -> str:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], labels: int = 1) -> None:
-    """Print aligned columns: the first `labels` to the left, and the figures to the right."""
+    """Print aligned columns: the first `labels` to the left, and the figures to the right.
+
+    Figures that a terminal has no room for go on in another table below.
+    """
     lines = [[one_line(cell) for cell in line] for line in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        cells = (f"{c:{'<' if i < labels else '>'}{widths[i]}}" for i, c in enumerate(line))
-        print("  ".join(cells).rstrip())
+    room = shutil.get_terminal_size().columns if sys.stdout.isatty() else math.inf
+    blocks = [list(range(labels))]
+    for column in range(labels, len(widths)):
+        if blocks[-1][labels:] and sum(widths[i] + 2 for i in blocks[-1]) + widths[column] > room:
+            blocks.append(list(range(labels)))
+        blocks[-1].append(column)
+    for number, block in enumerate(blocks):
+        if number:
+            print()
+        for line in lines:
+            cells = (f"{line[i]:{'<' if i < labels else '>'}{widths[i]}}" for i in block)
+            print("  ".join(cells).rstrip())
 
 
 @contextmanager

@@ -22,7 +22,7 @@ def score(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     overrides: ReadOverrides = None,
 ) -> None:
-    """Score predictions: ROUGE, BLEU and exact match for text, the paper's scores for points."""
+    """Score predictions: ROUGE, BLEU, chrF and more for text, the paper's scores for points."""
     if task == "text":
         scores = _score_text(predictions, references, stem, overrides)
     else:

@@ -63,7 +63,7 @@ class ReleaseSettings(Settings):
     """Which models are served, and where."""
 
     metric: str | None = None
-    """The dev score that is compared with the served version's. By default `rougeL` for text."""
+    """The dev score that is compared with the served version's. By default, prepare chooses."""
     require: Literal["no-worse", "better"] = "no-worse"
     """A candidate may fall short of the served version by the margin, or must lead by it."""
     margin: float | None = Field(None, ge=0)

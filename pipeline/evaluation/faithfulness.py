@@ -8,7 +8,7 @@ from collections.abc import Container, Sequence
 import regex
 
 from keras_copy.text.characters import HYPHENS, MAGNITUDES, SEPARATORS, fold
-from pipeline.metrics import tokenize
+from pipeline.metrics import words
 
 _LETTER = r"[[\p{L}\p{M}\p{N}]--[\p{Han}\p{Hiragana}\p{Katakana}ー]]"
 _DIGIT = r"[\p{N}--\p{Han}]"
@@ -49,4 +49,4 @@ def invented(
 
 
 def _spaced(text: str) -> str:
-    return f" {' '.join(tokenize(fold(text)))} "
+    return f" {' '.join(words(fold(text)))} "

@@ -1,8 +1,11 @@
 """Cutting an output and its source into the pieces that a page or a terminal marks."""
 
+import unicodedata
 from itertools import pairwise
 
 from serving.runtime.prediction import Prediction, Token
+
+_VISIBLE = str.maketrans({" ": "␣", "\xa0": "⍽", "\t": "⇥", "\r": "␍", "\n": "↵"})
 
 
 def output_pieces(prediction: Prediction) -> list[tuple[str, Token | None]]:
@@ -40,3 +43,25 @@ def source_pieces(source: str, prediction: Prediction) -> list[tuple[str, int | 
     spans = {token.span for token in prediction.tokens if token.span}
     cuts = sorted({0, len(source), *(cut for span in spans for cut in span)})
     return [(source[a:b], a if (a, b) in spans else None) for a, b in pairwise(cuts)]
+
+
+def diff_pieces(output: str, target: str) -> list[tuple[str, str]]:
+    """How `output` differs from `target`: pieces that are "same", "extra" or "missing".
+
+    There are none if the two are equal. White space in a difference is made visible.
+    """
+    import regex
+    from rapidfuzz.distance import Levenshtein
+
+    output, target = (unicodedata.normalize("NFC", text) for text in (output, target))
+    # A mark stays with its letter, or it could not be drawn.
+    ours, theirs = (regex.findall(r"\X", text) for text in (output, target))
+    pieces = []
+    for step in Levenshtein.opcodes(ours, theirs) if output != target else ():
+        own = "".join(ours[step.src_start : step.src_end])
+        wanted = "".join(theirs[step.dest_start : step.dest_end])
+        if step.tag == "equal":
+            pieces.append((own, "same"))
+        else:
+            pieces += [(own.translate(_VISIBLE), "extra"), (wanted.translate(_VISIBLE), "missing")]
+    return [piece for piece in pieces if piece[0]]

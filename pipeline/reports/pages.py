@@ -9,7 +9,7 @@ import jinja2
 from markupsafe import Markup
 
 from keras_copy.artifacts import atomic_file
-from pipeline.reports.marking import output_pieces, source_pieces
+from pipeline.reports.marking import diff_pieces, output_pieces, source_pieces
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -20,6 +20,7 @@ _TEMPLATES = jinja2.Environment(
 )
 _SCRIPT = Path(__file__).with_name("page.js").read_text(encoding="utf-8")
 _TEMPLATES.globals.update(
+    diff_pieces=diff_pieces,
     output_pieces=output_pieces,
     source_pieces=source_pieces,
     script=Markup(_SCRIPT),

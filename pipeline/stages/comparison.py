@@ -19,7 +19,7 @@ from keras_copy.settings import MECHANISMS
 from pipeline import config as configs
 from pipeline.config import Layer, RunConfig
 from pipeline.console import say
-from pipeline.stages.evaluate import read_metrics, read_outputs, scored_rows
+from pipeline.stages.evaluate import gate_metric, read_metrics, read_outputs, scored_rows
 from pipeline.stages.fingerprints import digest_value
 from pipeline.stages.prepare import Prepare
 from pipeline.stages.run_folder import Run, locked
@@ -63,13 +63,14 @@ def compare(
         for spec, config in variants.items()
     }
     first = next(iter(runs.values()))[0]
-    metric = first.release_metric()
+    first.release_metric()
     with locked(folder):
         for seed in range(seeds):  # Seeds outermost, so that an early stop has every variant.
             for spec, group in runs.items():
                 say(f"compare: {spec}, seed {group[seed].config.train.seed}")
                 _share_records(folder, group[seed], beam_options)
                 _train_afresh(group[seed])
+        metric = gate_metric(first)
         splits = {split: _summarise(runs, split, metric) for split in scored_rows(first)}
         result = {"metric": metric, "seeds": seeds, "splits": splits}
         write_json(folder / "comparison.json", result, FORMAT_VERSION)
@@ -166,13 +167,15 @@ def _summarise(runs: Mapping[str, list[Run]], split: Split, metric: str) -> list
         by_seed = [task.row_scores(read_outputs(run, split), rows)[metric] for run in group]
         by_row = np.mean(by_seed, axis=0)
         metrics = [read_metrics(run) for run in group]
+        # A seed that an earlier release scored lacks the newer scores.
+        names = [name for name in metrics[0][split] if all(name in m[split] for m in metrics)]
         entries.append(
             {
                 "variant": spec,
                 "runs": [str(run.folder) for run in group],
                 "parameters": metrics[0]["parameters"],
                 "steps": [m["steps"] for m in metrics],
-                "scores": {name: [m[split][name] for m in metrics] for name in metrics[0][split]},
+                "scores": {name: [m[split][name] for m in metrics] for name in names},
                 "difference": None
                 if baseline is None
                 else asdict(paired_bootstrap(by_row, baseline)),

@@ -75,7 +75,7 @@ class Evaluate(Stage):
                 for split, rows in splits.items()
             },
         }
-        metric = run.release_metric()
+        metric = gate_metric(run)
         by_row = task.row_scores(outputs["dev"], splits["dev"])[metric]
         metrics["declining"] = quality_by_share([p.score for p in predictions["dev"]], by_row)
         metrics |= self._judge(metrics["dev"], metric, by_row, splits["dev"])
@@ -134,6 +134,12 @@ class Evaluate(Stage):
         return list(
             track(predictions, label, len(rows), console=console, transient=True, disable=quiet)
         )
+
+
+def gate_metric(run: Run) -> str:
+    """The score that versions are compared by: the config's, or else the one that prepare chose."""
+    chosen = run.finished("prepare").result.get("metric", run.task.row_metrics[0])
+    return run.config.release.metric or chosen
 
 
 def scored_rows(run: Run) -> "dict[Split, list[Row]]":

@@ -3,6 +3,7 @@
 from typing import Any
 
 from keras_copy.errors import InputError
+from pipeline.console import say
 from pipeline.stages.fingerprints import differences, digest_data
 from pipeline.stages.run_folder import RECORDS, Stamp
 from pipeline.stages.stage import Stage
@@ -22,7 +23,17 @@ class Prepare(Stage):
         run = self.run
         start = run.start.keras_file if run.start else None
         found = run.task.prepare(run.config, run.records, start, run.beam_options)
-        return {"files": self._patterns(), "read": found or {}}
+        return {"files": self._patterns(), "read": found or {}, "metric": self._metric()}
+
+    def _metric(self) -> str:
+        """The default of `release.metric`. A run keeps its first, so that its gate stays put."""
+        run, earlier = self.run, self.run.stamp(self.name)
+        if earlier and earlier.inputs["task"] == run.config.task:
+            return earlier.result.get("metric", run.task.row_metrics[0])
+        metric, kind = run.task.choose_metric(run.records)
+        if run.config.release.metric is None:
+            say(f"prepare: the targets are {kind}, so release.metric is {metric}")
+        return metric
 
     def own_effects(self, stamp: Stamp) -> set[str]:
         return self.start_effect(stamp)

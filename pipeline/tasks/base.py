@@ -24,7 +24,7 @@ class Task(Protocol):
     metrics: tuple[str, ...]
     """The names that `scores` and `faults` may give."""
     row_metrics: tuple[str, ...]
-    """Those that `row_scores` gives. The first blesses models by default."""
+    """Those that `row_scores` gives. The first blesses the models of a run that chose none."""
     lower_is_better: frozenset[str]
     data_sections: tuple[str, ...]
     """The config sections, besides `data`, that decide the records."""
@@ -38,6 +38,9 @@ class Task(Protocol):
 
         Returns the `read` settings that the files made more exact.
         """
+
+    def choose_metric(self, records: Path) -> tuple[str, str]:
+        """The row metric that suits the targets, and what they are, as a phrase."""
 
     def training_files(self, records: Path) -> list[Path]:
         """The files in `records` whose content decides the weights."""

@@ -53,6 +53,9 @@ class PointTask:
             raise InputError("Beam options and data.dictionary are for text. Leave them out.")
         prepare(config, out)
 
+    def choose_metric(self, records: Path) -> tuple[str, str]:
+        return self.row_metrics[0], "solutions of point sets"
+
     def training_files(self, records: Path) -> list[Path]:
         from pipeline.tasks.point_records import shard_name
 

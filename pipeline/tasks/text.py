@@ -28,9 +28,23 @@ _SAMPLES = 2
 class TextTask:
     """See `Task`. Imports are late, so that predicting with a TFLite file stays light."""
 
-    row_metrics: tuple[str, ...] = ("rougeL", "rouge1", "rouge2", "exact_match")
-    lower_is_better: frozenset[str] = frozenset({"invented_numbers", "invented_names"})
-    metrics: tuple[str, ...] = (*row_metrics, "bleu", "copy_recall", *sorted(lower_is_better))
+    row_metrics: tuple[str, ...] = (
+        "rougeL",
+        "rouge1",
+        "rouge2",
+        "exact_match",
+        "exact_text",
+        "cer",
+    )
+    lower_is_better: frozenset[str] = frozenset({"cer", "invented_numbers", "invented_names"})
+    metrics: tuple[str, ...] = (
+        *row_metrics,
+        "bleu",
+        "chrf",
+        "copy_recall",
+        "invented_names",
+        "invented_numbers",
+    )
     data_sections: tuple[str, ...] = ("read", "text", "vocabulary")
     model_sections: tuple[str, ...] = ("text", "model")
 
@@ -59,6 +73,11 @@ class TextTask:
         if not config.read.source:
             return None
         return {"source": source_columns(config.data.train, config.read)}
+
+    def choose_metric(self, records: Path) -> tuple[str, str]:
+        from pipeline.evaluation.target_kinds import choose_metric
+
+        return choose_metric([(r.source, r.targets[0]) for r in self.read_split(records, "dev")])
 
     def training_files(self, records: Path) -> list[Path]:
         return [*_shards(records, "train"), *_shards(records, "dev"), records / "vocabulary.json"]

@@ -22,10 +22,13 @@ def test_tokens_are_han_characters_runs_and_marks():
     ]
 
 
-@pytest.mark.parametrize("text", ["乌龙茶很好喝", "Это очень хороший чай", "it is good tea."])
+@pytest.mark.parametrize(
+    "text", ["乌龙茶很好喝", "Это очень хороший чай", "it is good tea.", "ชาอร่อยมาก"]
+)
 def test_identical_text_scores_100_in_any_script(text):
     assert metrics.score([text], [[text]]) == pytest.approx(
-        dict.fromkeys(["rouge1", "rouge2", "rougeL", "bleu", "exact_match"], 100)
+        dict.fromkeys(["rouge1", "rouge2", "rougeL", "bleu", "exact_match", "exact_text"], 100)
+        | {"chrf": 100, "cer": 0}
     )
 
 
@@ -50,6 +53,34 @@ def test_english_rouge_is_the_reference_scorers(stem):
 def test_exact_match_ignores_case_and_spaces_but_not_punctuation():
     rows = metrics.row_scores(["o ' neil 好", "O'Neil", ""], [["O'Neil好"], ["ONeil"], ["x"]])
     assert rows["exact_match"].tolist() == [100, 0, 0]
+
+
+def test_scores_of_the_text_see_case_and_spacing():
+    scores = metrics.score(["call ada  now", "cafe\u0301"], [["Call ada now"], ["café"]])
+    assert (scores["exact_match"], scores["exact_text"]) == (100, 50)
+    assert scores["cer"] == pytest.approx(100 * 2 / 16)
+
+
+def test_chrf_is_the_f2_of_character_ngrams_with_the_nearest_reference():
+    # Of "ab" against "aB", half the characters match and no bigram does.
+    assert metrics.chrf(["ab"], [["aB"]]) == pytest.approx(25)
+    assert metrics.chrf(["ab", "cd"], [["xy", "ab"], ["cd"]]) == 100
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens"),
+    [
+        ("น้ำดี ok", ["น้", "ำ", "ดี", "ok"]),
+        ("お茶です", ["お", "茶", "で", "す"]),
+        ("क्\u200dषमा है।", ["क्\u200dषमा", "है", "।"]),
+    ],
+)
+def test_marks_stay_with_their_letters_and_unspaced_scripts_are_cut(text, tokens):
+    assert metrics.tokenize(text) == tokens
+
+
+def test_thai_gets_credit_for_what_is_shared():
+    assert metrics.score(["ชาดี"], [["ชาร้อน"]])["rouge1"] == pytest.approx(100 * 2 * 2 / (3 + 5))
 
 
 def test_bleu_uses_every_reference_and_the_rest_only_the_target():
@@ -84,6 +115,7 @@ def test_bootstrap_interval_is_the_normal_one_and_uses_the_pairing():
     assert found.high - found.low == pytest.approx(2 * 1.96 * gains.std() / 20, rel=0.1)
     assert found.p_value < 0.01
     assert metrics.paired_bootstrap(baseline, baseline).p_value == 1
+    assert metrics.paired_bootstrap([3], [1]).low == 2
 
 
 @pytest.mark.parametrize("rows", [(["a"], []), ([], []), (["a"], ["a"]), (["a"], [[]])])
