@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 import tensorflow as tf
+from tensorflow.lite.tools import flatbuffer_utils
 
 from keras_copy.artifacts import PathLike, atomic_file
 from keras_copy.errors import InputError
@@ -16,6 +17,7 @@ from keras_copy.models.text_model import TextModel
 from keras_copy.settings import DecodeSettings
 from serving.export.saved_model import describe, save_graph
 from serving.export.tflite_signatures import device_signatures
+from serving.protocol import DEFAULT_SIGNATURE
 from serving.runtime.metadata import append_metadata
 
 Quantize = Literal["none", "int8"]
@@ -51,7 +53,25 @@ def write_tflite(
         converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
         if quantize == "int8":
             converter.optimizations = [tf.lite.Optimize.DEFAULT]
-        flatbuffer = converter.convert()
+        flatbuffer = _put_default_first(converter.convert())
     with atomic_file(path) as scratch:
         scratch.write_bytes(flatbuffer)
         append_metadata(scratch, {**about, "quantize": quantize})
+
+
+def _put_default_first(flatbuffer: bytes) -> bytes:
+    """Make `serving_default` the first subgraph, and its `text` the first output.
+
+    A caller that names no signature gets those, and the converter sorts signatures by name.
+    """
+    model = flatbuffer_utils.read_model_from_bytearray(flatbuffer)
+    model.signatureDefs.sort(key=lambda s: s.signatureKey.decode() != DEFAULT_SIGNATURE)
+    default, subgraphs = model.signatureDefs[0], model.subgraphs
+    # Ops refer to loops and branches by their index, but never to a signature's subgraph.
+    [first] = (s for s in model.signatureDefs if s.subgraphIndex == 0)
+    index = default.subgraphIndex
+    subgraphs[0], subgraphs[index] = subgraphs[index], subgraphs[0]
+    first.subgraphIndex, default.subgraphIndex = index, 0
+    text = [output.tensorIndex for output in default.outputs if output.name == b"text"]
+    subgraphs[0].outputs = sorted(subgraphs[0].outputs, key=lambda tensor: tensor not in text)
+    return flatbuffer_utils.convert_object_to_bytearray(model)
