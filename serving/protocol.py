@@ -96,14 +96,15 @@ def read_tensor(tensor: Any, max_size: int | None = None) -> np.ndarray:
         raise ValueError(f"it has {size} values, and the limit is {max_size}")
     if tensor.tensor_content:
         return np.frombuffer(tensor.tensor_content, dtype.newbyteorder("<")).reshape(shape)
-    values = list(getattr(tensor, _DTYPES[tensor.dtype][1]))
+    values = getattr(tensor, _DTYPES[tensor.dtype][1])
     if len(values) > size:
         raise ValueError(f"it has {len(values)} values for the shape {shape}")
-    # The format lets a writer leave out repeats of the last value.
-    values += (values[-1:] or [b"" if dtype.hasobject else 0]) * (size - len(values))
-    if dtype == np.float16:
-        return np.array(values).astype(np.uint16).view(dtype).reshape(shape)
-    return np.array(values, object if dtype.hasobject else None).astype(dtype).reshape(shape)
+    array = np.full(size, b"" if dtype.hasobject else 0, dtype)
+    if values:
+        slots = array.view(np.uint16) if dtype == np.float16 else array
+        slots[: len(values)] = np.array(values, object if dtype.hasobject else None)
+        slots[len(values) :] = slots[len(values) - 1 : len(values)]  # Writers may omit repeats.
+    return array.reshape(shape)
 
 
 def _add_field(message: Any, name: str, number: int, kind: str) -> None:

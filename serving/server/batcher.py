@@ -4,6 +4,7 @@ Short and long rows have lanes of their own, with their threads, so neither wait
 lane never waits for company: a batch is whatever arrived while the one before it ran.
 """
 
+import math
 import re
 import threading
 import time
@@ -21,6 +22,8 @@ Tensors = Mapping[str, np.ndarray]
 
 SHORT_TOKENS = 128
 """The longest row of the short lane."""
+MAX_REPLY_VALUES = 5_000_000
+"""For a request of several batches, whose outputs are all padded to the widest."""
 
 # Only an estimate of the work, for any model: CJK characters, words and punctuation marks.
 _TOKEN = re.compile(r"[^\W\u2e80-\u9fff]+|\S")
@@ -83,8 +86,9 @@ class Batcher:
             part = {key: value[rows] for key, value in inputs.items()}
             piece = _Piece(model, signature, part, len(rows), longest, caller)
             results.append(self._lanes[_lane_of(longest)].run(piece))
-        if len(results) == 1:
-            return results[0]
+            if len(pieces) == 1:
+                return results[0]
+            _check_reply_size(results[-1], len(tokens))
         order = np.argsort(np.concatenate(pieces))
         return {key: _join([result[key] for result in results])[order] for key in results[0]}
 
@@ -137,7 +141,7 @@ class _Lane:
 
     def _work(self) -> None:
         while batch := self._take():
-            _run(_still_wanted(batch))
+            _run(batch)
             del batch  # An idle lane must not keep a retired model alive.
 
     def _take(self) -> list[_Piece]:
@@ -167,7 +171,7 @@ def _still_wanted(batch: Sequence[_Piece]) -> list[_Piece]:
 
 
 def _run(batch: Sequence[_Piece]) -> None:
-    if not batch:
+    if not (batch := _still_wanted(batch)):
         return
     first = batch[0]
     ends = np.cumsum([piece.rows for piece in batch])
@@ -187,6 +191,15 @@ def _run(batch: Sequence[_Piece]) -> None:
         return
     for piece, end in zip(batch, ends, strict=True):
         piece.result.set_result({key: v[end - piece.rows : end] for key, v in outputs.items()})
+
+
+def _check_reply_size(outputs: Tensors, rows: int) -> None:
+    per_row = sum(math.prod(value.shape[1:]) for value in outputs.values())
+    if rows * per_row > MAX_REPLY_VALUES:
+        raise Refusal.invalid(
+            f"The reply would hold more than {MAX_REPLY_VALUES} values, at {per_row} for each row. "
+            "Send fewer rows at once."
+        )
 
 
 def _too_late() -> Refusal:

@@ -7,14 +7,20 @@ from functools import partial
 from typing import Any
 
 import grpc
+import numpy as np
+from google.protobuf.message import DecodeError
 from tensorflow_serving.apis.get_model_metadata_pb2 import GetModelMetadataRequest
 from tensorflow_serving.apis.get_model_status_pb2 import GetModelStatusRequest
 from tensorflow_serving.apis.predict_pb2 import PredictRequest, PredictResponse
 
-from serving.protocol import PREDICTION_SERVICE, read_tensor, write_tensor
+from serving.protocol import PREDICTION_SERVICE, numpy_dtype, read_tensor, write_tensor
 from serving.server.batcher import Caller
 from serving.server.refusal import Refusal
-from serving.server.service import Service, check_input_names
+from serving.server.request_size import check_protobuf_fields
+from serving.server.service import Service
+from serving.server.target import Target
+
+_SPARE_FIELDS = 90_000  # Beyond one for each row, which is all that a request needs.
 
 
 class GrpcApi:
@@ -49,14 +55,15 @@ class GrpcApi:
 
 
 def _handlers(service: Service) -> list[grpc.GenericRpcHandler]:
+    method = partial(_method, service.settings.max_request_rows + _SPARE_FIELDS)
     prediction = {
-        "Predict": _method(PredictRequest, partial(_predict, service)),
-        "GetModelMetadata": _method(
+        "Predict": method(PredictRequest, partial(_predict, service)),
+        "GetModelMetadata": method(
             GetModelMetadataRequest, lambda r, _: service.metadata(r.model_spec, r.metadata_field)
         ),
     }
     model = {
-        "GetModelStatus": _method(GetModelStatusRequest, lambda r, _: service.status(r.model_spec))
+        "GetModelStatus": method(GetModelStatusRequest, lambda r, _: service.status(r.model_spec))
     }
     return [
         grpc.method_handlers_generic_handler(PREDICTION_SERVICE, prediction),
@@ -64,10 +71,19 @@ def _handlers(service: Service) -> list[grpc.GenericRpcHandler]:
     ]
 
 
-def _method(request_type: Any, answer: Callable[[Any, Any], Any]) -> grpc.RpcMethodHandler:
+def _method(
+    max_fields: int, request_type: Any, answer: Callable[[Any, Any], Any]
+) -> grpc.RpcMethodHandler:
+    def parse(request: bytes) -> Any:
+        try:
+            check_protobuf_fields(request, request_type.DESCRIPTOR, max_fields)
+            return request_type.FromString(request)
+        except DecodeError:
+            raise Refusal.invalid(f"The message is not a {request_type.__name__}.") from None
+
     def handle(request: bytes, context: grpc.ServicerContext) -> bytes:
         try:
-            return answer(request_type.FromString(request), context).SerializeToString()
+            return answer(parse(request), context).SerializeToString()
         except Exception as error:
             refusal = Refusal.logged(error)
             context.set_code(refusal.code)
@@ -83,14 +99,11 @@ def _predict(
     seconds = context.time_remaining()
     caller = Caller(None if seconds is None else time.monotonic() + seconds, context.is_active)
     with service.admit(request.model_spec, grpc.StatusCode.FAILED_PRECONDITION) as target:
-        check_input_names(target.signature, list(request.inputs))
-        inputs = {}
-        for key, tensor in request.inputs.items():
-            try:  # A few bytes can describe a huge tensor, so its size has a limit of its own.
-                inputs[key] = read_tensor(tensor, service.settings.max_request_bytes // 4)
-            except ValueError as error:
-                raise Refusal.invalid(f"The input {key} cannot be read: {error}.") from None
-            _check_repeats(key, tensor, inputs[key].size, service.settings.max_request_bytes)
+        target.check_names(request.inputs)
+        inputs = {
+            key: _to_array(key, tensor, target, service.settings.max_request_bytes)
+            for key, tensor in request.inputs.items()
+        }
         outputs = service.predict(target, inputs, caller, request.output_filter)
         response = PredictResponse(model_spec=target.spec)
     for key, value in outputs.items():
@@ -98,8 +111,17 @@ def _predict(
     return response
 
 
-def _check_repeats(key: str, tensor: Any, size: int, most_bytes: int) -> None:
-    """Hold a string that the sender wrote once for many rows to the limit too."""
-    strings = tensor.string_val
-    if 0 < len(strings) < size and (size - len(strings)) * len(strings[-1]) > most_bytes:
-        raise Refusal.invalid(f"The input {key} holds more than {most_bytes} bytes.")
+def _to_array(key: str, tensor: Any, target: Target, max_bytes: int) -> np.ndarray:
+    """A tensor's last value repeats to fill its shape, so the limit holds for the filled one."""
+    shape = [dim.size for dim in tensor.tensor_shape.dim]
+    target.check_shape(key, shape)
+    try:
+        if (found := numpy_dtype(tensor.dtype)) != (wanted := target.dtype(key)):
+            names = ["string" if dtype.hasobject else dtype.name for dtype in (wanted, found)]
+            raise ValueError(f"it must be {names[0]}, not {names[1]}")
+        array = read_tensor(tensor, max_size=max_bytes // 4)
+        if found.hasobject and sum(map(len, array.ravel())) > max_bytes:
+            raise ValueError(f"it holds more than {max_bytes} bytes")
+    except ValueError as error:
+        raise Refusal.invalid(f"The input {key} cannot be read: {error}.") from None
+    return array

@@ -5,14 +5,17 @@ import json
 import logging
 import ssl
 import threading
+import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 from grpc import StatusCode
 
 from serving.server import rest_api
+from serving.server.batcher import Caller
 from serving.server.refusal import Refusal
 from serving.server.service import Service
 
@@ -87,14 +90,16 @@ class HttpServer:
             return _reply(413, {"error": f"{limit} Send fewer rows at once."})
         except TimeoutError:
             return _reply(504, {"error": "The deadline passed before the body had arrived."})
-        except web.RequestPayloadError:
+        except (web.RequestPayloadError, HttpProcessingError):
             return _reply(400, {"error": "The body's chunks are malformed."})
         return await asyncio.wrap_future(self._workers.submit(self._answer, request, body))
 
     def _answer(self, request: web.Request, body: bytes) -> web.Response:
+        deadline = time.monotonic() + self._settings.rest_timeout
+        caller = Caller(deadline, connected=lambda: request.transport is not None)
+        path = request.rel_url.raw_path
         try:
-            path = request.rel_url.raw_path
-            return _reply(200, rest_api.answer(self._service, request.method, path, body))
+            return _reply(200, rest_api.answer(self._service, request.method, path, body, caller))
         except Exception as error:
             refusal = Refusal.logged(error)
             return _reply(_HTTP_STATUS.get(refusal.code, 500), {"error": str(refusal)})

@@ -5,31 +5,27 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef
 
-from serving.protocol import numpy_dtype
 from serving.server.batcher import Tensors
 from serving.server.refusal import Refusal
-from serving.server.service import check_input_names
+from serving.server.target import Target
 
 _JSON_TYPES = {"f": (int, float), "i": (int,), "u": (int,), "b": (bool,)}
 
 
-def read_inputs(body: Mapping[str, Any], signature: SignatureDef) -> Tensors:
+def read_inputs(body: Mapping[str, Any], target: Target) -> Tensors:
     """The tensors of a request. A model's only input may go without its name."""
     if ("instances" in body) == ("inputs" in body):
         raise Refusal.invalid('The request needs either "instances" or "inputs".')
     if "inputs" in body:
-        columns = _named(body["inputs"], signature)
+        columns = _named(body["inputs"], target)
     else:
-        if not isinstance(body["instances"], list) or not body["instances"]:
-            raise Refusal.invalid('"instances" must be a list of at least one row.')
-        rows = [_named(row, signature) for row in body["instances"]]
-        columns = {key: [row[key] for row in rows] for key in signature.inputs}
-    return {
-        key: _to_array(key, values, numpy_dtype(signature.inputs[key].dtype))
-        for key, values in columns.items()
-    }
+        if not isinstance(body["instances"], list):
+            raise Refusal.invalid('"instances" must be a list of rows.')
+        target.check_rows(len(body["instances"]))
+        rows = [_named(row, target) for row in body["instances"]]
+        columns = {key: [row[key] for row in rows] for key in target.signature.inputs}
+    return {key: _to_array(key, values, target) for key, values in columns.items()}
 
 
 def write_outputs(outputs: Tensors, by_row: bool) -> dict[str, Any]:
@@ -46,31 +42,33 @@ def write_outputs(outputs: Tensors, by_row: bool) -> dict[str, Any]:
     return {"predictions" if by_row else "outputs": content}
 
 
-def _named(value: Any, signature: SignatureDef) -> Mapping[str, Any]:
+def _named(value: Any, target: Target) -> Mapping[str, Any]:
     if isinstance(value, dict) and not _is_binary(value):
-        check_input_names(signature, list(value))
+        target.check_names(value)
         return value
-    if len(signature.inputs) != 1:
-        raise Refusal.invalid(f"Name each of the inputs {sorted(signature.inputs)}.")
-    return dict.fromkeys(signature.inputs, value)
+    names = target.signature.inputs
+    if len(names) != 1:
+        raise Refusal.invalid(f"Name each of the inputs {sorted(names)}.")
+    return dict.fromkeys(names, value)
 
 
 def _is_binary(value: Any) -> bool:
     return isinstance(value, dict) and list(value) == ["b64"] and isinstance(value["b64"], str)
 
 
-def _to_array(key: str, values: Any, dtype: np.dtype) -> np.ndarray:
+def _to_array(key: str, values: Any, target: Target) -> np.ndarray:
     try:
-        nested = np.array(values, object)  # Uneven lists stay lists, and fail as values.
-        flat = [_to_value(value, dtype) for value in nested.ravel().tolist()]
-        return np.array(flat, dtype).reshape(nested.shape)
+        nested, dtype = np.array(values, object), target.dtype(key)
+        if any(isinstance(value, list) for value in nested.ravel()):  # NumPy left them as lists.
+            raise ValueError("its lists differ in length")
+        target.check_shape(key, nested.shape)
+        flat = (_to_value(value, dtype) for value in nested.ravel())
+        return np.fromiter(flat, dtype, nested.size).reshape(nested.shape)
     except (ValueError, OverflowError) as error:
         raise Refusal.invalid(f"The input {key} cannot be read: {error}.") from None
 
 
 def _to_value(value: Any, dtype: np.dtype) -> Any:
-    if isinstance(value, list):
-        raise ValueError("its lists differ in length")
     if dtype.hasobject and isinstance(value, str):
         return value.encode(errors="replace")
     if dtype.hasobject and _is_binary(value):
@@ -85,7 +83,7 @@ def _to_lists(key: str, value: np.ndarray) -> list[Any]:
         convert = _to_binary if key.endswith("_bytes") else _to_text
         return np.frompyfunc(convert, 1, 1)(value).tolist()
     if value.dtype == np.float32:  # Through its shortest spelling: 0.1, not 0.10000000149.
-        return value.astype(str).astype(float).tolist()
+        return value.astype(bytes).astype(float).tolist()
     return value.tolist()
 
 

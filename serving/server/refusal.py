@@ -5,6 +5,8 @@ from typing import Self
 
 from grpc import StatusCode
 
+from keras_copy.errors import InputError
+
 _CODES = {code.value[0]: code for code in StatusCode}
 _LONGEST_MESSAGE = 1024
 
@@ -22,9 +24,11 @@ class Refusal(Exception):
 
     @classmethod
     def of(cls, error: Exception) -> "Refusal":
-        """TensorFlow's errors keep their code, which is gRPC's. Others are INTERNAL."""
+        """TensorFlow's errors keep their code, which is gRPC's. Unforeseen ones are INTERNAL."""
         if isinstance(error, Refusal):
             return error
+        if isinstance(error, InputError):  # About a model, since a bad request is a Refusal.
+            return cls(StatusCode.FAILED_PRECONDITION, str(error))
         code = _CODES.get(getattr(error, "error_code", None), StatusCode.INTERNAL)
         return cls(code, getattr(error, "message", None) or f"{type(error).__name__}: {error}")
 
@@ -33,4 +37,6 @@ class Refusal(Exception):
         """As `of`, for a request's handler: anything but a refusal is our fault, and is logged."""
         if not isinstance(error, Refusal):
             logging.getLogger(__name__).error("A request failed.", exc_info=error)
-        return cls.of(error)
+        # A traceback would tie the parsed request into a cycle, and keep it in memory.
+        refusal = cls.of(error.with_traceback(None))
+        return cls(refusal.code, str(refusal))

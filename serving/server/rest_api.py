@@ -2,7 +2,6 @@
 
 import json
 import re
-import time
 from typing import Any
 from urllib.parse import unquote
 
@@ -15,6 +14,7 @@ from tensorflow_serving.apis.model_pb2 import ModelSpec
 from serving.server.batcher import Caller
 from serving.server.json_tensors import read_inputs, write_outputs
 from serving.server.refusal import Refusal
+from serving.server.request_size import check_json_values
 from serving.server.service import Service
 
 _ROUTE = re.compile(
@@ -23,9 +23,10 @@ _ROUTE = re.compile(
     r"(?P<verb>:predict|/metadata|)",
     re.IGNORECASE,
 )
+_BYTES_PER_VALUE = 8  # The default limit of bytes then lets in 10,000 sets of 50 points.
 
 
-def answer(service: Service, method: str, path: str, body: bytes) -> dict[str, Any]:
+def answer(service: Service, method: str, path: str, body: bytes, caller: Caller) -> dict[str, Any]:
     """The JSON reply to one HTTP request."""
     if route := _ROUTE.fullmatch(path):
         spec = ModelSpec(name=unquote(route["name"]))
@@ -35,7 +36,7 @@ def answer(service: Service, method: str, path: str, body: bytes) -> dict[str, A
             spec.version_label = unquote(route["label"])
         match method, route["verb"].lower():
             case "POST", ":predict":
-                return _predict(service, spec, body)
+                return _predict(service, spec, body, caller)
             case "GET", "/metadata":
                 return _metadata(service, spec)
             case "GET", "":
@@ -46,17 +47,18 @@ def answer(service: Service, method: str, path: str, body: bytes) -> dict[str, A
     )
 
 
-def _predict(service: Service, spec: ModelSpec, body: bytes) -> dict[str, Any]:
-    caller = Caller(time.monotonic() + service.settings.rest_timeout)
+def _predict(service: Service, spec: ModelSpec, body: bytes, caller: Caller) -> dict[str, Any]:
     try:
-        request = json.loads(body)
+        text = body.decode(json.detect_encoding(body), "surrogatepass")  # as `json.loads` would
+        check_json_values(text, service.settings.max_request_bytes // _BYTES_PER_VALUE)
+        request = json.loads(text)
         if not isinstance(request, dict):
             raise ValueError("it is no object")
         spec.signature_name = request.get("signature_name", "")
     except (ValueError, TypeError, RecursionError) as error:
         raise Refusal.invalid(f"The body is not a JSON request: {error}.") from None
     with service.admit(spec, StatusCode.INVALID_ARGUMENT) as target:
-        outputs = service.predict(target, read_inputs(request, target.signature), caller)
+        outputs = service.predict(target, read_inputs(request, target), caller)
     return write_outputs(outputs, by_row="instances" in request)
 
 

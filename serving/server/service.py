@@ -3,36 +3,22 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 
-import numpy as np
 from grpc import StatusCode
-from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef, TensorInfo
 from tensorflow_serving.apis.get_model_metadata_pb2 import GetModelMetadataResponse, SignatureDefMap
 from tensorflow_serving.apis.get_model_status_pb2 import GetModelStatusResponse
 from tensorflow_serving.apis.model_pb2 import ModelSpec
 
 from keras_copy.inference.batching import BATCHES_AT_ONCE
-from serving.protocol import DEFAULT_SIGNATURE, numpy_dtype
+from serving.protocol import DEFAULT_SIGNATURE
 from serving.runtime.saved_model import SessionModel
 from serving.server.batcher import Batcher, Caller, Tensors
 from serving.server.refusal import Refusal
 from serving.server.settings import ModelChoice, ServerSettings
+from serving.server.target import Target
 from serving.server.versions import Versions
 
 _SPARE_THREADS = 16  # To refuse calls and to report status while the queue is full.
-
-
-@dataclass(frozen=True)
-class Target:
-    """What a request's model spec came to. Holding it keeps that version alive."""
-
-    spec: ModelSpec
-    model: SessionModel
-
-    @property
-    def signature(self) -> SignatureDef:
-        return self.model.signatures[self.spec.signature_name]
 
 
 class Service:
@@ -55,23 +41,17 @@ class Service:
             raise Refusal(StatusCode.UNAVAILABLE, "The queue is full. Try again shortly.")
         try:
             used = ModelSpec(name=spec.name, version={"value": version}, signature_name=signature)
-            yield Target(used, model)
+            yield Target(used, model, self.settings.max_request_rows)
         finally:
             self._places.release()
 
     def predict(
         self, target: Target, inputs: Tensors, caller: Caller, output_filter: Sequence[str] = ()
     ) -> Tensors:
+        """Run inputs whose names and shapes `target` has checked."""
         signature = target.signature
-        check_input_names(signature, list(inputs))
-        for key, value in inputs.items():
-            _check_tensor(key, value, signature.inputs[key])
-        rows = {len(value) for value in inputs.values()}
-        if len(rows) != 1:
+        if len({len(value) for value in inputs.values()}) != 1:
             raise Refusal.invalid("All inputs must have the same number of rows.")
-        most = self.settings.max_request_rows
-        if not 1 <= max(rows) <= most:
-            raise Refusal.invalid(f"The request has {max(rows)} rows. Send 1 to {most} at once.")
         if len(set(output_filter) & set(signature.outputs)) != len(output_filter):
             known = ", ".join(sorted(signature.outputs))
             raise Refusal.invalid(f"output_filter may name each of these once: {known}.")
@@ -121,25 +101,3 @@ class Service:
                 raise Refusal.invalid(f"No version has the label {spec.version_label!r}.")
             return self._choice.labels[spec.version_label]
         return spec.version.value if spec.HasField("version") else None
-
-
-def check_input_names(signature: SignatureDef, names: Sequence[str]) -> None:
-    if set(names) != set(signature.inputs):
-        raise Refusal.invalid(
-            f"The inputs must be {sorted(signature.inputs)}, not {sorted(names)}."
-        )
-
-
-def _check_tensor(key: str, value: np.ndarray, info: TensorInfo) -> None:
-    if value.dtype != (dtype := numpy_dtype(info.dtype)):
-        names = ["string" if d.hasobject else d.name for d in (dtype, value.dtype)]
-        raise Refusal.invalid(f"The input {key} must be {names[0]}, not {names[1]}.")
-    shape = [dim.size for dim in info.tensor_shape.dim]
-    fits = info.tensor_shape.unknown_rank or (
-        len(shape) == value.ndim
-        and all(size in (-1, found) for size, found in zip(shape, value.shape, strict=True))
-    )
-    if not fits or value.ndim == 0:
-        raise Refusal.invalid(
-            f"The input {key} has the shape {list(value.shape)}. It must be {shape}, rows first."
-        )

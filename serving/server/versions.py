@@ -15,7 +15,7 @@ from typing import Literal
 
 from grpc import StatusCode
 
-from keras_copy.artifacts import PathLike
+from keras_copy.artifacts import PathLike, local_path
 from keras_copy.errors import InputError
 from serving.export.warmup import replay_warmup
 from serving.repository import Repository, is_saved_model
@@ -47,7 +47,7 @@ class Versions:
     """Loads what `choice` asks for from a run folder, a repository or a single SavedModel."""
 
     def __init__(self, path: PathLike, choice: ModelChoice) -> None:
-        self._path, self._choice = Path(path), choice
+        self._path, self._choice = local_path(path, "The model to serve"), choice
         self._repository = None if is_saved_model(path) else Repository.find(path)
         # Only `refresh` writes these two, and it replaces them whole, so readers need no lock.
         self.loaded: dict[int, SessionModel] = {}
@@ -58,7 +58,8 @@ class Versions:
             raise InputError(f"{path} has no version {missing[0]}. See `keras-copy versions`.")
         self.refresh()
         if not self.loaded or set(choice.versions) - self.loaded.keys():
-            failed = "; ".join(f"{n}: {s.message}" for n, s in self.statuses.items() if s.message)
+            problems = ((n, s.message.rstrip(".")) for n, s in self.statuses.items() if s.message)
+            failed = "; ".join(f"{number}: {message}" for number, message in problems)
             raise InputError(f"{path} cannot be served (version {failed}). Export the model again.")
 
     def watch(self, seconds: float, stop: threading.Event) -> None:

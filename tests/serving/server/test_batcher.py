@@ -95,6 +95,14 @@ def test_a_large_request_takes_turns_with_others(bench):
     assert bench.model.batches[1:] == [list("abcd"), list("wxyz"), list("efgh")]
 
 
+def test_a_reply_is_not_padded_past_the_limit(bench, monkeypatch):
+    monkeypatch.setattr("serving.server.batcher.MAX_REPLY_VALUES", 1000)
+    wide = " ".join("w" * 200)
+    assert bench.ask(wide, *"abcd") == [wide, *"abcd"]
+    with pytest.raises(Refusal, match="at 200 for each row"):
+        bench.ask(wide, *"abcde")
+
+
 def test_a_failing_request_fails_no_neighbour(bench):
     bench.hold()
     first, bad, last = (bench.queue(text) for text in ("a", "poison", "b"))

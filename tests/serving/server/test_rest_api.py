@@ -5,7 +5,10 @@ import json
 from contextlib import closing
 from http.client import HTTPConnection
 
+import numpy as np
 import pytest
+
+from serving.server.json_tensors import write_outputs
 
 
 def call(server, path, body=None):
@@ -31,6 +34,11 @@ def test_rows(server, rows):
 def test_columns(server, columns):
     expected = {"text": ["A!", "BC!"], "score": [-1, -2]}
     assert call(server, "copy:predict", {"inputs": columns}) == (200, {"outputs": expected})
+
+
+def test_a_float_has_its_shortest_spelling():
+    scores = np.float32([[0.1, -1.2345678e-20, -np.inf]])
+    assert write_outputs({"x": scores}, False) == {"outputs": [[0.1, -1.2345678e-20, -np.inf]]}
 
 
 def test_a_lone_output_has_no_name(server):
@@ -80,6 +88,9 @@ def test_status_and_metadata(server):
         ("copy:predict", b"{not json", 400),
         ("copy:predict", ["a"], 400),
         ("copy:predict", {}, 400),
+        ("copy:predict", b'{"inputs": ["\xff"]}', 400),
+        ("copy:predict", {"inputs": [["a"]]}, 400),
+        ("copy:predict", {"inputs": [["a"], "b"]}, 400),
         ("copy:predict", {"instances": []}, 400),
         ("copy:predict", {"instances": ["a"], "inputs": ["a"]}, 400),
         ("copy:predict", {"instances": [1]}, 400),
