@@ -5,6 +5,7 @@
 services:
   copy:
     image: tensorflow/serving:2.20.0
+    platform: linux/amd64  # The image has no ARM build, so Apple silicon emulates this one.
     command:
       - --model_config_file=/config/models.config
       - --allow_version_labels_for_unavailable_models=true

@@ -7,12 +7,13 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from keras_copy.artifacts import local_path
 from keras_copy.errors import InputError
 from serving.server.settings import ModelChoice, ServerSettings
 
@@ -63,6 +64,9 @@ def serve(
     ] = None,
 ) -> None:
     """Answer TensorFlow Serving's gRPC and REST requests, and follow new versions."""
+    local_path(folder, "The model to serve")
+    if write_config:
+        local_path(write_config, "--write-config")
     choice = ModelChoice(name, latest, tuple(model_version or ()), _labels(label or ()))
     settings = ServerSettings(
         host=host,
@@ -127,7 +131,12 @@ def _use_tf_serving(
     ]:
         if given:
             raise InputError(f"{option} is for the embedded server only. Leave it out.")
-    repository = Repository.find(folder).path.resolve()
+    found = Repository.find(folder)
+    _check_chosen_versions(found.folders(), choice)
+    repository = Path(found.path).resolve()
+    if settings.batch_rows < (rows := tf_serving.MIN_BATCH_ROWS):
+        note = f"Batches may hold {rows} rows, since the warm-up requests have that many."
+        print(note, file=sys.stderr)
     if config is not None:
         tf_serving.write_configs(config, f"/models/{choice.name}", choice, settings)
         print(f"Mount {config} on /config, and {repository} on /models/{choice.name}.")
@@ -140,6 +149,19 @@ def _use_tf_serving(
             _on_stop_signal(process.terminate)
     if process.returncode not in (0, -signal.SIGTERM, -signal.SIGINT):
         raise typer.Exit(1)
+
+
+def _check_chosen_versions(folders: Mapping[int, Path], choice: ModelChoice) -> None:
+    """TensorFlow Serving runs whatever it finds, so look at what it is about to load."""
+    for number in choice.versions or list(folders)[-choice.latest :]:
+        if number in folders and any(folders[number].glob("saved_model.*")):
+            from serving.runtime.graph_safety import check_graph_safety
+            from serving.runtime.saved_model import read_meta_graph
+
+            try:
+                check_graph_safety(read_meta_graph(folders[number]))
+            except InputError as error:
+                raise InputError(f"Version {number} cannot be served. {error}") from None
 
 
 def _on_stop_signal(action: Callable[[], None]) -> None:

@@ -12,6 +12,7 @@ from tensorflow.core.protobuf.meta_graph_pb2 import MetaGraphDef, SignatureDef
 
 from keras_copy.artifacts import PathLike
 from keras_copy.errors import InputError
+from serving.runtime.graph_safety import check_graph_safety
 from serving.runtime.saved_model import callable_signatures, read_meta_graph
 
 # In tensorflow-text 2.12, which servers up to 2.19 link, and still in 2.20.
@@ -59,7 +60,7 @@ def allowed_ops() -> frozenset[str]:
 
 
 def check_ops(folder: PathLike) -> None:
-    """Refuse a SavedModel that TensorFlow Serving could not run, or could not batch."""
+    """Refuse a SavedModel that TensorFlow Serving could not run or batch, or that is unsafe."""
     graph = read_meta_graph(folder)
     problems = list(_op_problems(graph))
     for name, signature in sorted(callable_signatures(graph).items()):
@@ -67,6 +68,7 @@ def check_ops(folder: PathLike) -> None:
     if problems:
         listed = "".join(f"\n- {problem}." for problem in problems)
         raise InputError(f"TensorFlow Serving could not run {Path(folder)}:{listed}")
+    check_graph_safety(graph)
 
 
 def _op_problems(graph: MetaGraphDef) -> Iterator[str]:

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
-import tensorflow_text  # noqa: F401  (registers the text ops)
 from google.protobuf.message import DecodeError
 from tensorflow.core.protobuf.meta_graph_pb2 import MetaGraphDef, SignatureDef
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
@@ -16,6 +15,7 @@ from tensorflow.python.saved_model.loader_impl import SavedModelLoader
 
 from keras_copy.artifacts import PathLike
 from keras_copy.errors import InputError
+from serving.runtime.graph_safety import check_graph_safety
 
 _TAG = "serve"
 
@@ -28,7 +28,7 @@ def read_meta_graph(folder: PathLike) -> MetaGraphDef:
     except (OSError, DecodeError) as error:
         raise InputError(f"{path} cannot be read ({error}). Export the model again.") from None
     for graph in saved.meta_graphs:
-        if list(graph.meta_info_def.tags) == [_TAG]:
+        if set(graph.meta_info_def.tags) == {_TAG}:
             return graph
     raise InputError(f"{path} has no graph with the tag {_TAG}. Export the model again.")
 
@@ -39,16 +39,19 @@ def callable_signatures(graph: MetaGraphDef) -> dict[str, SignatureDef]:
 
 
 class SessionModel:
-    """The `Engine` for a SavedModel."""
+    """The `Engine` for a SavedModel. An unsafe graph is refused before any of it runs."""
 
     batched = True
 
     def __init__(self, folder: PathLike) -> None:
+        loader = SavedModelLoader(str(Path(folder).resolve()))
+        # The loader's own copy, since the file could change between two readings.
+        check_graph_safety(loader.get_meta_graph_def_from_tags([_TAG]))
         # A search is a chain of small ops, so handing them to other threads only costs time.
         config = tf.compat.v1.ConfigProto(inter_op_parallelism_threads=-1)
         self._session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
         try:
-            loaded = SavedModelLoader(str(Path(folder).resolve())).load(self._session, [_TAG])
+            loaded = loader.load(self._session, [_TAG])
         except BaseException:
             self.close()
             raise

@@ -1,5 +1,6 @@
 """Config files and the command line for `tensorflow_model_server`. Imports no TensorFlow."""
 
+import math
 import os
 import shutil
 from pathlib import Path
@@ -11,6 +12,8 @@ from serving.server.settings import ModelChoice, ServerSettings
 BINARY = "tensorflow_model_server"
 MODEL_CONFIG = "models.config"
 BATCHING_CONFIG = "batching.config"
+MIN_BATCH_ROWS = 3
+"""The rows of an export's warm-up requests. A version that refuses them does not load."""
 
 
 def model_config(base_path: PathLike, choice: ModelChoice) -> str:
@@ -35,11 +38,13 @@ def batching_config(settings: ServerSettings) -> str:
 
     Large requests are not split, because the parts' outputs would differ in width. Padding lets
     point sets of different sizes share a batch; their models ignore what lies past `count`.
+    The queue is counted in batches, so it gets enough of them for `max_pending` requests of a row.
     """
+    rows = max(settings.batch_rows, MIN_BATCH_ROWS)
     return (
-        f"max_batch_size {{ value: {settings.batch_rows} }}\n"
+        f"max_batch_size {{ value: {rows} }}\n"
         "batch_timeout_micros { value: 1000 }\n"
-        f"max_enqueued_batches {{ value: {settings.max_pending} }}\n"
+        f"max_enqueued_batches {{ value: {math.ceil(settings.max_pending / rows)} }}\n"
         "num_batch_threads { value: 2 }\n"
         "pad_variable_length_inputs: true\n"
     )

@@ -60,6 +60,9 @@ def test_mistakes_name_the_remedy(run, server, free_port, tmp_path):
         (["query", "a", "--server", f"127.0.0.1:{free_port()}", "--retries", 0], "Start `keras"),
         (["query", "a", "--server", f"http://{server.rest_address}"], "gRPC address"),
         (["serve", tmp_path], "holds no model version"),
+        (["serve", "s3://models/copy"], "s3://models/copy is a URL"),
+        (["serve", "gs://models/copy", "--stock"], "gs://models/copy is a URL"),
+        (["serve", tmp_path, "--write-config", "s3://models/c"], "--write-config must be a path"),
         (["serve", tmp_path, "--label", "stable"], "stable=3"),
         (["serve", tmp_path, "--stock", "--batch-tokens", 9], "embedded server only"),
         (["rollback", tmp_path / "nothing"], "does not exist"),
@@ -125,6 +128,7 @@ def test_the_compose_file_finds_what_write_config_writes(run, tmp_path):
     assert 'base_path: "/models/copy"' in model_config
     assert "max_batch_size" in batching
     assert (mounts["/models/copy"] / "1").is_dir()
+    assert service["platform"] == "linux/amd64"
 
 
 def test_rollback_shows_in_versions_and_restores_the_device_model(run, tmp_path, monkeypatch):
