@@ -8,7 +8,9 @@ import typer
 
 from pipeline.cli.output import json_line, one_line
 
-Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder or a repository.")]
+Folder = Annotated[
+    Path, typer.Argument(metavar="DIR", help="A run folder, or a repository's folder or s3:// URL.")
+]
 
 
 def versions(
@@ -43,7 +45,8 @@ def rollback(
 
     repository = Repository.find(folder)
     number = repository.rollback(to)
-    run_folder = repository.path.resolve().parent
-    if (run_folder / "stages").is_dir():
-        sync_device_model(run_folder)
+    if isinstance(repository.path, Path):
+        run_folder = repository.path.resolve().parent
+        if (run_folder / "stages").is_dir():
+            sync_device_model(run_folder)
     print(f"Version {number} is now served.")

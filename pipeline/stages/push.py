@@ -25,7 +25,7 @@ class Push(Stage):
 
     def why_stale(self, inputs: dict[str, Any]) -> str | None:
         repositories = (self.run.repository, self.run.shared_repository)
-        empty = [r.path for r in repositories if r and not r.current()]
+        empty = [r.path for r in repositories if r and not r.versions()]
         return super().why_stale(inputs) or (f"{empty[0]} is empty" if empty else None)
 
     def execute(self, inputs: dict[str, Any]) -> dict[str, Any]:
@@ -61,5 +61,5 @@ class Push(Stage):
         except Withdrawn as withdrawn:
             say(f"push: {withdrawn}")
             return None
-        say(f"push: published {repository.path / str(number)}")
+        say(f"push: published {repository.path}/{number}")
         return number

@@ -1,5 +1,6 @@
 """Writing artifacts whole or not at all, and reading them back by format version."""
 
+import errno
 import json
 import os
 import re
@@ -24,12 +25,16 @@ def is_url(value: PathLike) -> bool:
     return _URL.match(os.fspath(value)) is not None
 
 
+def url_text(value: PathLike) -> str:
+    """A URL as it was typed, also after `Path` has merged its two slashes."""
+    return re.sub(r":[/\\]+", "://", os.fspath(value), count=1)
+
+
 def local_path(value: PathLike, name: str) -> Path:
     """`value` as a path on this machine. A URL is refused, in a message that calls it `name`."""
     if is_url(value):
-        url = re.sub(r":[/\\]+", "://", os.fspath(value), count=1)
         raise InputError(
-            f"{name} must be a path on this machine, and {url} is a URL. "
+            f"{name} must be a path on this machine, and {url_text(value)} is a URL. "
             "Give a local path, and copy the files to or from the URL yourself."
         )
     return Path(value)
@@ -88,25 +93,47 @@ def recover(folder: PathLike) -> None:
             path.unlink()
 
 
+@contextmanager
+def disk_errors() -> Iterator[None]:
+    """Raise a full disk as an OSError. TensorFlow, HDF5 and Beam each have their own exception."""
+    try:
+        yield
+    except InputError:  # It may quote a user's text.
+        raise
+    except Exception as error:
+        for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            if os.strerror(code) in str(error):
+                raise OSError(code, os.strerror(code)) from error
+        raise
+
+
 def write_json(path: PathLike, content: Mapping[str, Any], version: int) -> None:
     """Write `content` with its format version."""
-    text = json.dumps({"format_version": version, **content}, ensure_ascii=False, indent=1)
     with atomic_file(path) as scratch:
-        scratch.write_text(text + "\n", encoding="utf-8")
+        scratch.write_bytes(dump_json(content, version))
 
 
 def read_json(path: PathLike, version: int) -> dict[str, Any]:
     """Read what `write_json` wrote, less the version, refusing a newer format than `version`."""
-    file = local_path(path, "The file to read")
     try:
-        content = json.loads(file.read_text(encoding="utf-8"))
+        return parse_json(local_path(path, "The file to read").read_bytes(), version, str(path))
     except FileNotFoundError:
         raise InputError(f"{path} does not exist. Run the stage that writes it first.") from None
+
+
+def dump_json(content: Mapping[str, Any], version: int) -> bytes:
+    text = json.dumps({"format_version": version, **content}, ensure_ascii=False, indent=1)
+    return f"{text}\n".encode()
+
+
+def parse_json(data: bytes, version: int, name: str) -> dict[str, Any]:
+    try:
+        content = json.loads(data)
     except ValueError as error:
-        raise InputError(f"{path} is damaged ({error}). Write it again.") from None
+        raise InputError(f"{name} is damaged ({error}). Write it again.") from None
     if not isinstance(content, dict):
-        raise InputError(f"{path} was not written by keras-copy.")
-    check_version(content.pop("format_version", None), version, str(path))
+        raise InputError(f"{name} was not written by keras-copy.")
+    check_version(content.pop("format_version", None), version, name)
     return content
 
 

@@ -1,28 +1,29 @@
-"""A folder of numbered model versions, as TensorFlow Serving reads it. Imports no TensorFlow.
+"""Numbered model versions, as TensorFlow Serving reads them. Imports no TensorFlow.
 
     3/  4/            versions; a server takes the highest
     withdrawn-5/      rolled back; servers ignore names that are not numbers
     history/5.json    a record of every number ever given out
 
-Every change that a server can see is one rename, and writers take turns under a file lock.
+They lie in a folder or on S3. Writers take turns under a lock, and readers need none.
 """
 
-import fcntl
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
 
 from keras_copy import artifacts
-from keras_copy.artifacts import PathLike
+from keras_copy.artifacts import PathLike, s3
 from keras_copy.errors import InputError
+from serving.repository.bucket import BucketStorage
+from serving.repository.folder import FolderStorage
 
 FORMAT_VERSION = 1
 _WITHDRAWN = "withdrawn-"
@@ -50,40 +51,48 @@ class Repository:
     """The versions of one model. Several processes may read and write it at once."""
 
     def __init__(self, path: PathLike) -> None:
-        if "://" in str(path):
+        self._storage: FolderStorage | BucketStorage
+        if not artifacts.is_url(path):
+            self._storage = FolderStorage(Path(path))
+        elif s3.is_s3(url := artifacts.url_text(path)):
+            self._storage = BucketStorage(url)
+        else:
             raise InputError(
-                f"{path} is not a folder. Publishing needs an atomic rename, which object stores "
-                "lack: push to a local or mounted folder, and copy from there."
+                f"{url} is not a folder or an s3:// URL, and models are kept nowhere else. Use a "
+                "local or mounted folder, and copy to or from there."
             )
-        self.path = Path(path)
+        self.path: Any = self._storage.path
+        """The folder as a `Path`, or the URL as a string."""
 
     @classmethod
     def find(cls, path: PathLike) -> "Repository":
         """The repository at `path`, or that of the run folder `path`. It must hold a version."""
-        for repository in (cls(Path(path) / "serving"), cls(path)):
+        given = cls(path)
+        for repository in (cls(os.path.join(given.path, "serving")), given):
             if repository.versions():
                 return repository
-        if not Path(path).exists():
+        if isinstance(given.path, Path) and not given.path.exists():
             raise InputError(f"{path} does not exist. Give the folder that `keras-copy run` wrote.")
         raise InputError(
-            f"{path} holds no model version. Give a run folder or a model repository, and finish "
-            "`keras-copy run` there first."
+            f"{given.path} holds no model version. Give a run folder or a model repository, and "
+            "finish `keras-copy run` there first."
         )
 
     def folders(self) -> dict[int, Path]:
-        """The versions that a server can load, oldest first."""
-        return _numbered(self.path)
+        """The versions that a server can load, oldest first. Those on S3 are downloaded."""
+        live = self._live()
+        return dict(zip(live, self._storage.fetch(live.values()), strict=True))
 
     def versions(self) -> list[int]:
-        return list(self.folders())
+        return list(self._live())
 
     def current(self) -> Path | None:
-        """The version that a server takes by default."""
-        return next(reversed(self.folders().values()), None)
+        """The version that a server takes by default. One on S3 is downloaded."""
+        return next(iter(self._storage.fetch(list(self._live().values())[-1:])), None)
 
     def history(self) -> list[Version]:
         """Every version that there has been, oldest first."""
-        states: dict[int, State] = dict.fromkeys(self._record_files(), "removed")
+        states: dict[int, State] = dict.fromkeys(self._recorded(), "removed")
         states |= dict.fromkeys(self._withdrawn(), "withdrawn")
         live = self.versions()
         for number in live:
@@ -104,10 +113,10 @@ class Repository:
         """
         if keep is not None and keep < 1:
             raise InputError(f"Cannot keep {keep} versions. Keep at least 1.")
-        if not is_saved_model(export):
+        if not is_saved_model(artifacts.local_path(export, "The export")):
             raise InputError(f"{export} is not a SavedModel. Run `keras-copy export` first.")
         digest = _digest(Path(export))
-        with self._writing():
+        with self._storage.writing():
             live = self.versions()
             if live and self._record(live[-1]).get("sha256") == digest:
                 number = live[-1]
@@ -123,8 +132,8 @@ class Repository:
 
         `to` may itself be a withdrawn version, which undoes a rollback.
         """
-        with self._writing():
-            live = self.folders()
+        with self._storage.writing():
+            live = self._live()
             stored = self._withdrawn() | live
             if to is None:
                 if len(live) < 2:
@@ -133,36 +142,38 @@ class Repository:
             if to not in stored:
                 choices = ", ".join(map(str, sorted(stored)))
                 raise InputError(f"{self.path} has no version {to}. Choose one of: {choices}.")
-            if self._record(to).get("sha256") not in (None, _digest(stored[to])):
+            [folder] = self._storage.fetch([stored[to]])
+            if self._record(to).get("sha256") not in (None, _digest(folder)):
                 raise InputError(
-                    f"{stored[to]} has changed since its push. Choose another version."
+                    f"{self.path}/{stored[to]} has changed since its push. Choose another version."
                 )
             if to not in live:
-                stored[to].rename(self.path / str(to))
+                self._storage.rename(stored[to], str(to))
             # The highest goes last, so that a server never takes a version in between.
             for number in (n for n in live if n > to):
                 self._write_record(number, self._record(number) | {"withdrawn": True})
-                live[number].rename(self.path / f"{_WITHDRAWN}{number}")
+                self._storage.rename(live[number], f"{_WITHDRAWN}{number}")
             self._write_record(to, self._record(to) | {"withdrawn": False})
         return to
 
     def _publish(self, export: Path, digest: str, scores: Mapping[str, float]) -> int:
-        number = 1 + max([0, *self._record_files(), *self._withdrawn(), *self.folders()])
-        with artifacts.atomic_directory(self.path / str(number)) as scratch:
+        number = 1 + max([0, *self._recorded(), *self._withdrawn(), *self._live()])
+        with self._storage.adding(str(number)) as scratch:
             shutil.copytree(export, scratch, dirs_exist_ok=True)
             if problem := verify(scratch):
                 raise InputError(f"{export} was not pushed, because it does not run: {problem}")
             # The record goes first: a kill may then waste a number, but cannot free one.
             pushed = datetime.now(UTC).isoformat(timespec="seconds")
-            self._write_record(number, {"pushed": pushed, "sha256": digest, "scores": dict(scores)})
+            record = {"pushed": pushed, "sha256": digest, "scores": dict(scores)}
+            self._write_record(number, record, new=True)
         return number
 
     def refuse_withdrawn(self, export: PathLike) -> None:
         """Raise `Withdrawn` if this export was rolled back here."""
-        self._refuse_withdrawn(_digest(Path(export)))
+        self._refuse_withdrawn(_digest(artifacts.local_path(export, "The export")))
 
     def _refuse_withdrawn(self, digest: str) -> None:
-        for number in self._record_files():
+        for number in self._recorded():
             record = self._record(number)
             if record.get("withdrawn") and record.get("sha256") == digest:
                 raise Withdrawn(
@@ -172,37 +183,29 @@ class Repository:
 
     def _prune(self, keep: int) -> None:
         oldest = self.versions()[-keep:][0]
-        for number, folder in (self._withdrawn() | self.folders()).items():
-            if number < oldest:  # Renamed first, so that no server sees half a version.
-                shutil.rmtree(folder.rename(self.path / f"{artifacts.PARTIAL_PREFIX}{number}"))
+        for number, name in [*self._withdrawn().items(), *self._live().items()]:
+            if number < oldest:
+                self._storage.remove(name)
 
-    @contextmanager
-    def _writing(self) -> Iterator[None]:
-        try:
-            (self.path / "history").mkdir(parents=True, exist_ok=True)
-            lock = (self.path / ".lock").open("a")
-        except (PermissionError, NotADirectoryError, FileExistsError) as error:
-            raise InputError(
-                f"Cannot write to {self.path} ({error.strerror}). Give a writable folder."
-            ) from None
-        with lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)  # The system frees it when its holder dies.
-            artifacts.recover(self.path)
-            artifacts.recover(self.path / "history")
-            yield
+    def _live(self) -> dict[int, str]:
+        return _numbered(self._storage.names())
 
-    def _withdrawn(self) -> dict[int, Path]:
-        return _numbered(self.path, prefix=_WITHDRAWN)
+    def _withdrawn(self) -> dict[int, str]:
+        return _numbered(self._storage.names(), prefix=_WITHDRAWN)
 
-    def _record_files(self) -> dict[int, Path]:
-        return _numbered(self.path / "history", suffix=".json")
+    def _recorded(self) -> dict[int, str]:
+        return _numbered(self._storage.record_names(), suffix=".json")
 
     def _record(self, number: int) -> dict[str, Any]:
-        path = self.path / "history" / f"{number}.json"
-        return artifacts.read_json(path, FORMAT_VERSION) if path.exists() else {}
+        try:
+            content = self._storage.read_record(f"{number}.json")
+        except FileNotFoundError:
+            return {}
+        return artifacts.parse_json(content, FORMAT_VERSION, f"{self.path}/history/{number}.json")
 
-    def _write_record(self, number: int, record: Mapping[str, Any]) -> None:
-        artifacts.write_json(self.path / "history" / f"{number}.json", record, FORMAT_VERSION)
+    def _write_record(self, number: int, record: Mapping[str, Any], new: bool = False) -> None:
+        content = artifacts.dump_json(record, FORMAT_VERSION)
+        self._storage.write_record(f"{number}.json", content, new)
 
 
 def is_saved_model(path: PathLike) -> bool:
@@ -213,7 +216,9 @@ def resolve(path: PathLike) -> Path:
     """The SavedModel that `path` means: itself, or a repository's or run folder's served one."""
     if is_saved_model(path):
         return Path(path)
-    return list(Repository.find(path).folders().values())[-1]
+    current = Repository.find(path).current()
+    assert current  # Neither a rollback nor a push removes the last version.
+    return current
 
 
 def verify(folder: PathLike) -> str | None:
@@ -233,14 +238,10 @@ def verify(folder: PathLike) -> str | None:
     return None
 
 
-def _numbered(folder: Path, prefix: str = "", suffix: str = "") -> dict[int, Path]:
-    """The children of `folder` that are named prefix, number, suffix, in the numbers' order."""
-    found = {}
-    for path in folder.glob(f"{prefix}*{suffix}"):
-        digits = path.name.removeprefix(prefix).removesuffix(suffix)
-        if digits.isascii() and digits.isdigit():
-            found[int(digits)] = path
-    return dict(sorted(found.items()))
+def _numbered(names: Iterable[str], prefix: str = "", suffix: str = "") -> dict[int, str]:
+    """The names that are prefix, number, suffix, in the numbers' order."""
+    pattern = re.compile(f"{prefix}([0-9]+){re.escape(suffix)}")
+    return dict(sorted((int(m[1]), name) for name in names if (m := pattern.fullmatch(name))))
 
 
 def _digest(folder: Path) -> str:

@@ -8,7 +8,6 @@ import sys
 import pytest
 
 from keras_copy.errors import InputError
-from serving import repository as module
 from serving.repository import Repository, Withdrawn, resolve
 
 # Pushes argv[2] to argv[1], and dies without any clean-up at rename number argv[3].
@@ -26,20 +25,13 @@ print(repository.Repository(sys.argv[1]).push(sys.argv[2], keep=int(sys.argv[4])
 
 
 @pytest.fixture
-def export(tmp_path):
-    def make(content):
-        folder = tmp_path / "exports" / content
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / "saved_model.pb").write_text(content)
-        return folder
-
-    return make
-
-
-@pytest.fixture
-def repository(tmp_path, monkeypatch):
-    monkeypatch.setattr(module, "verify", lambda folder: None)
+def repository(request, tmp_path, unverified):
+    if getattr(request, "param", "folder") == "s3":
+        return Repository(f"{request.getfixturevalue('bucket').url}/run/serving/")
     return Repository(tmp_path / "run" / "serving")
+
+
+anywhere = pytest.mark.parametrize("repository", ["folder", "s3"], indirect=True)
 
 
 def served(repository):
@@ -65,6 +57,7 @@ def test_only_an_export_that_runs_in_a_fresh_process_is_published(toy_export, tm
     assert sorted(os.listdir(repository.path)) == [".lock", "1", "history"]
 
 
+@anywhere
 def test_the_last_n_are_kept_and_numbers_sort_as_numbers(repository, export):
     numbers = [repository.push(export(f"m{i}"), keep=3, scores={"bleu": i}) for i in range(11)]
     assert numbers == list(range(1, 12))
@@ -78,10 +71,12 @@ def test_the_last_n_are_kept_and_numbers_sort_as_numbers(repository, export):
     ]
 
 
+@anywhere
 def test_pushing_the_served_model_again_adds_nothing(repository, export):
     assert [repository.push(export(name)) for name in "aaba"] == [1, 1, 2, 3]
 
 
+@anywhere
 def test_a_rollback_holds_against_the_same_push_and_can_be_undone(repository, export):
     for name in "abc":
         repository.push(export(name))
