@@ -78,6 +78,8 @@ class PrepareReport(BaseModel):
     """Pairs that repeat another."""
     unchanged: float
     """Pairs whose target is their source."""
+    structured: float = 0
+    """Pairs whose target ends in a closing bracket, as JSON, calls and markup do."""
     unused_targets: float
     """Rows with further targets that are not trained on."""
     overlap: dict[str, float]
@@ -152,7 +154,7 @@ class PrepareReport(BaseModel):
                 "learn to finish them. Raise text.max_target_tokens.",
             ),
             (
-                self.target.median > 3 * self.source.median,
+                self._looks_swapped(),
                 f"Targets are far longer than sources (median {self.target.median} tokens against "
                 f"{self.source.median}). Check that --source and --target are not swapped.",
             ),
@@ -196,6 +198,15 @@ class PrepareReport(BaseModel):
             ),
         ]
         return [text for applies, text in checks if applies]
+
+    def _looks_swapped(self) -> bool:
+        """Whether the targets are long, free text, like the documents of a set of summaries.
+
+        Function calls and filled templates are long too, but are made of a few fixed words and
+        the source's own.
+        """
+        free_text = self.reachable["both"] < 0.5 or self.target.truncated > 0.25
+        return self.target.median > 3 * self.source.median and free_text and self.structured < 0.5
 
 
 def write_split(folder: Path, split: str, rows: Iterable[Row]) -> None:

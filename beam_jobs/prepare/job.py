@@ -33,9 +33,10 @@ from beam_jobs.prepare.shuffle import SHARD_CHARACTERS, Corpus, Rejects, size_of
 from beam_jobs.readers import ReadSettings, Reject, Row, check_rejects, read_pairs
 from beam_jobs.readers.datasets import file_groups
 from beam_jobs.readers.dictionary import read_dictionary
+from beam_jobs.runners.options import use_options
 from beam_jobs.runners.runner import Runner, gather, open_runner
 from beam_jobs.runners.workspace import Workspace
-from keras_copy.artifacts import PathLike, atomic_directory
+from keras_copy.artifacts import PathLike, atomic_directory, local_path
 from keras_copy.data.splits import source_hash
 from keras_copy.errors import InputError
 from keras_copy.pretrained.description import describe_bert
@@ -72,13 +73,15 @@ def prepare(
     `fixed_vocabulary`, no words are counted. `wordpieces` is a `vocab.txt`, and `pretrained` the
     BERT that the records are for.
     """
-    read = read or ReadSettings()
+    out, read = local_path(out, "The folder of records"), read or ReadSettings()
+    options = use_options(beam_options)
+    options.check_reachable(str(train))
     if fixed_vocabulary is None:
         pieces = read_pieces(wordpieces) if wordpieces else ()
         bert = describe_bert(pretrained) if pretrained else None
     else:
         pieces, bert = fixed_vocabulary.pieces, fixed_vocabulary.bert
-    with atomic_directory(out) as folder, open_runner(beam_options, str(folder)) as runner:
+    with atomic_directory(out) as folder, open_runner(options, str(folder)) as runner:
         workspace = runner.workspace
         held_out, rejects = {}, {}
         for split, pattern in [("dev", dev), ("test", test)]:
@@ -241,6 +244,7 @@ def _report(
         reachable={k: counts[f"rows_reachable_{k}"] / pairs for k in ("copy", "generate", "both")},
         duplicates=1 - row_counts.distinct_pairs / row_counts.pairs,
         unchanged=counts["unchanged"] / pairs,
+        structured=counts["structured"] / pairs,
         unused_targets=counts["unused_targets"] / counts["rows"],
         overlap={
             split: sum(source_hash(row.source) in row_counts.leaked for row in rows) / len(rows)

@@ -166,12 +166,13 @@ def write_shard(task: tuple[str, int, int], plan: Plan) -> ShardSummary:
     name = f"{split}-{index:05}-of-{count:05}.tfrecord.gz"
     content = b"".join(_framed(record) for record in encoded.records if record is not None)
     unchanged = sum(owned[i][1][0] == owned[i][1][1] for i in kept)
+    structured = sum(owned[i][1][1].rstrip(";`\n").endswith(("}", "]", ")", ">")) for i in kept)
     unused = sum(len(plan.read.pairs(row)) < len(row.targets) for row in rows)
     return ShardSummary(
         files=[plan.workspace.write(name, gzip.compress(content, compresslevel=2, mtime=0))],
         counts=encoded.counts
         + Counter(rows=len(written), pairs=len(kept), unchanged=unchanged)
-        + Counter(unused_targets=unused),
+        + Counter(structured=structured, unused_targets=unused),
         source_lengths=Counter(encoded.source_lengths[i] for i in kept),
         target_lengths=Counter(encoded.target_lengths[i] for i in kept),
         rejects=Rejects.save(rejects, plan.workspace, f"{split}-{index}"),

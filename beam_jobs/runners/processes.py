@@ -1,14 +1,17 @@
 """Worker processes for the embedded runner.
 
 Beam's own multi-process mode opens unauthenticated ports on every interface. These workers talk
-over pipes.
+over pipes, and do not import Beam.
 """
 
+import gc
 import os
 import signal
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import Executor
+from typing import Any
 
 _BYTES_A_PROCESS = 1536 << 20
 
@@ -30,6 +33,17 @@ def start_pool(processes: int) -> Executor:
     return ProcessPoolExecutor(
         processes, initializer=_follow, initargs=(os.getpid(),), env=environment
     )
+
+
+def run_task(function: Callable[[Any], Any], value: Any) -> Any:
+    """Tasks make millions of objects but few cycles, so collection waits until they end."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return function(value)
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _follow(parent: int) -> None:

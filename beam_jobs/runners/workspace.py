@@ -11,35 +11,15 @@ import shutil
 import struct
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from beam_jobs.readers.files import is_remote, open_raw
+from beam_jobs.readers import storage
+from keras_copy.artifacts import PARTIAL_PREFIX
 
 _OFFSET = struct.Struct("<Q")
-
-
-@contextmanager
-def create(path: str) -> Iterator[IO[bytes]]:
-    """Write a local or remote file by rename, so that a step can be killed, or run twice."""
-    folder, name = os.path.split(path)
-    scratch = os.path.join(folder, f".partial-{uuid.uuid4().hex[:8]}-{name}")
-    if is_remote(path):
-        from apache_beam.io.filesystem import CompressionTypes
-        from apache_beam.io.filesystems import FileSystems
-
-        with FileSystems.create(scratch, compression_type=CompressionTypes.UNCOMPRESSED) as file:
-            yield file
-        FileSystems.rename([scratch], [path])
-        return
-    try:
-        with open(scratch, "wb") as file:
-            yield file
-        os.replace(scratch, path)
-    finally:
-        Path(scratch).unlink(missing_ok=True)
 
 
 @dataclass(frozen=True)
@@ -47,24 +27,31 @@ class Workspace:
     """Files by name. They are pickles, so only the job's own user may be able to write there."""
 
     root: str
+    storage_flags: tuple[str, ...] = ()
+    """The Beam options that say how URLs are reached."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Every step holds a workspace, so this is how the options reach each worker process.
+        self.__dict__.update(state)
+        storage.use_beam_options(self.storage_flags)
 
     def path(self, name: str) -> str:
         return f"{self.root}/{name}"
 
     def write(self, name: str, content: bytes) -> str:
-        with create(self.path(name)) as file:
+        with storage.create(self.path(name)) as file:
             file.write(content)
         return name
 
     def read(self, name: str) -> bytes:
-        with open_raw(self.path(name)) as file:
+        with storage.open_raw(self.path(name)) as file:
             return file.read()
 
     def save(self, name: str, value: Any) -> str:
-        return self.save_parts(name, [value])
+        return self.write(name, pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
 
     def load(self, name: str) -> Any:
-        return self.load_parts(name, 0, 1)[0]
+        return pickle.loads(self.read(name))
 
     def save_parts(self, name: str, parts: Sequence[Any]) -> str:
         """Store values behind an index, so that any range of them can be read alone."""
@@ -73,19 +60,20 @@ class Workspace:
         return self.write(name, b"".join([*map(_OFFSET.pack, offsets), *blobs]))
 
     def load_parts(self, name: str, start: int, stop: int) -> list[Any]:
-        with open_raw(self.path(name)) as file:
-            file.seek(_OFFSET.size * start)
-            index = file.read(_OFFSET.size * (stop - start + 1))
-            offsets = [offset for (offset,) in _OFFSET.iter_unpack(index)]
-            file.seek(offsets[0])
-            return [pickle.loads(file.read(b - a)) for a, b in itertools.pairwise(offsets)]
+        """Fetches only these values, since every shard takes its slice of every such file."""
+        path = self.path(name)
+        index = storage.read_range(path, _OFFSET.size * start, _OFFSET.size * (stop + 1))
+        offsets = [offset for (offset,) in _OFFSET.iter_unpack(index)]
+        first = offsets[0]
+        blobs = storage.read_range(path, first, offsets[-1])
+        return [pickle.loads(blobs[a - first : b - first]) for a, b in itertools.pairwise(offsets)]
 
     def copy_into(self, name: str, target: IO[bytes]) -> None:
-        with open_raw(self.path(name)) as file:
+        with storage.open_raw(self.path(name)) as file:
             shutil.copyfileobj(file, target)
 
     def move(self, name: str, folder: Path) -> None:
-        if is_remote(self.root):
+        if storage.is_remote(self.root):
             with (folder / name).open("wb") as target:
                 self.copy_into(name, target)
         else:
@@ -93,19 +81,14 @@ class Workspace:
 
 
 @contextmanager
-def temporary_workspace(parent: str) -> Iterator[Workspace]:
-    name = f".partial-{uuid.uuid4().hex}-work"
-    remote = is_remote(parent)
-    root = f"{parent.rstrip('/')}/{name}" if remote else os.path.abspath(os.path.join(parent, name))
-    if not remote:
+def temporary_workspace(parent: str, storage_flags: Sequence[str]) -> Iterator[Workspace]:
+    root = os.path.join(parent, f"{PARTIAL_PREFIX}{uuid.uuid4().hex}-work")
+    if storage.is_remote(root):
+        storage.check_writable(root)
+    else:
+        root = os.path.abspath(root)
         os.makedirs(root)
     try:
-        yield Workspace(root)
+        yield Workspace(root, tuple(storage_flags))
     finally:
-        if remote:
-            from apache_beam.io.filesystems import FileSystems
-
-            with suppress(OSError):
-                FileSystems.delete([root + "/"])
-        else:
-            shutil.rmtree(root, ignore_errors=True)
+        storage.remove_tree(root)

@@ -3,10 +3,12 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from pipeline.cli.config_options import checked_beam_options
 from pipeline.cli.inputs import Source
 from pipeline.cli.models import Model, ModelCall
 from pipeline.cli.reading import ReadOverrides, read_settings
@@ -17,16 +19,24 @@ def bulk(
     input: Annotated[
         str, typer.Option(metavar="FILES", help="A file, folder or glob that `predict` could read.")
     ],
-    out: Annotated[str, typer.Option(metavar="FILE", help="JSON Lines; gzipped if named *.gz.")],
+    out: Annotated[
+        str, typer.Option(metavar="FILE", help="A .jsonl, .csv or .tsv file or URL, or their .gz.")
+    ],
     beam_options: Annotated[list[str] | None, typer.Argument(metavar="[-- BEAM_OPTIONS]")] = None,
     source: Source = None,
     tokens: Annotated[bool, typer.Option("--tokens", help="Add each token's origin.")] = False,
     overrides: ReadOverrides = None,
 ) -> None:
     """Write each row's id and output to a file, on this machine or on a cluster."""
+    from beam_jobs.bulk.output import output_format
     from beam_jobs.readers import ReadSettings
 
+    output_format(out)  # A wrong ending shows before the seconds that Beam takes to import.
     read = read_settings(source, None, overrides)
+    if beam := checked_beam_options(beam_options):
+        from beam_jobs.runners.options import use_options
+
+        use_options(beam)  # They may say how the model's URL is reached.
     call = ModelCall(model)  # One fixed version, whatever is pushed during the job.
     call.require_text("Use `keras-copy predict --input`.")
 
@@ -35,15 +45,16 @@ def bulk(
     count = predict_files(
         pattern=input,
         out=out,
-        load_model=partial(_load, str(call.path.resolve()), tokens),
+        load_model=partial(_load, tokens=tokens),
+        model=call.path.resolve(),
         read=read,
         trained=ReadSettings(**call.metadata.get("read", {})),
-        beam_options=beam_options or (),
+        beam_options=beam,
     )
     print(f"Wrote {count:,} rows to {out}.", file=sys.stderr)
 
 
-def _load(path: str, tokens: bool) -> Callable[[Sequence[str]], Iterator[dict[str, Any]]]:
+def _load(path: Path, tokens: bool) -> Callable[[Sequence[str]], Iterator[dict[str, Any]]]:
     import serving
 
     predictor = serving.load(path)

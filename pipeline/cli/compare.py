@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from keras_copy.artifacts import local_path
 from pipeline.cli import config_options as option
 from pipeline.cli import ready_for_precision
 from pipeline.cli.inputs import Source
@@ -37,6 +38,8 @@ def compare(
     beam_options: option.BeamOptions = None,
 ) -> None:
     """Compare several configs and seeds. They share records, and are tested by a bootstrap."""
+    local_path(out, "--out")
+
     from pipeline.config import check_bert_depth
     from pipeline.stages import comparison
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from keras_copy.artifacts import local_path
 from keras_copy.errors import InputError
 
 
@@ -68,7 +69,7 @@ def config_layers(
         (named.setdefault(section, {}) if section else named)[key] = value
     return [
         *map(read_preset, presets or ()),
-        *map(read_config_file, files or ()),
+        *(read_config_file(local_path(file, "--config")) for file in files or ()),
         named,
         parse_overrides(overrides or (), RunConfig),
     ]

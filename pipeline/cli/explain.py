@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from keras_copy.artifacts import local_path
 from keras_copy.errors import InputError
 from pipeline.cli.inputs import Input, Source, Texts
 from pipeline.cli.models import Model, ModelCall, Overrides
@@ -28,6 +29,8 @@ def explain(
     ] = None,
 ) -> None:
     """Write a page that shows where each output word came from."""
+    local_path(out, "--out")
+
     from pipeline.reports.explanation import write_explanation
 
     if out.suffix.lower() not in (".html", ".htm"):

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from keras_copy.artifacts import atomic_file
+from keras_copy.artifacts import atomic_file, local_path
 from keras_copy.errors import InputError
 
 
@@ -27,6 +27,8 @@ def generate(
     seed: Annotated[int, typer.Option(min=0, help="Use another for each split.")] = 0,
 ) -> None:
     """Write a generated task: JSON Lines for text, the Pointer Networks format for points."""
+    local_path(out, "--out")
+
     from rich.console import Console
     from rich.progress import track
 

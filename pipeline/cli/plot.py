@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from keras_copy.artifacts import local_path
 from keras_copy.errors import InputError
 from pipeline.cli.inputs import Input, Texts
 from pipeline.cli.models import Model, ModelCall
@@ -20,6 +21,8 @@ def plot(
     count: Annotated[int, typer.Option(min=1, max=200, help="How many sets to draw.")] = 12,
 ) -> None:
     """Draw a model's solution of each point set, over its label if it has one."""
+    local_path(out, "--out")
+
     from pipeline.reports.point_plots import plot_solutions
     from pipeline.tasks.points import read_sets
 

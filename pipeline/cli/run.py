@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from keras_copy.artifacts import local_path
 from pipeline.cli import EXIT_REFUSED, ready_for_precision
 from pipeline.cli import config_options as option
 from pipeline.cli.inputs import Source
@@ -37,6 +38,7 @@ def _command(name: str, summary: str) -> Callable[..., None]:
         from pipeline.config import check_bert_depth, load_config, read_config_file
         from pipeline.stages.run_folder import CONFIG, Run
 
+        local_path(out, "--out")
         beam = option.checked_beam_options(beam_options)
         named = {
             "init_from": init_from,

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from keras_copy.artifacts import local_path
 from keras_copy.errors import InputError
 from pipeline.cli.inputs import Source
 from pipeline.cli.output import json_line, native_logs_hidden
@@ -36,6 +37,9 @@ def tflite(
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
     """Convert for phones. Prints the file's size, latency and agreement with the SavedModel."""
+    if out:
+        local_path(out, "--out")
+
     from pipeline.stages.conversion import convert_and_measure
     from pipeline.stages.run_folder import STAMPS, TFLITE
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from beam_jobs.readers import input_files, open_bytes
-from beam_jobs.readers.files import is_remote
+from beam_jobs.readers.storage import is_remote
 from keras_copy.errors import InputError
 from keras_copy.pretrained.description import FILES
 

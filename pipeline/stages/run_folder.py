@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from keras_copy.artifacts import atomic_file, read_json, recover, write_json
+from keras_copy.artifacts import atomic_file, local_path, read_json, recover, write_json
 from keras_copy.errors import InputError
 from pipeline.config import RunConfig, dump_config
 from pipeline.evaluation.blessing import release_metric
@@ -52,6 +52,22 @@ class Run:
     folder: Path
     config: RunConfig
     beam_options: Sequence[str] = ()
+
+    def check_paths(self, stages: Sequence[str]) -> None:
+        """Refuse URLs where only files will do, and files where the workers need URLs."""
+        local_path(self.folder, "--out")
+        of_points = () if self.config.task == "text" else ("train", "dev", "test")
+        for name in ("wordpieces", "vectors", *of_points):
+            if path := getattr(self.config.data, name):
+                local_path(path, f"data.{name}")
+        if pretrained := self.config.model.pretrained:
+            local_path(pretrained, "model.pretrained")
+        if self.beam_options:
+            from beam_jobs.runners.options import use_options
+
+            options = use_options(self.beam_options)
+            if "prepare" in stages and self.config.task == "text":
+                options.check_reachable(self.config.data.train)
 
     @cached_property
     def task(self) -> Task:

@@ -1,11 +1,11 @@
 """Running stages in order, in one process."""
 
-import errno
 import os
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Sequence
+from contextlib import redirect_stdout
 
+from keras_copy.artifacts import disk_errors
 from keras_copy.errors import InputError
 from pipeline.console import say
 from pipeline.stages.cluster import is_chief
@@ -27,12 +27,13 @@ def run_stages(run: Run, names: Sequence[str] = tuple(STAGES), show_checks: bool
     """Bring the consecutive stages `names` up to date. Those before them must be so already."""
     # These mistakes show before anything is written, and before any training time is spent.
     run.release_metric()
+    run.check_paths(names)
     run.served()
     if "train" in names and "TF_CONFIG" in os.environ and not is_chief(run.config.train):
         _assist(run, names)
         return
     # Libraries print their progress, and standard output is for results.
-    with locked(run.folder), _disk_errors(), redirect_stdout(sys.stderr):
+    with locked(run.folder), disk_errors(), redirect_stdout(sys.stderr):
         for name in list(STAGES)[: list(STAGES).index(names[0])]:
             if reason := STAGES[name](run).why_unusable():
                 raise InputError(
@@ -68,15 +69,3 @@ def _show_checks(run: Run) -> None:
         say(f"  {label:{width}}  {value}")
     for advice in checks.advice:
         say(f"  Advice: {advice}")
-
-
-@contextmanager
-def _disk_errors() -> Iterator[None]:
-    """TensorFlow, HDF5 and Beam each report a full disk in an exception of their own."""
-    try:
-        yield
-    except Exception as error:
-        for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            if os.strerror(code) in str(error):
-                raise OSError(code, os.strerror(code)) from error
-        raise

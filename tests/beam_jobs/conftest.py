@@ -4,6 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.s3_server import bucket, s3_server  # noqa: F401
+
 WORDS = "send book call pay the a to for today tomorrow room table ticket please now".split()  # noqa: SIM905
 
 

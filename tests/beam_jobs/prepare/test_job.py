@@ -132,3 +132,23 @@ def test_a_failure_says_why_and_keeps_the_old_folder(
     with pytest.raises(InputError, match=cause):
         prepare(train=str(path), out=out)
     assert sorted(out.parent.rglob("*")) == [out, out / "old"]
+
+
+def test_long_targets_look_swapped_only_if_they_are_free_text(tmp_path, make_rows, write_rows):
+    def report_for(target):
+        rows = [{"source": name, "target": target(name, code)} for name, code in names]
+        return prepare(train=write_rows(tmp_path / "a.jsonl", rows), out=tmp_path / "out")
+
+    def looks_swapped(report):
+        assert report.target.median > 3 * report.source.median
+        return any("swapped" in advice for advice in report.advice())
+
+    # No source holds its code, so no model could write these targets in full.
+    names = [(row["source"].split()[0], f"x{row['id']}") for row in make_rows(100)]
+    calls = report_for(lambda name, code: json.dumps({"name": "call", "who": name, "id": code}))
+    stories = report_for(lambda name, code: f"It was {name} who met {code} there today.")
+    assert (looks_swapped(calls), looks_swapped(stories)) == (False, True)
+    letters = stories.model_copy(update={"reachable": stories.reachable | {"both": 0.9}})
+    assert not looks_swapped(letters)
+    cut_short = letters.target.model_copy(update={"truncated": 0.9})
+    assert looks_swapped(letters.model_copy(update={"target": cut_short}))

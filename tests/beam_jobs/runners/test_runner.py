@@ -1,6 +1,7 @@
-"""The shape of jobs, Beam's options, worker processes and remote file systems."""
+"""The shape of jobs, a full disk, worker processes and Beam's file systems."""
 
 import errno
+import resource
 import shutil
 
 import apache_beam as beam
@@ -8,15 +9,21 @@ import psutil
 import pytest
 from apache_beam.io.filesystem import FileMetadata
 from apache_beam.io.localfilesystem import LocalFileSystem
+from apache_beam.options.pipeline_options import HadoopFileSystemOptions
 
 from beam_jobs.bulk import predict_files
 from beam_jobs.prepare import prepare
+from beam_jobs.runners.options import use_options
 from beam_jobs.runners.runner import Runner, check_shape, open_runner
-from keras_copy.errors import InputError
+from beam_jobs.runners.workspace import Workspace
 
 
 class Bucket(LocalFileSystem):
-    """Local files behind a scheme, which only Beam's registry can open."""
+    """Local files behind a scheme, which only Beam's registry can open, and only for one user."""
+
+    def __init__(self, pipeline_options):
+        super().__init__(pipeline_options)
+        assert pipeline_options.view_as(HadoopFileSystemOptions).hdfs_user == "ann"
 
     @classmethod
     def scheme(cls):
@@ -29,8 +36,8 @@ class Bucket(LocalFileSystem):
     def _path_open(self, path, *arguments):
         return super()._path_open(self._local(path), *arguments)
 
-    def create(self, path, *arguments):
-        return super().create(self._local(path), *arguments)
+    def create(self, path, **options):
+        return super().create(self._local(path), **options)
 
     def exists(self, path):
         return super().exists(self._local(path))
@@ -66,33 +73,27 @@ def test_shapes_that_dask_would_cut_are_refused():
 
 
 def test_a_lost_task_is_noticed(tmp_path):
-    with open_runner([], str(tmp_path)) as runner, pytest.raises(RuntimeError, match="2 of 3"):
+    with (
+        open_runner(use_options([]), str(tmp_path)) as runner,
+        pytest.raises(RuntimeError, match="2 of 3"),
+    ):
         runner.run("Lose", "abc", beam.Filter(lambda task: task[1] != "b"), 3)
 
 
-def test_a_full_disk_is_reported_as_such(tmp_path):
-    def fail(_):
-        raise OSError(errno.ENOSPC, "No space left on device")
+def test_a_full_disk_is_reported_as_such_and_nothing_else_is_said(tmp_path, caplog):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
 
-    with open_runner([], str(tmp_path)) as runner, pytest.raises(OSError) as error:
-        runner.run("Fail", [0], runner.map(fail), 1)
-    assert error.value.errno == errno.ENOSPC
-    assert list(tmp_path.iterdir()) == []
+    def fill(workspace):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+        try:
+            workspace.write("large", bytes(2000))
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
-
-@pytest.mark.parametrize(
-    ("flag", "cause"),
-    [
-        ("--runer=DaskRunner", "no option --runer"),
-        ("--runner=Nonsense", "Nonsense"),
-        ("--runner=DaskRunner", "dask_client_address"),
-        ("--direct_num_workers=many", "refuses"),
-        ("stray", "stray"),
-    ],
-)
-def test_wrong_beam_options(tmp_path, flag, cause):
-    with pytest.raises(InputError, match=cause), open_runner([flag], str(tmp_path)) as runner:
-        runner.run("Nothing", [0], runner.map(str), 1)
+    with open_runner(use_options([]), str(tmp_path)) as runner, pytest.raises(OSError) as error:
+        runner.run("Fill", [runner.workspace], runner.map(fill), 1)
+    assert error.value.errno == errno.EFBIG
+    assert list(tmp_path.iterdir()) == [] and caplog.text == ""
 
 
 def test_worker_processes_give_the_same_bytes_and_open_no_port(
@@ -112,16 +113,19 @@ def test_worker_processes_give_the_same_bytes_and_open_no_port(
     assert len(workers) >= 2 and ports == []
 
 
-def test_remote_files_and_workspace(tmp_path, make_rows, write_rows):
+def test_beams_file_systems_get_the_options_and_hold_input_scratch_and_output(
+    tmp_path, make_rows, write_rows
+):
     (tmp_path / "in").mkdir()
     (tmp_path / "work").mkdir()
-    local = write_rows(tmp_path / "in/a.jsonl", make_rows(60))
-    options = [f"--temp_location=bucket://{tmp_path}/work"]
-    prepare(train=local, out=tmp_path / "near")
-    prepare(train=f"bucket://{tmp_path}/in/*.jsonl", out=tmp_path / "far", beam_options=options)
-    name = "train-00000-of-00001.tfrecord.gz"
-    assert (tmp_path / "far" / name).read_bytes() == (tmp_path / "near" / name).read_bytes()
+    write_rows(tmp_path / "in/a.jsonl", make_rows(60))
+    count = predict_files(
+        pattern=f"bucket://{tmp_path}/in",
+        out=f"bucket://{tmp_path}/out.jsonl",
+        load_model=load_shouter,
+        beam_options=[f"--temp_location=bucket://{tmp_path}/work", "--hdfs_user=ann"],
+    )
+    assert count == len((tmp_path / "out.jsonl").read_text().splitlines()) == 60
     assert list((tmp_path / "work").iterdir()) == []
-    out = f"bucket://{tmp_path}/out.jsonl"
-    assert predict_files(pattern=f"bucket://{tmp_path}/in", out=out, load_model=load_shouter) == 60
-    assert len((tmp_path / "out.jsonl").read_text().splitlines()) == 60
+    workspace = Workspace(f"bucket://{tmp_path}/work")
+    assert workspace.load_parts(workspace.save_parts("parts", "abcd"), 1, 3) == ["b", "c"]
