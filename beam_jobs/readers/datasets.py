@@ -2,8 +2,6 @@
 
 import logging
 import os
-import re
-import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, partial
 from typing import Any, NoReturn
@@ -16,12 +14,12 @@ from beam_jobs.readers.tables.chats import ChatTable, chat_column, system_turns
 from beam_jobs.readers.tables.columns import CHAT_SOURCE, Columns
 from beam_jobs.readers.tables.table import BadCell, Record, Table
 from keras_copy.errors import InputError
+from keras_copy.text.characters import composed
 
 Group = tuple[str, ...]
 """One file, or several that are aligned line by line."""
 
 _LOG = logging.getLogger(__name__)
-_COMBINING = re.compile("[\u0300-\u036f\u1161-\u11c2\u3099\u309a]")
 
 
 def read_pairs(pattern: str, settings: ReadSettings | None = None) -> Iterator[Row | Reject]:
@@ -268,11 +266,9 @@ def _pairs(table: Table, columns: Columns, settings: ReadSettings) -> Iterator[R
             yield row
         elif UNDECODED.search(text):
             yield reject(file, line, "invalid characters", text, "check read.encoding")
-        elif _COMBINING.search(text):  # accents stored apart, as macOS does
-            compose = partial(unicodedata.normalize, "NFC")
-            yield row._replace(source=compose(source), targets=tuple(map(compose, references)))
         else:
-            yield row
+            source, *answers = composed(source, *references)
+            yield row._replace(source=source, targets=tuple(answers))
 
 
 def _records(table: Table, names: list[str], key: str | None) -> Iterator[Record | Reject]:

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from keras_copy.training.checkpoint import TrainingSummary
     from pipeline.config import RunConfig
 
+_ROUGE = ("rougeL", "rouge1", "rouge2")
+_FAULTS = ("invented_names", "invented_numbers")
 _SAMPLES = 2
 """Dev rows whose outputs are shown at each validation."""
 
@@ -28,23 +30,9 @@ _SAMPLES = 2
 class TextTask:
     """See `Task`. Imports are late, so that predicting with a TFLite file stays light."""
 
-    row_metrics: tuple[str, ...] = (
-        "rougeL",
-        "rouge1",
-        "rouge2",
-        "exact_match",
-        "exact_text",
-        "cer",
-    )
-    lower_is_better: frozenset[str] = frozenset({"cer", "invented_numbers", "invented_names"})
-    metrics: tuple[str, ...] = (
-        *row_metrics,
-        "bleu",
-        "chrf",
-        "copy_recall",
-        "invented_names",
-        "invented_numbers",
-    )
+    row_metrics: tuple[str, ...] = (*_ROUGE, "exact_match", "exact_text", "cer")
+    lower_is_better: frozenset[str] = frozenset({"cer", *_FAULTS})
+    metrics: tuple[str, ...] = (*row_metrics, "bleu", "chrf", "copy_recall", *_FAULTS)
     data_sections: tuple[str, ...] = ("read", "text", "vocabulary")
     model_sections: tuple[str, ...] = ("text", "model")
 
@@ -52,14 +40,15 @@ class TextTask:
         self, config: "RunConfig", out: Path, start: Path | None, beam_options: Sequence[str]
     ) -> dict[str, Any] | None:
         from beam_jobs.prepare import prepare
-        from beam_jobs.readers.datasets import source_columns
+        from beam_jobs.readers.datasets import keeps_system, source_columns
 
+        settled: dict[str, Any] = {"keep_system": keeps_system(config.data.train, config.read)}
         prepare(
             train=config.data.train,
             dev=config.data.dev,
             test=config.data.test,
             out=out,
-            read=config.read,
+            read=config.read.model_copy(update=settled),
             text=config.text,
             vocabulary=config.vocabulary,
             dictionary=config.data.dictionary,
@@ -70,9 +59,9 @@ class TextTask:
             beam_options=beam_options,
             fixed_vocabulary=keras_copy.load_model(start).vocabulary if start else None,
         )
-        if not config.read.source:
-            return None
-        return {"source": source_columns(config.data.train, config.read)}
+        if config.read.source:
+            settled["source"] = source_columns(config.data.train, config.read)
+        return {key: value for key, value in settled.items() if value is not None}
 
     def choose_metric(self, records: Path) -> tuple[str, str]:
         from pipeline.evaluation.target_kinds import choose_metric

@@ -119,7 +119,7 @@ def _events(text: Text) -> Iterator[Event]:
     parser = ijson.basic_parse_coro(found, multiple_values=True)
     line, rest = 1, ""
     try:
-        for chunk in itertools.chain(text.chunks(), [None]):
+        for chunk in itertools.chain(_bracketed(text), [None]):
             rest += chunk or ""
             end = _WHOLE_STRINGS.match(rest).end() if chunk is not None else len(rest)  # type: ignore[union-attr]
             whole, rest = _LEXEME.sub(_strict, rest[:end]), rest[end:]
@@ -133,6 +133,16 @@ def _events(text: Text) -> Iterator[Event]:
         parser.close()
     except (ijson.JSONError, json.JSONDecodeError) as error:
         raise _invalid(text, line, str(error).partition("\n")[0]) from None
+
+
+def _bracketed(text: Text) -> Iterator[str]:
+    """The text, in brackets if it is objects with commas between them, as cut from an array."""
+    head = text.head.lstrip()
+    try:
+        bare = head[0] == "{" and head[DECODER.raw_decode(head)[1] :].lstrip().startswith(",")
+    except _INVALID:
+        bare = False
+    return itertools.chain("[", text.chunks(), "]") if bare else text.chunks()
 
 
 def _strict(match: re.Match[str]) -> str:

@@ -58,3 +58,9 @@ def test_an_array_on_one_line_may_be_longer_than_a_row(write, pairs):
     row = {"source": 'x\\"y' + "z" * 100_000, "target": "t"}
     content = json.dumps([row] * (MAX_ROW_CHARACTERS // 100_000 + 5))
     assert pairs(write("a.json", content)) == [tuple(row.values())] * 165
+
+
+@pytest.mark.parametrize("end", ["", ",\n"])
+def test_objects_cut_from_an_array_need_no_brackets(write, pairs, end):
+    rows = [json.dumps({"source": text, "target": "t"}, indent=1) for text in "ab"]
+    assert pairs(write("a.json", ",\n".join(rows) + end)) == [("a", "t"), ("b", "t")]
