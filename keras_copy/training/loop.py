@@ -18,6 +18,7 @@ from keras_copy.models.text_model import TextModel
 from keras_copy.settings import DecodeSettings, TrainSettings
 from keras_copy.training.averaging import WeightAverage, set_trained_weights, trained_weights
 from keras_copy.training.checkpoint import TrainingSummary, restore_checkpoint, save_checkpoint
+from keras_copy.training.devices import describe_device
 from keras_copy.training.monitor import Monitor
 from keras_copy.training.optimizers import compile_model
 from keras_copy.training.precision import chosen_policy, products_in
@@ -74,6 +75,7 @@ def train(
     quiet = quiet or not replicas.is_chief
     policy = chosen_policy(settings.precision)
     with Monitor(logs, quiet) as monitor, products_in(model, policy):
+        monitor.say(describe_device(model.distribute_strategy.num_replicas_in_sync))
         driver = _Driver(budget, replicas, _batches(dev, settings).cache(), monitor, folder)
         driver.set_model(model)
         driver.restore()
