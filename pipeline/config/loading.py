@@ -12,6 +12,7 @@ from keras_copy.errors import InputError
 from keras_copy.points.settings import check_architecture, check_decoding
 from keras_copy.pretrained.description import check_depth, count_layers
 from keras_copy.settings import CUTTING_UNITS, ModelSettings
+from pipeline.config.limited_yaml import MOST_BYTES, load_yaml
 from pipeline.config.overrides import Layer, merge
 from pipeline.config.schema import RunConfig
 from pipeline.config.validation import validate
@@ -48,6 +49,8 @@ def load_config(*layers: Mapping[str, Any]) -> RunConfig:
         check_decoding(config.decode)
     _check_units(config)
     locate_head(config.model.mechanism)
+    if config.init_from:
+        ExportedModel.find(config.init_from).find_own_head()
     return config
 
 
@@ -104,7 +107,14 @@ def read_preset(name: str) -> Layer:
 def read_config_file(path: Path) -> Layer:
     """A YAML file's settings, with its relative paths taken from its own folder."""
     try:
-        content = yaml.safe_load(path.read_bytes()) or {}
+        with path.open("rb") as file:
+            data = file.read(MOST_BYTES + 1)
+        if len(data) > MOST_BYTES:
+            raise InputError(
+                f"{path} is larger than {MOST_BYTES >> 20} MiB, the limit of a config file. "
+                "Give --config the settings, and --train the data."
+            )
+        content = load_yaml(data) or {}
     except OSError as error:
         raise InputError(f"Cannot read the config file {path}: {error.strerror}.") from None
     except yaml.MarkedYAMLError as error:

@@ -7,6 +7,7 @@ import yaml
 from pydantic import BaseModel
 
 from keras_copy.errors import InputError
+from pipeline.config.limited_yaml import MOST_BYTES, MOST_DEPTH, MOST_VALUES, PastLimit, load_yaml
 
 Layer = dict[str, Any]
 """Part of a config, nested as in YAML and not yet validated."""
@@ -18,7 +19,7 @@ def parse_overrides(assignments: Iterable[str], schema: type[BaseModel]) -> Laye
     for assignment in assignments:
         key, equals, text = assignment.partition("=")
         path = key.strip().split(".")
-        if not equals or not all(path):
+        if not equals or not all(path) or len(path) > MOST_DEPTH:
             raise InputError(f"--set {assignment}: write key=value, as in --set decode.beam=8.")
         value = _parse_value(assignment, text, _annotation(schema, path))
         if path == ["decode", "names"] and text.startswith("@"):
@@ -50,7 +51,17 @@ def _read_lines(path: str) -> list[str]:
     from beam_jobs.readers import ReadSettings, read_sources
 
     rows = read_sources(path, ReadSettings(format="lines"), None)
-    return [row.source.strip() for row in rows if row.source.strip()]
+    lines, size = [], 0
+    for line in filter(None, (row.source.strip() for row in rows)):
+        lines.append(line)
+        size += len(line.encode())
+        # Half of each limit, so that the run's config.yaml, which lists them, can be read again.
+        if len(lines) > MOST_VALUES // 2 or size > MOST_BYTES // 2:
+            raise InputError(
+                f"{path} has more than {MOST_VALUES // 2:,} names or {MOST_BYTES // 2 >> 20} MiB "
+                "of them. Give fewer."
+            )
+    return lines
 
 
 def _annotation(schema: type[BaseModel], path: list[str]) -> Any:
@@ -69,9 +80,11 @@ def _parse_value(assignment: str, text: str, annotation: Any) -> Any:
     kinds = {get_origin(kind) for kind in (annotation, *get_args(annotation))}
     if text.startswith(("[", "{")) and kinds & {tuple, dict}:
         try:
-            # The base loader keeps `no` and `007` as they were written.
-            return yaml.load(text, yaml.BaseLoader)
-        except yaml.YAMLError:
+            return load_yaml(text, as_text=True)
+        except PastLimit as error:
+            key = assignment.partition("=")[0]
+            raise InputError(f"--set {key}: {error.problem}. Give a plain list or table.") from None
+        except (yaml.YAMLError, UnicodeError):
             raise InputError(
                 f"--set {assignment}: write a list as [a, b] and a table as {{a: 1}}."
             ) from None

@@ -11,6 +11,7 @@ from keras_copy.errors import InputError
 from pipeline.config.overrides import section_of
 
 Schema = TypeVar("Schema", bound=BaseModel)
+_MOST_FAULTS, _LONGEST_VALUE = 20, 200
 
 
 def validate(schema: type[Schema], content: Mapping[str, Any]) -> Schema:
@@ -18,7 +19,8 @@ def validate(schema: type[Schema], content: Mapping[str, Any]) -> Schema:
     try:
         return schema.model_validate(content)
     except ValidationError as error:
-        raise InputError("\n".join(_explain(schema, fault) for fault in error.errors())) from None
+        lines = (_explain(schema, fault) for fault in error.errors()[:_MOST_FAULTS])
+        raise InputError("\n".join(lines)) from None
 
 
 def setting_names(schema: type[BaseModel]) -> Iterator[str]:
@@ -38,12 +40,17 @@ def _explain(schema: type[BaseModel], fault: ErrorDetails) -> str:
             name += f".{key}"
         return f"{name} is not a setting. {_suggest(schema, name)}"
     if fault["type"] == "model_type":
-        return f"{name}={value!r}: this is a section. {_suggest(schema, name + '.')}"
+        return f"{name}={_brief(value)}: this is a section. {_suggest(schema, name + '.')}"
     reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it must")
     if fault["type"] == "string_type":
         reason += ", so put it in quotes"
-    subject = name if isinstance(value, Mapping) else f"{name}={value!r}"
+    subject = name if isinstance(value, Mapping) else f"{name}={_brief(value)}"
     return f"{subject}: {reason}." if subject else f"{reason}."
+
+
+def _brief(value: Any) -> str:
+    shown = repr(value)
+    return shown[:_LONGEST_VALUE] + "…" * (len(shown) > _LONGEST_VALUE)
 
 
 def _suggest(schema: type[BaseModel], name: str) -> str:

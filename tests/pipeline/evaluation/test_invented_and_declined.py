@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-from pipeline.config import RunConfig, parse_overrides
 from pipeline.evaluation.declining import quality_by_share
 from pipeline.evaluation.faithfulness import invented
 
@@ -23,9 +22,3 @@ def test_each_threshold_is_scored_as_it_is_written():
         [-0.5, 75, pytest.approx(60)],
         [-1e9, 100, 45],
     ]
-
-
-def test_names_can_come_from_a_file(tmp_path):
-    (tmp_path / "names.txt").write_bytes("Smith, Jones & Co\r\n\r\n周杰伦\r\n".encode("utf-16"))
-    layer = parse_overrides([f"decode.names=@{tmp_path}/names.txt"], RunConfig)
-    assert layer == {"decode": {"names": ["Smith, Jones & Co", "周杰伦"]}}

@@ -7,6 +7,7 @@ from keras_copy.errors import InputError
 from pipeline.config import (
     RunConfig,
     dump_config,
+    limited_yaml,
     load_config,
     parse_overrides,
     preset_names,
@@ -16,6 +17,12 @@ from pipeline.config import (
 )
 
 DATA = {"data": {"train": "/data/pairs.csv"}}
+DEEP_BY_ALIASES = b"k0: &k0 x\n" + b"".join(
+    b"k%d: &k%d [*k%d]\n" % (i + 1, i + 1, i) for i in range(30)
+)
+WIDE_BY_ALIASES = b"k0: &k0 {a: 1}\n" + b"".join(
+    b"k%d: &k%d {<<: [%s]}\n" % (i + 1, i + 1, b"*k%d, " % i * 30) for i in range(8)
+)
 
 
 def with_settings(*assignments):
@@ -60,6 +67,10 @@ def test_values_take_their_fields_types():
         ("model.frozen_layers=2", "set pretrained"),
         ("model.decoder_layers=2", "set decoder_layers to 1"),
         ("init_from=/no/such/run", "/no/such/run does not exist"),
+        pytest.param("decode.banned=" + "[" * 9000, "decode.banned: values are nested", id="deep"),
+        pytest.param("a." * 5000 + "a=1", "write key=value", id="deep key"),
+        ("decode.banned=[\udcff]", "write a list as [a, b]"),
+        ("decode.banned=[&a [*a]]", "write a list as [a, b]"),
         ("data.train=", "Give --train FILE"),
     ],
 )
@@ -76,12 +87,49 @@ def test_a_mistake_names_the_field_and_the_remedy(assignment, message):
         (b"a: \xff\xfe\xfd", "UTF-8"),
         (b"format_version: 99", "Upgrade keras-copy"),
         (b"a: !!python/name:os.getcwd", "line 1"),
+        pytest.param(b"a: " + b"[" * 9000, "line 1: values are nested more than 20", id="deep"),
+        pytest.param(DEEP_BY_ALIASES, "nested more than 20", id="deep by aliases"),
+        pytest.param(WIDE_BY_ALIASES, "aliases stand for over 100,000", id="wide by aliases"),
+        pytest.param(b"a: &a " + b"x" * 60_000 + b"\nb: [*a, *a]", "line 2: aliases", id="long"),
+        (b"a: &a [*a]", r"the alias \*a names no value"),
+        (b"train:\n  steps: 2031-02-30", "line 2: YAML takes the value for a timestamp"),
+        (b"a: !!bool perhaps", "line 1: YAML takes the value for a bool"),
+        (b"a: !!timestamp x", "line 1: YAML takes the value for a timestamp"),
+        pytest.param(b"a: 0x" + b"f" * 9000, "more than 100 digits", id="long number"),
     ],
 )
 def test_a_bad_file_is_named(tmp_path, content, message):
     (tmp_path / "bad.yaml").write_bytes(content)
     with pytest.raises(InputError, match=f"bad.yaml.*{message}"):
         read_config_file(tmp_path / "bad.yaml")
+
+
+def test_a_file_that_never_ends_or_has_too_many_values_is_refused(tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="/dev/zero is larger than 16 MiB"):
+        read_config_file(Path("/dev/zero"))
+    monkeypatch.setattr(limited_yaml, "MOST_VALUES", 50)
+    (tmp_path / "c.yaml").write_text("decode: {banned: [" + "a, " * 50 + "]}")
+    with pytest.raises(InputError, match=r"c\.yaml, line 1: there are more than 50 values"):
+        read_config_file(tmp_path / "c.yaml")
+
+
+def test_ordinary_aliases_work_in_a_file_from_notepad(tmp_path):
+    text = "decode:\r\n  banned: &names [Ada, 周杰伦 🙂]\r\n  names: *names\r\n"
+    for encoding in ("utf-8-sig", "utf-16"):
+        (tmp_path / "c.yaml").write_bytes(text.encode(encoding))
+        decode = load_config(DATA, read_config_file(tmp_path / "c.yaml")).decode
+        assert decode.names == decode.banned == ("Ada", "周杰伦 🙂")
+
+
+def test_a_message_shows_only_the_start_of_a_long_value():
+    with pytest.raises(InputError, match=r"^decode\.beam='x{199}…: "):
+        with_settings("decode.beam=" + "x" * 9000)
+
+
+def test_names_can_come_from_a_file(tmp_path):
+    (tmp_path / "names.txt").write_bytes("Smith, Jones & Co\r\n\r\n周杰伦\r\n".encode("utf-16"))
+    layer = parse_overrides([f"decode.names=@{tmp_path}/names.txt"], RunConfig)
+    assert layer == {"decode": {"names": ["Smith, Jones & Co", "周杰伦"]}}
 
 
 def test_later_layers_win_key_by_key_and_the_later_budget_holds():
@@ -114,5 +162,5 @@ def test_every_preset_loads_and_changes_something():
 
 
 def test_the_reference_page_is_current():
-    page = (Path(__file__).parents[2] / "docs/config.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs/config.md").read_text(encoding="utf-8")
     assert page == reference.refreshed(page), reference.MARKER
