@@ -1,6 +1,9 @@
 """Models in `.keras` files."""
 
+import json
 import zipfile
+import zlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +14,13 @@ import keras_copy.points.model  # noqa: F401  (registers the classes with Keras)
 from keras_copy.artifacts import PathLike, atomic_file
 from keras_copy.errors import InputError
 from keras_copy.models.copy_model import CopyModel, transfer_weights
+
+_MOST_CONFIG_BYTES = 1 << 28
+_KERAS_PARTS = (
+    "keras", "keras.constraints", "keras.initializers", "keras.layers", "keras.regularizers",
+    "keras.src.models.functional",
+)  # fmt: skip
+_RUN_CODE = ("FlaxLayer", "JaxLayer", "Lambda", "TFSMLayer", "TorchModuleWrapper")
 
 
 def save_model(model: CopyModel, path: PathLike) -> None:
@@ -23,9 +33,67 @@ def save_model(model: CopyModel, path: PathLike) -> None:
 
 
 def load_model(path: PathLike) -> Any:
-    """Read a `.keras` file. A model with a head of your own imports that head's module."""
+    """Read a `.keras` file that holds a `CopyModel`, and run no code that the file brings.
+
+    A model with a head of your own imports that head's module, if `check_stored_head` allows it.
+    """
     if not Path(path).is_file():
         raise InputError(f"{path} does not exist. Train a model first.")
-    if not zipfile.is_zipfile(path):
-        raise InputError(f"{path} is not a whole .keras file. Copy or train it again.")
-    return keras.saving.load_model(path, compile=False)
+    if Path(path).suffix != ".keras":  # By any other name, Keras would read another format.
+        raise InputError(f"{path} does not end in .keras. Give a run's model.keras.")
+    try:
+        _check_classes(path)
+        return keras.saving.load_model(path, compile=False, safe_mode=True)
+    except InputError:
+        raise
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        LookupError,
+        RecursionError,
+        TypeError,
+        ValueError,
+    ) as error:
+        reason = " ".join(str(error).split())[:200]
+        raise InputError(
+            f"{path} is not a whole .keras file ({reason}). Copy or train it again."
+        ) from error
+
+
+def _check_classes(path: PathLike) -> None:
+    """Keras's safe mode still imports some packages, and calls Keras's own functions, by name."""
+    with zipfile.ZipFile(path) as archive, archive.open("config.json") as file:
+        config = dict(json.loads(file.read(_MOST_CONFIG_BYTES))) | {"compile_config": None}
+    registered = keras.saving.get_registered_object
+    kind = registered(config.get("registered_name"))
+    if not (isinstance(kind, type) and issubclass(kind, CopyModel)):
+        raise InputError(
+            f"{path} holds a {config['class_name']}, which is no model of keras-copy. "
+            "Give a run's model.keras, or a file that save_model wrote."
+        )
+    for part in _objects(config):
+        name, module = part["class_name"], part.get("module")
+        if name == "function":
+            known = registered(part["config"]) is not None
+        elif found := registered(part.get("registered_name")):
+            known = found.__name__ == name
+        elif name.startswith("__"):
+            known = name in ("__keras_tensor__", "__tuple__")
+        else:
+            known = module in _KERAS_PARTS and name not in _RUN_CODE
+        if not known:
+            raise InputError(
+                f"{path} holds a {name} from {module}, which could run code. If it is your own, "
+                "register it with keras.saving.register_keras_serializable before loading."
+            )
+
+
+def _objects(config: Any) -> Iterator[dict[str, Any]]:
+    """Everything in `config` that Keras would turn into an object."""
+    if isinstance(config, dict):
+        if "class_name" in config:
+            yield config
+        config = list(config.values())
+    if isinstance(config, list):
+        for value in config:
+            yield from _objects(value)

@@ -10,6 +10,7 @@ from keras import ops
 from keras_copy.artifacts import PathLike, check_version
 from keras_copy.data.features import OPTIONAL_FEATURES, TARGET_FEATURES, feature_names
 from keras_copy.errors import InputError
+from keras_copy.heads.lookup import check_stored_head
 from keras_copy.heads.pointer import Pointer
 from keras_copy.layers.base import register
 from keras_copy.layers.embedders import TextEmbedder
@@ -133,10 +134,12 @@ class TextModel(CopyModel):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "TextModel":
         check_version(config.get("format_version"), FORMAT_VERSION, "This model")
+        settings = ModelSettings(**ModelSettings.complete(config["settings"]))
+        check_stored_head(settings.mechanism)
         return cls(
             Vocabulary.from_json(config["vocabulary"]),
             TextSettings(**config["text"]),
-            ModelSettings(**ModelSettings.complete(config["settings"])),
+            settings,
             name=config["name"],
         )
 

@@ -1,23 +1,36 @@
 """The `keras-copy` command. Each command has a module here, and imports heavy things when run."""
 
+import os
+import sys
+
+# `python -m` looks in the current folder first, where a stranger's run folder could answer the
+# imports below. A checkout that is not installed needs it.
+if sys.argv[:1] == ["-m"] and "pipeline.cli" in sys.orig_argv and not sys.flags.safe_path:  # noqa: SIM102
+    if not os.path.samefile(os.curdir, os.path.join(os.path.dirname(__file__), "../..")):
+        del sys.path[0]
+
 import errno
 import io
 import logging
-import os
-import sys
-from collections.abc import Sequence
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module, metadata
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
 from keras_copy.errors import InputError
 from keras_copy.hardware import ONEDNN, has_bfloat16
+from keras_copy.heads.lookup import TRUSTED
 
 EXIT_FAILURE = 1
 EXIT_MISTAKE = 2
 EXIT_REFUSED = 3
 _USER_SET_ONEDNN = ONEDNN in os.environ
+_SAFE_PATH = "PYTHONSAFEPATH"
 
 # "module:function", in the order of --help. The function's name is the command's.
 COMMANDS: tuple[str, ...] = (
@@ -50,7 +63,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # Whatever the locale, as input is read.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        build_app()(args=arguments, prog_name="keras-copy")
+        with _trusting_only_the_arguments():
+            build_app()(args=arguments, prog_name="keras-copy")
     except InputError as error:
         _fail(str(error), EXIT_MISTAKE)
     except OSError as error:
@@ -62,8 +76,32 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _fail(f"{error.filename}: {error.strerror}. Check the path and its rights.", EXIT_MISTAKE)
 
 
+@contextmanager
+def _trusting_only_the_arguments() -> Iterator[None]:
+    """Workers start as `python -m`, and would otherwise import from the current folder."""
+    before = os.environ.get(_SAFE_PATH, "")
+    os.environ[_SAFE_PATH] = "1"
+    try:
+        yield
+    finally:
+        os.environ[_SAFE_PATH] = before
+        TRUSTED.clear()
+
+
+class _Commands(TyperGroup):
+    """Escapes the parser's own messages, which quote arguments such as a glob's file names."""
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except typer.TyperException as error:
+            error.message = _escaped(error.message)
+            raise
+
+
 def build_app() -> typer.Typer:
     app = typer.Typer(
+        cls=_Commands,
         add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
@@ -98,6 +136,8 @@ def quiet_libraries() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     # oneDNN announces itself at any log level, and measured no faster on these small products.
     os.environ.setdefault(ONEDNN, "0")
+    # Otherwise TensorFlow takes nearly all of a GPU's memory at its first use.
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     os.environ["KERAS_BACKEND"] = "tensorflow"
     if os.environ["TF_CPP_MIN_LOG_LEVEL"] != "0":
         for name in ("absl", "apache_beam", "tensorflow"):
@@ -113,5 +153,14 @@ def ready_for_precision(*precisions: str) -> None:
 
 
 def _fail(message: str, status: int) -> NoReturn:
-    print(f"Error: {message}", file=sys.stderr)
+    # Our own line breaks follow a sentence or a quotation, or start an item of a list. Later lines
+    # are indented, so that a file's name cannot pose as a message of its own.
+    lines = re.split(r"(?<=[.?:'\"])\n|\n(?=  )", message)
+    print("Error:", "\n  ".join(map(_escaped, lines)), file=sys.stderr)
     sys.exit(status)
+
+
+def _escaped(text: str) -> str:
+    """Control codes, line breaks and marks of direction, written as Python writes them."""
+    hidden = ("Cc", "Cf", "Cs", "Zl", "Zp")
+    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in hidden else c for c in text)

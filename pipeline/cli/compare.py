@@ -9,6 +9,7 @@ from pipeline.cli import config_options as option
 from pipeline.cli import ready_for_precision
 from pipeline.cli.inputs import Source
 from pipeline.cli.output import json_line, print_table
+from pipeline.own_heads import trust_heads
 
 
 def compare(
@@ -53,6 +54,7 @@ def compare(
         "train.minutes": minutes,
         "train.steps": steps,
     }
+    trust_heads([*" ".join(variants or ()).split(), *(overrides or ())])
     layers = option.config_layers(presets, files, named, overrides)
     configs = comparison.variant_configs(layers, variants)
     for config in configs.values():

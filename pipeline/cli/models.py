@@ -8,6 +8,7 @@ import typer
 
 from keras_copy.errors import InputError
 from pipeline.cli.inputs import is_typed
+from pipeline.own_heads import take_heads
 
 Model = Annotated[
     Path, typer.Argument(help="A run folder (its served version), a SavedModel or a .tflite file.")
@@ -31,7 +32,7 @@ class ModelCall:
         from serving.repository import resolve
         from serving.runtime.metadata import read_metadata
 
-        self._decode, self._reading = _parse_settings(overrides or [])
+        self._decode, self._reading = _parse_settings(take_heads(overrides))
         if columns:
             self._reading["source"] = columns
         self.path = model if model.is_file() or model.suffix == ".tflite" else resolve(model)

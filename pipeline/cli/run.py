@@ -11,6 +11,7 @@ from pipeline.cli import EXIT_REFUSED, ready_for_precision
 from pipeline.cli import config_options as option
 from pipeline.cli.inputs import Source
 from pipeline.cli.output import print_table
+from pipeline.own_heads import trust_heads
 
 if TYPE_CHECKING:
     from pipeline.stages.run_folder import Run
@@ -51,6 +52,7 @@ def _command(name: str, summary: str) -> Callable[..., None]:
             "train.minutes": minutes,
             "train.steps": steps,
         }
+        trust_heads([mechanism, *(overrides or ())])
         layers = option.config_layers(presets, files, named, overrides)
         names_data = any(
             isinstance(d := layer.get("data"), dict) and "train" in d for layer in layers

@@ -11,6 +11,7 @@ from keras_copy.errors import InputError
 from pipeline.cli.inputs import Source
 from pipeline.cli.output import json_line, native_logs_hidden
 from pipeline.cli.reading import ReadOverrides, given_reading
+from pipeline.own_heads import take_heads
 
 
 class Quantize(StrEnum):
@@ -49,7 +50,7 @@ def tflite(
         out = folder / (TFLITE if quantize is Quantize.none else f"model-{quantize}.tflite")
     if out.suffix != ".tflite":
         raise InputError(f"--out {out}: give a file name that ends in .tflite.")
-    reading = given_reading(overrides) | ({"source": source} if source else {})
+    reading = given_reading(take_heads(overrides)) | ({"source": source} if source else {})
     with native_logs_hidden():
         figures = convert_and_measure(folder, out, quantize.value, input, reading, rows)
     if as_json:
