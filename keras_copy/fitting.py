@@ -16,8 +16,8 @@ from keras_copy.errors import InputError
 from keras_copy.models.text_model import TextModel, build_model
 from keras_copy.pretrained.description import describe_bert
 from keras_copy.settings import ModelSettings, TextSettings, TrainSettings, VocabularySettings
-from keras_copy.text.characters import composed
 from keras_copy.text.counting import build_vocabulary, count_whole_words, count_words
+from keras_copy.text.normal_form import composed
 from keras_copy.text.piece_lists import learn_pieces, read_pieces
 from keras_copy.text.tokenizer import Window
 from keras_copy.text.words import Dictionary, FoldedDictionary, Pair

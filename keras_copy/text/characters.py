@@ -3,7 +3,6 @@
 Both mappings are one code point to one, so spans stay exact and a graph needs only a table.
 """
 
-import re
 import unicodedata
 from bisect import bisect_right
 from enum import IntEnum
@@ -17,7 +16,6 @@ PAGE = 128
 SEPARATORS = ".,:/'"
 HYPHENS = "-‐‑–−"
 MAGNITUDES = "十百千万亿萬億"
-_COMBINING = re.compile("[\u0300-\u036f\u1161-\u11c2\u3099\u309a]")
 _END_OF_UNICODE = 0x110000
 _END_OF_ALPHABETS = 0x20000
 _LINE_BREAKS = "\n\v\f\r\x85\u2028\u2029"
@@ -55,13 +53,6 @@ class Table(NamedTuple):
 def fold(text: str) -> str:
     """Remove case and width, keeping the number of code points."""
     return text.lower() if text.isascii() else text.translate(_folds())
-
-
-def composed(*texts: str) -> tuple[str, ...]:
-    """A training row's texts, in NFC if one of them stores its accents apart, as macOS does."""
-    if any(map(_COMBINING.search, texts)):
-        return tuple(unicodedata.normalize("NFC", text) for text in texts)
-    return texts
 
 
 def token_class(character: str) -> Class:
