@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 import tensorflow as tf
+from tensorflow.lite.python.schema_py_generated import BufferT, ModelT
 from tensorflow.lite.tools import flatbuffer_utils
 
 from keras_copy.artifacts import PathLike, atomic_file
@@ -53,18 +54,19 @@ def write_tflite(
         converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
         if quantize == "int8":
             converter.optimizations = [tf.lite.Optimize.DEFAULT]
-        flatbuffer = _put_default_first(converter.convert())
+        converted = flatbuffer_utils.read_model_from_bytearray(converter.convert())
+    _put_default_first(converted)
+    converted.buffers = [_AlignedBuffer(buffer.data) for buffer in converted.buffers]
     with atomic_file(path) as scratch:
-        scratch.write_bytes(flatbuffer)
+        scratch.write_bytes(flatbuffer_utils.convert_object_to_bytearray(converted))
         append_metadata(scratch, {**about, "quantize": quantize})
 
 
-def _put_default_first(flatbuffer: bytes) -> bytes:
+def _put_default_first(model: ModelT) -> None:
     """Make `serving_default` the first subgraph, and its `text` the first output.
 
     A caller that names no signature gets those, and the converter sorts signatures by name.
     """
-    model = flatbuffer_utils.read_model_from_bytearray(flatbuffer)
     model.signatureDefs.sort(key=lambda s: s.signatureKey.decode() != DEFAULT_SIGNATURE)
     default, subgraphs = model.signatureDefs[0], model.subgraphs
     # Ops refer to loops and branches by their index, but never to a signature's subgraph.
@@ -74,4 +76,16 @@ def _put_default_first(flatbuffer: bytes) -> bytes:
     first.subgraphIndex, default.subgraphIndex = index, 0
     text = [output.tensorIndex for output in default.outputs if output.name == b"text"]
     subgraphs[0].outputs = sorted(subgraphs[0].outputs, key=lambda tensor: tensor not in text)
-    return flatbuffer_utils.convert_object_to_bytearray(model)
+
+
+class _AlignedBuffer(BufferT):
+    """Starts at a multiple of 16 bytes. LiteRT copies an unaligned constant, with a warning."""
+
+    def __init__(self, data: Any) -> None:
+        super().__init__()
+        self.data = data
+
+    def Pack(self, builder: Any) -> int:
+        if self.data is not None:
+            builder.Prep(16, len(self.data))
+        return super().Pack(builder)

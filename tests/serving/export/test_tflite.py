@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
-from ai_edge_litert.schema_py_generated import Model
+from ai_edge_litert.schema_py_generated import Buffer, Model
 
 from serving.export.tflite import write_tflite
 
@@ -25,7 +25,10 @@ def test_a_caller_that_names_no_signature_gets_the_default_text(tmp_path):
         "serving_default": repeat(lambda n: n * 2, ["text", "begin", "score", "tokens"]),
     }
     write_tflite(SimpleNamespace(weights=[]), signatures, path := tmp_path / "m.tflite", "none", {})
-    model = Model.GetRootAs(path.read_bytes())
+    model = Model.GetRootAs(content := path.read_bytes())
+    start = np.frombuffer(content, np.uint8).ctypes.data
+    buffers = filter(Buffer.DataLength, map(model.Buffers, range(model.BuffersLength())))
+    assert {(buffer.DataAsNumpy().ctypes.data - start) % 16 for buffer in buffers} == {0}
     first = model.SignatureDefs(0)
     assert (first.SignatureKey(), first.SubgraphIndex()) == (b"serving_default", 0)
     assert model.Subgraphs(0).Name() == b"serving_default"
