@@ -78,7 +78,8 @@ class Batcher:
     def run(self, model: Model, signature: str, inputs: Tensors, caller: Caller) -> Tensors:
         """What `model.run` would give. All inputs have the same rows, at least one."""
         tokens = _count_tokens(inputs)
-        pieces = list(self._split(tokens))
+        # The longest first: it is the widest, and shows at once if the reply would be too large.
+        pieces = sorted(self._split(tokens), key=lambda rows: -max(tokens[row] for row in rows))
         results = []
         # One piece at a time, so that a large request takes turns with the others.
         for rows in pieces:

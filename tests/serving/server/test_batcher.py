@@ -100,7 +100,8 @@ def test_a_reply_is_not_padded_past_the_limit(bench, monkeypatch):
     wide = " ".join("w" * 200)
     assert bench.ask(wide, *"abcd") == [wide, *"abcd"]
     with pytest.raises(Refusal, match="at 200 for each row"):
-        bench.ask(wide, *"abcde")
+        bench.ask(*"abcde", wide)
+    assert bench.model.batches == [[wide], list("abcd"), [wide]]
 
 
 def test_a_failing_request_fails_no_neighbour(bench):
