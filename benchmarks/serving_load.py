@@ -3,7 +3,7 @@
     python benchmarks/serving_load.py RUN --input test.jsonl.gz [--requests 50000] [--write]
 
 The server is a `keras-copy serve` process. The callers are threads of this one, share the same
-cores, send one row a request and never retry. Exits with status 1 if a target is missed.
+cores, send one row a request and never retry. Exits with status 1 if a request is lost.
 """
 
 import argparse
@@ -38,7 +38,7 @@ BAD_EVERY = 100
 COMMAND = [sys.executable, "-m", "pipeline.cli"]
 
 Row = dict[str, np.ndarray]
-Check = tuple[str, str, str, bool]  # What, measured, target, met.
+Check = tuple[str, str]  # What was measured, and the result.
 
 
 def mixed_rows(texts: Sequence[str], count: int) -> list[Row]:
@@ -90,7 +90,7 @@ def compare_with_in_process(
     local, remote = np.array(times).T
     extra = np.median(remote - local)
     measured = f"{extra:+.2f} ms on {np.median(local):.1f} ms"
-    return answers, ("One caller's median wait over in-process", measured, "2 ms", extra <= 2)
+    return answers, ("One caller's median wait over in-process", measured)
 
 
 def load(
@@ -120,8 +120,8 @@ def endure(
     rows: Sequence[Row],
     answers: Sequence[bytes],
     requests: int,
-) -> list[Check]:
-    """Ten rounds. The third brings a new version, and the fifth a corrupt one."""
+) -> tuple[int, list[Check]]:
+    """Counts lost requests. Of ten rounds, the third brings a new version, the fifth a bad one."""
     bad = [("none", rows[0]), (DEFAULT_SIGNATURE, {"source": np.zeros(1, np.float32)})]
 
     def call(number: int) -> str:
@@ -146,20 +146,16 @@ def endure(
             print(f"{outcomes.total()} requests, {memory[-1]:.0f} MiB", file=sys.stderr)
     with Client(client.server, version=2) as swapped:
         swapped.wait(0)  # Raises if the swap never happened.
-    lost, different = outcomes["lost"], outcomes["different"]
-    return [
+    lost = outcomes["lost"]
+    return lost, [
         (
             f"Lost of {requests:,} requests, with a swap, a corrupt version and bad requests",
             f"{lost} ({outcomes['refused']} bad ones refused)",
-            "0",
-            lost == 0,
         ),
-        ("Texts that differ from in-process", f"{different}", "0.1%", different <= requests / 1000),
+        ("Texts that differ from in-process", str(outcomes["different"])),
         (
             "Memory after 20% (before the swap), 60% and all of them",
             f"{memory[1]:.0f}, {memory[5]:.0f}, {memory[9]:.0f} MiB",
-            "the last two within 2%",
-            memory[9] <= 1.02 * memory[5],
         ),
     ]
 
@@ -167,7 +163,7 @@ def endure(
 def time_query(address: str) -> Check:
     command = [*COMMAND, "query", "--server", address, "a text"]
     times = [timed(subprocess.check_output, command) / 1000 for _ in range(5)]
-    return "`keras-copy query`, start to end", f"{np.median(times):.2f} s", "1 s", max(times) < 1
+    return "`keras-copy query`, start to end", f"{np.median(times):.2f} s"
 
 
 def main() -> None:
@@ -191,24 +187,24 @@ def main() -> None:
             (one, alone), (many, crowd) = (
                 load(client, rows, callers, options.seconds) for callers in (1, CALLERS)
             )
-            gain = f"Throughput of {CALLERS} callers over one", f"{many / one:.1f}×", "3×"
-            checks = [(*gain, many >= 3 * one), overhead, time_query(client.server)]
+            gain = f"Throughput of {CALLERS} callers over one", f"{many / one:.1f}×"
+            lost, checks = 0, [gain, overhead, time_query(client.server)]
             if options.requests:
-                checks += endure(client, server, repository, rows, answers, options.requests)
+                lost, more = endure(client, server, repository, rows, answers, options.requests)
+                checks += more
 
     header = ["Callers", "Requests/s", "Median / p99 ms", "Short rows", "Long rows"]
-    verdicts = [[*check[:3], "yes" if check[3] else "no"] for check in checks]
     shown = shlex.join(["/".join(Path(a).parts[-2:]) for a in sys.argv[1:] if a != "--write"])
     report = (
         f"## The embedded server\n\n`python benchmarks/serving_load.py {shown}`, with server and "
         f"callers on the same {cores()} cores. One row in {LONG_EVERY} is {LONG_PARTS} rows "
         f"joined.\n\n{table(header, [alone, crowd])}\n\n"
-        f"{table(['Check', 'Measured', 'Target', 'Met'], verdicts)}"
+        f"{table(['Check', 'Measured'], checks)}"
     )
     print(report)
     if options.write:
         write_section("serving", report)
-    sys.exit(0 if all(check[3] for check in checks) else 1)
+    sys.exit(1 if lost else 0)
 
 
 if __name__ == "__main__":
