@@ -17,10 +17,7 @@ from keras_copy.errors import InputError
 TRUSTED: set[str] = set()
 """The modules that the user has named, which may be imported from anywhere."""
 
-_SIGNS_OF_A_MODEL = (
-    *("stages/lock", "stages/prepare.json", "stages/train.json"),  # a run folder
-    *(f"{place}saved_model.pb" for place in ("", "[0-9]*/", "serving/[0-9]*/")),
-)
+_SIGNS_OF_A_MODEL = ("stages/lock", "stages/prepare.json", "stages/train.json", "saved_model.pb")
 
 
 def check_stored_head(mechanism: str, folders: Sequence[str] = ()) -> None:
@@ -70,7 +67,9 @@ def _model_folder_around(file: Path) -> Path | None:
     """A link counts both where it lies and where it leads."""
     places = (Path(os.path.abspath(file)), file.parent.resolve() / file.name, file.resolve())
     for folder in dict.fromkeys(parent for place in places for parent in place.parents):
-        if any(any(folder.glob(sign)) for sign in _SIGNS_OF_A_MODEL):
+        numbered = [*folder.glob("[0-9]*"), *folder.glob("serving/[0-9]*")]
+        versions = [path / "saved_model.pb" for path in numbered if path.name.isdigit()]
+        if any(map(os.path.exists, [*versions, *map(folder.joinpath, _SIGNS_OF_A_MODEL)])):
             return folder
     return None
 

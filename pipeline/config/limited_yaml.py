@@ -33,7 +33,7 @@ class _TypedLoader(yaml.CSafeLoader):
         try:
             return super().construct_object(node, deep)
         except (ValueError, LookupError, AttributeError, TypeError):
-            problem = f"YAML takes the value for a {kind}, which it is not. Text goes in quotes"
+            problem = f"YAML takes the value for a {kind}, which it is not (text needs quotes)"
             raise _fault(problem, node) from None
 
 

@@ -57,7 +57,8 @@ def test_a_name_by_which_keras_would_read_another_format_is_refused(tmp_path):
 def test_a_model_put_together_from_parts_loads(tmp_path):
     sizes = dict.fromkeys(["embedding_size", "encoder_size", "decoder_size", "head_size"], 8)
     vocabulary = kc.Vocabulary(SPECIAL_WORDS, 4, 4)
-    whole = kc.TextModel(vocabulary, kc.TextSettings(), kc.ModelSettings(**sizes))
+    settings = kc.ModelSettings(decoder="transformer", **sizes)
+    whole = kc.TextModel(vocabulary, kc.TextSettings(), settings)
 
     @keras.saving.register_keras_serializable("test_saving")
     class Mine(kc.CopyModel):

@@ -146,6 +146,7 @@ def test_a_module_that_declares_no_such_head_is_refused(home, code, mechanism):
 def test_a_head_of_ones_own_is_found_and_nothing_is_imported(home, mechanism, files):
     for name, code in files.items():
         write(home, name, code)
+    write(home, "2-layers/saved_model.pb", "")  # A model beside the head makes no repository.
     assert locate_head(mechanism) in [home / name for name in files]
     assert (sys.path[-1], (home / "ran").exists()) == (str(home), False)
 
