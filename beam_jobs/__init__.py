@@ -2,5 +2,6 @@
 
 import logging
 
-# Importing Beam without its Google Cloud extra warns about BigQuery, which nothing here uses.
-logging.getLogger().addFilter(lambda record: not str(record.msg).startswith("apitools not found"))
+# Without its extras, Beam warns about BigQuery and about a memory metric. Nothing here uses them.
+_NOISE = ("apitools not found", "Resource module is not available")
+logging.getLogger().addFilter(lambda record: not str(record.msg).startswith(_NOISE))

@@ -205,7 +205,7 @@ class PrepareReport(BaseModel):
         Function calls and filled templates are long too, but are made of a few fixed words and
         the source's own.
         """
-        free_text = self.reachable["both"] < 0.5 or self.target.truncated > 0.25
+        free_text = self.reachable["both"] < 0.7 or self.target.truncated > 0.25
         return self.target.median > 3 * self.source.median and free_text and self.structured < 0.5
 
 
