@@ -14,6 +14,7 @@ from apache_beam.options.pipeline_options import HadoopFileSystemOptions
 from beam_jobs.bulk import predict_files
 from beam_jobs.prepare import prepare
 from beam_jobs.runners.options import use_options
+from beam_jobs.runners.processes import start_pool
 from beam_jobs.runners.runner import Runner, check_shape, open_runner
 from beam_jobs.runners.workspace import Workspace
 
@@ -99,7 +100,7 @@ def test_a_full_disk_is_reported_as_such_and_nothing_else_is_said(tmp_path, capl
 def test_worker_processes_give_the_same_bytes_and_open_no_port(
     corpus, tmp_path, small_shards, contents, monkeypatch
 ):
-    release, workers, ports = Runner.release_cores, [], []
+    release, asked, workers, ports = Runner.release_cores, [], [], []
     before = set(psutil.Process().children())
 
     def inspect(self):
@@ -107,10 +108,15 @@ def test_worker_processes_give_the_same_bytes_and_open_no_port(
         ports.extend(c for worker in workers for c in worker.net_connections("inet"))
         release(self)
 
+    def start_one(processes):
+        asked.append(processes)
+        return start_pool(1)  # Each process costs an import of TensorFlow.
+
     monkeypatch.setattr(Runner, "release_cores", inspect)
+    monkeypatch.setattr("beam_jobs.runners.runner.start_pool", start_one)
     prepare(train=corpus.pattern, out=tmp_path / "two", beam_options=["--direct_num_workers=2"])
     assert contents(tmp_path / "two") == contents(corpus.records)
-    assert len(workers) >= 2 and ports == []
+    assert asked == [2] and workers and ports == []
 
 
 def test_beams_file_systems_get_the_options_and_hold_input_scratch_and_output(

@@ -31,6 +31,7 @@ def test_no_request_of_a_push_rollback_or_removal_leaves_half_a_version(reposito
             served.append(max(filter(str.isdigit, names), default=None))
     assert [name for name, _ in itertools.groupby(served)] == [None, "1", "2", "3", "2", "3"]
     assert sorted(stored - {""}) == bucket.keys()
+    assert [version.state for version in repository.history()] == ["removed", "kept", "served"]
 
 
 def test_a_push_that_is_cut_off_is_cleared_away_and_its_number_stays_used(

@@ -57,7 +57,6 @@ def test_only_an_export_that_runs_in_a_fresh_process_is_published(toy_export, tm
     assert sorted(os.listdir(repository.path)) == [".lock", "1", "history"]
 
 
-@anywhere
 def test_the_last_n_are_kept_and_numbers_sort_as_numbers(repository, export):
     numbers = [repository.push(export(f"m{i}"), keep=3, scores={"bleu": i}) for i in range(11)]
     assert numbers == list(range(1, 12))
