@@ -86,7 +86,8 @@ def test_query_needs_only_the_packages_that_the_docs_name(server, tmp_path):
     for package in ("beam_jobs", "keras_copy", "pipeline", "serving"):
         (tmp_path / package).symlink_to(Path(pipeline.__file__).parents[1] / package)
     command = [sys.executable, "-S", "-m", "pipeline.cli", "query", "--server", server.grpc_address]
-    done = subprocess.run(command, cwd=tmp_path, input="a\nb\n", capture_output=True, text=True)
+    place = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path)}}
+    done = subprocess.run(command, input="a\nb\n", capture_output=True, text=True, **place)
     assert (done.stdout, done.stderr) == ("A!\nB!\n", "")
 
 
