@@ -1,13 +1,41 @@
-"""What all tests share: the option --data, and the rule that nothing is skipped in CI."""
+"""What all tests share: the option --data, ways to trace less, and the rule against skips in CI.
 
+Nearly all of the suite's time goes to tracing and converting graphs. So a test runs eagerly
+unless a graph is its point, and tests that need a trained model share `finished_run`.
+"""
+
+import fcntl
+import gc
+import json
 import os
+import random
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from functools import cache, partialmethod
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # as the command line does
 os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")  # The tests' own processes fill the cores.
+os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")  # It compiles sooner.
+gc.set_threshold(100_000, 50, 100)  # Importing and tracing make millions of lasting objects.
+
+COMMAND = Path(sys.executable).with_name("keras-copy")
+RUN = (
+    "run --train pairs.jsonl --out run --preset tiny --mechanism users_head:UsersHead --steps 300 "
+    "--set train.validations=4 --set text.max_source_tokens=20 --set text.keep=end"
+)
+USERS_HEAD = """
+import keras_copy
+
+class UsersHead(keras_copy.PointerGenerator):
+    pass
+"""
 
 
 def pytest_addoption(parser):
@@ -23,6 +51,131 @@ def pytest_collection_modifyitems(config, items):
     if config.getoption("--data") is None:
         config.hook.pytest_deselected(items=[i for i in items if "data_folder" in i.fixturenames])
         items[:] = [item for item in items if "data_folder" not in item.fixturenames]
+
+
+def pytest_collection_finish():
+    if tf := sys.modules.get("tensorflow"):
+        from tensorflow.python.util import tf_stack
+
+        # Optimising a function costs more than a test's few calls of it gain. Sessions, which
+        # run the exports, and other processes still optimise.
+        tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
+        # A quarter of a trace goes to noting each op's Python stack. Remove these two lines to
+        # learn where an op that fails in a graph was made.
+        stack = tf_stack.extract_stack()
+        tf_stack.extract_stack = lambda stacklevel=1: stack
+
+
+@pytest.fixture(scope="session")
+def eagerly():
+    """Within `with eagerly():`, functions and the steps of training run without being traced."""
+    import tensorflow as tf
+
+    from keras_copy.models.objective import Trainable
+
+    @contextmanager
+    def eagerly():
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(Trainable, "compile", partialmethod(Trainable.compile, run_eagerly=True))
+            tf.config.run_functions_eagerly(True)
+            try:
+                yield
+            finally:
+                tf.config.run_functions_eagerly(False)
+
+    return eagerly
+
+
+@pytest.fixture
+def eager(eagerly):
+    """The same for a whole test."""
+    with eagerly():
+        yield
+
+
+@pytest.fixture
+def main_signature_only(monkeypatch):
+    """Exports get only what `predict` calls, which halves their cost."""
+    from serving.export import saved_model, tflite
+
+    def keep(module, function, *names):
+        make = getattr(module, function)
+
+        def fewer(*arguments):
+            return {name: x for name, x in make(*arguments).items() if name in names}
+
+        monkeypatch.setattr(module, function, fewer)
+
+    keep(saved_model, "text_signatures", "provenance", "about")
+    keep(tflite, "device_signatures", "serving_default")
+
+
+@pytest.fixture(scope="session")
+def finished_run(tmp_path_factory):
+    """The `folder` in which the real command made `run`, and what it wrote to `out` and `err`.
+
+    Its head comes from that folder, and it was killed once in the middle of training. Its `pairs`
+    are like "please call McKay about 3.14" to "Call McKay: $3.14", and 请联系鲲鹏 to 给鲲鹏打电话。
+    """
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "finished"
+    folder.mkdir(exist_ok=True)
+    pairs, printed = list(_calls(500)), folder / "printed.json"
+    with open(folder / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # One of pytest's workers makes it for all.
+        if not printed.exists():
+            printed.write_text(json.dumps(_run_with_a_kill(folder, pairs)))
+    status, out, err = json.loads(printed.read_text())
+    assert status == 0, err
+    return SimpleNamespace(folder=folder, command=COMMAND, pairs=pairs, out=out, err=err)
+
+
+def _calls(count):
+    draw = random.Random(0)
+
+    def word():
+        return "".join(draw.choices("abcdefghijklmnop", k=5)).title()
+
+    for _ in range(count):
+        name = draw.choice([word(), f"{word()} {word()}", f"{word()} O'{word()}", f"Mc{word()}"])
+        amount = draw.choice([f"{draw.randrange(9999)}", f"{draw.uniform(0, 999):.2f}"])
+        yield (
+            f"{draw.choice(['', '- '])}please call {name} about {amount}",
+            f"Call {name}: ${amount}",
+        )
+        name = "".join(chr(draw.randrange(0x5000, 0x9000)) for _ in range(draw.randint(2, 3)))
+        yield f"请联系{name}", f"给{name}打电话。"
+
+
+def _run_with_a_kill(folder, pairs):
+    rows = (json.dumps({"source": source, "target": target}) + "\n" for source, target in pairs)
+    (folder / "pairs.jsonl").write_text("".join(rows))
+    (folder / "users_head.py").write_text(USERS_HEAD)
+    command, deadline = [COMMAND, *RUN.split()], time.monotonic() + 600
+    with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as killed:
+        while not any(folder.glob("run/training/*/checkpoint.npz")) and time.monotonic() < deadline:
+            assert killed.poll() is None, killed.stderr.read()
+            time.sleep(0.05)
+        killed.kill()
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=900)
+    return done.returncode, done.stdout, done.stderr
+
+
+@pytest.fixture(scope="session")
+def _open_session():
+    from serving.runtime.saved_model import SessionModel
+
+    return cache(SessionModel)
+
+
+@pytest.fixture
+def in_finished_run(finished_run, _open_session, monkeypatch):
+    """Works in the finished run's folder, and opens each SavedModel once for all such tests."""
+    monkeypatch.chdir(finished_run.folder)
+    monkeypatch.syspath_prepend(finished_run.folder)
+    monkeypatch.setattr(
+        "serving.runtime.saved_model.SessionModel", lambda path: _open_session(Path(path).resolve())
+    )
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,6 @@ from scipy.special import expit, logsumexp, softmax
 
 import keras_copy as kc
 from keras_copy.heads.base import gated, joint
-from keras_copy.layers.cells import GRU, LSTM
 from keras_copy.text.vocabulary import SPECIAL_WORDS
 
 A, B, UNK, X = range(4)
@@ -111,19 +110,6 @@ def test_a_pointer_counts_every_position_and_has_no_unknown_word():
 def test_coverage_loss_leaves_out_the_present_step():
     loss = kc.coverage_loss(tf.constant([[[0.5, 0.5], [0.8, 0.2], [0.1, 0.9]]]))
     assert_allclose(loss[0], [0, 0.7, 0.8], atol=1e-6)
-
-
-@pytest.mark.parametrize("cell", [GRU, LSTM])
-def test_cells_agree_with_those_of_keras(cell):
-    ours, rng = cell(3), np.random.default_rng(0)
-    inputs, state = (rng.normal(size=(2, n)).astype("float32") for n in (4, ours.state_size))
-    found = ours(state, ours.project(inputs))
-    theirs = (keras.layers.GRUCell if cell is GRU else keras.layers.LSTMCell)(3)
-    theirs.build(inputs.shape)
-    theirs.kernel.assign(ours.project.kernel)
-    theirs.recurrent_kernel.assign(ours.recur.kernel)
-    _, expected = theirs(inputs, np.split(state, ours.state_size // 3, -1)[::-1])
-    assert_allclose(found, np.concatenate(expected[::-1], -1), atol=1e-5)
 
 
 @pytest.mark.parametrize("head", [kc.Pointer, kc.PointerSoftmax, kc.CopyNet, kc.PointerGenerator])

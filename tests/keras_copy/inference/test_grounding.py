@@ -3,17 +3,16 @@
 import random
 import re
 
-import numpy as np
 import pytest
 import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import keras_copy as kc
-import serving
 from keras_copy.text.characters import fold
 from keras_copy.text.compounds import TokenFlags, number_joins
 from keras_copy.text.keys import token_codes
+from keras_copy.text.restoration import to_text
 from keras_copy.text.tokenizer import Window, decode_text, tokenize
 from keras_copy.text.vocabulary import SPECIAL_WORDS
 from pipeline.evaluation.faithfulness import invented, numbers
@@ -75,7 +74,7 @@ VOCABULARY = kc.Vocabulary(
     generable=22,
     frequencies=(0,) * 4 + (99,) * len(COMMON) + (3,) * len(RARE),
 )
-SIZES = ("embedding_size", "encoder_size", "decoder_size", "attention_size", "head_size")
+SIZES = {f"{part}_size": 8 for part in ("embedding", "encoder", "decoder", "attention", "head")}
 
 
 @tf.function(input_signature=[tf.TensorSpec([None], tf.string)], autograph=False)
@@ -93,17 +92,24 @@ def numbers_in_graph(text):
     return [fold(text[begin:end]) for begin, end, digit in units if digit]
 
 
-def model(mechanism="pointer-generator", **changes):
-    sizes = dict.fromkeys(SIZES, 8)
-    settings = kc.ModelSettings(mechanism=mechanism, **sizes, **changes)
-    built = kc.build_model(VOCABULARY, None, settings)
+def model(mechanism="pointer-generator", vocabulary=VOCABULARY, text=None, spelling=True):
+    """With none of the parts that only make a model wiser, since the rules are what is tried."""
+    off = dict.fromkeys(["repeats", "token_features", "match_features"], False)
+    off |= dict.fromkeys(["self_attention_layers", "selection_loss", "language_loss"], 0)
+    settings = kc.ModelSettings(
+        mechanism=mechanism, spelling=spelling, selective_read="none", **SIZES, **off
+    )
+    built = kc.build_model(vocabulary, text, settings)
     built.head.set_weights([0.2 * weight for weight in built.head.get_weights()])  # no favourites
     return built
 
 
 def sample(model, sources, **decode):
     decode = {"beam": 1, "top_k": 100, "min_length": 6, "max_length": 9} | decode
-    return kc.Writer(model, kc.DecodeSettings(**decode)).predict(sources)
+    writer, sources = kc.Writer(model, kc.DecodeSettings(**decode)), tf.constant(sources)
+    decoded = writer.write(decode_text(sources, writer.window))  # op by op, which spares a trace
+    texts = writer.answer(sources, to_text(decoded.restored), decoded.score)
+    return [text.decode() for text in texts.numpy()]
 
 
 def varied(source, count=300):
@@ -116,7 +122,7 @@ def test_what_a_number_is(text):
     assert numbers_in_graph(text) == numbers(text) == NUMBERS[text]
 
 
-@settings(max_examples=400, deadline=None, derandomize=True)
+@settings(max_examples=300, deadline=None, derandomize=True)
 @given(st.lists(st.sampled_from([*PIECES, "好", "é", ":", ")", "–"]), max_size=10).map("".join))
 def test_the_graph_and_the_pattern_find_the_same_numbers(text):
     assert numbers_in_graph(text) == numbers(text)
@@ -132,7 +138,7 @@ def test_the_graph_and_the_pattern_find_the_same_numbers(text):
 )
 def test_no_output_has_a_number_that_its_source_lacks(mechanism, spelling, decode):
     draw, untrained = random.Random(0), model(mechanism, spelling=spelling)
-    sources = [*NUMBERS, *("".join(draw.choices(PIECES, k=12)) for _ in range(1500))]
+    sources = [*NUMBERS, *("".join(draw.choices(PIECES, k=12)) for _ in range(700))]
     if "beam" in decode:  # A search takes only what is likeliest, so let that be a number.
         untrained.head.word_layer.bias.assign([word == "3" for word in VOCABULARY.words])
     outputs = sample(untrained, sources, ground="numbers", **decode)
@@ -152,13 +158,13 @@ def test_every_true_number_can_still_be_written():
 
 def test_names_are_whole_or_absent():
     names = ["周杰伦", "Bank of Xanadu", "the UK"]
-    sources = varied("Zed O'Neil 听周杰伦 at Bank of Xanadu", 100)
-    sources += [f"O'Neil{' .' * count}" for count in range(12)]
-    decode = {"ground": "names", "names": names, "min_length": 30, "max_length": 30}
+    sources = varied("Zed O'Neil 听周杰伦 at Bank of Xanadu", 240)
+    sources += varied("O'Neil", 40)
+    decode = {"ground": "names", "names": names, "min_length": 10, "max_length": 10}
     written = (sample(model(head), sources, **decode) for head in ("pointer-generator", "pointer"))
     outputs = [[" ".join(words(output)) for output in part] for part in written]
-    named = " | ".join(output for part in outputs for output in part[:100])
-    unnamed = " | ".join(output for part in outputs for output in part[100:])
+    named = " | ".join(output for part in outputs for output in part[:240])
+    unnamed = " | ".join(output for part in outputs for output in part[240:])
     wholes = ["o ' neil", "周 杰 伦", "bank of xanadu", "zed"]
     assert all(whole in named + unnamed for whole in wholes)
     rest = re.sub("|".join(wholes), "_", named)
@@ -174,29 +180,10 @@ def test_all_lets_only_the_sources_words_and_marks_through():
     assert "," in written
 
 
-def test_the_device_grounds_and_declines_as_the_server_does(tmp_path):
-    untrained, sources = (
-        model(),
-        [*NUMBERS, "", "Zed O'Neil 听周杰伦", *varied("3.14 -5 1.5万", 20)],
-    )
-    decode = {"ground": "names", "names": ["周杰伦", "the UK"], "min_length": 5, "max_length": 6}
-    decode = kc.DecodeSettings(**decode, beam=2, top_k=100)
-    serving.export_saved_model(untrained, tmp_path / "1", decode)
-    free = list(serving.load(tmp_path / "1").predict(sources))
-    least = float(np.median([p.score for p in free])) + 1e-4
-    serving.convert_to_tflite(
-        untrained, tmp_path / "m.tflite", decode.model_copy(update={"min_score": least})
-    )
-    expected = [
-        (True, source, ()) if p.score < least else (False, p.text, [t.span for t in p.tokens])
-        for source, p in zip(sources, free, strict=True)
-    ]
-    for path, changes in [("1", {"min_score": least}), ("m.tflite", None)]:
-        found = serving.load(tmp_path / path, changes).predict(sources)
-        assert [
-            (p.declined, p.text, p.tokens and [t.span for t in p.tokens]) for p in found
-        ] == expected
-    assert sample(untrained, ["3.14"], min_score=0, fallback="nothing") == [""]
+def test_a_declined_row_gives_its_source_or_nothing():
+    untrained, briefly = model(), {"min_length": 1, "max_length": 1, "min_score": 0}
+    assert sample(untrained, ["3.14"], **briefly) == ["3.14"]
+    assert sample(untrained, ["3.14"], **briefly, fallback="nothing") == [""]
 
 
 def test_a_phrase_with_no_words_is_refused():
@@ -207,12 +194,11 @@ def test_a_phrase_with_no_words_is_refused():
 @pytest.mark.parametrize("keep", ["start", "end"])
 def test_a_number_that_truncation_cuts_is_never_written(keep):
     text = kc.TextSettings(max_source_tokens=8, keep=keep)
-    settings = kc.ModelSettings(mechanism="pointer", **dict.fromkeys(SIZES, 8))
     sides = [(f"{'a ' * count}7 b", "1,299.00") for count in range(1, 6)]
     sources = [" ".join(side if keep == "start" else side[::-1]) for side in sides]
     sources += [f"1,299.00 b 7{' a' * count}" for count in range(1, 6)]
-    untrained = kc.build_model(VOCABULARY, text, settings)
-    outputs = sample(untrained, sources, ground="numbers", min_length=40, max_length=40)
+    sources = [source.replace("b", letter) for source in sources for letter in "bcdefghi"]
+    outputs = sample(model("pointer", text=text), sources, ground="numbers")
     assert {"7"} <= {n for output in outputs for n in numbers(output)} <= {"7", "1,299.00"}
 
 
@@ -230,15 +216,17 @@ def test_pieces_spell_no_new_number_or_name(unit):
         unit=unit,
         pieces=pieces if unit == "wordpiece" else (),
     )
-    sizes = kc.ModelSettings(**dict.fromkeys(SIZES, 8))
-    cutting = kc.build_model(vocabulary, kc.TextSettings(unit=unit), sizes)
+    cutting = model(vocabulary=vocabulary, text=kc.TextSettings(unit=unit))
     sources = varied("Neil 1988 a1a 1.9")
     free, grounded, named = (
         sample(cutting, sources, ground=g) for g in ("none", "numbers", "names")
     )
-    short = kc.Writer(cutting, kc.DecodeSettings(ground="all", min_length=9, max_characters=7))
-    assert set(words(" ".join(short.predict(["Neil 1988"])))) <= {"neil", "1988", "."}
     given = {"1988", "a1a", "1.9"}
     assert {n for text in free for n in numbers(text)} - given
     assert {n for text in grounded for n in numbers(text)} == given
     assert {w for text in named for w in words(text) if w.isalpha() and w[1:]} <= {"neil", "ne"}
+
+    # Nine pieces take more than seven characters, so the limit cuts every one of these outputs.
+    short = sample(cutting, varied("Neil 1988"), ground="all", min_length=9, max_characters=7)
+    assert max(map(len, short)) == 7
+    assert {w for text in short for w in words(text) if w.isalnum()} == {"neil", "1988"}

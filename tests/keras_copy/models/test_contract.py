@@ -1,36 +1,55 @@
 import itertools
+from typing import get_args
 
 import pytest
 from pydantic import ValidationError
 
 from keras_copy import CopyHead, InputError, ModelSettings, Scores, check_contract
 from keras_copy.models.assembly import HEADS
-from keras_copy.settings import MECHANISMS
+from keras_copy.settings import MECHANISMS, Network
 from pipeline.config import read_preset
 
-NETWORKS = ("gru", "lstm", "transformer")
+NETWORKS = get_args(Network)
 
 
-@pytest.mark.parametrize(
-    ("mechanism", "encoder", "decoder"), list(itertools.product(MECHANISMS, NETWORKS, NETWORKS))
-)
-def test_every_combination(mechanism, encoder, decoder):
-    check_contract(mechanism, encoder=encoder, decoder=decoder)
-
-
-@pytest.mark.parametrize("mechanism", MECHANISMS)
-def test_every_head_with_coverage(mechanism):
-    check_contract(mechanism, coverage=True)
-
-
-@pytest.mark.parametrize("preset", ["see-2017", "gu-2016", "gulcehre-2016", "opennmt"])
-def test_the_papers_architectures(preset):
+def paper(preset):
     settings = read_preset(preset)["model"]
-    check_contract(**{k: min(v, 8) if k.endswith("_size") else v for k, v in settings.items()})
+    return {name: min(x, 8) if name.endswith("_size") else x for name, x in settings.items()}
 
 
-def test_stacked_layers():
-    check_contract("copynet", encoder_layers=2, decoder="transformer", decoder_layers=2)
+def parts(mechanism, encoder, decoder, **others):
+    return {"mechanism": mechanism, "encoder": encoder, "decoder": decoder, **others}
+
+
+MODELS = [
+    *map(paper, ["see-2017", "gu-2016", "gulcehre-2016", "opennmt"]),
+    parts("pointer-generator", "gru", "transformer"),
+    parts("pointer-generator", "transformer", "gru"),
+    parts("copynet", "lstm", "transformer", encoder_layers=2, decoder_layers=2),
+    parts("copynet", "transformer", "lstm", coverage=True),
+    parts("pointer-softmax", "lstm", "lstm", coverage=True),
+    parts("pointer-softmax", "transformer", "transformer"),
+    parts("pointer", "gru", "lstm", coverage=True),
+    parts("pointer", "lstm", "gru"),
+    parts("pointer", "transformer", "transformer"),
+    parts("none", "gru", "transformer"),
+    parts("none", "lstm", "gru", coverage=True),
+    parts("none", "transformer", "lstm"),
+]
+
+
+@pytest.mark.parametrize("settings", MODELS, ids=lambda x: "-".join(map(str, [*x.values()][:3])))
+def test_the_contract_is_kept(settings):
+    check_contract(**settings)
+
+
+def test_those_models_have_every_pair_of_parts_and_every_head_with_coverage():
+    models = [ModelSettings(**settings) for settings in MODELS]
+    choices = {"mechanism": MECHANISMS, "encoder": NETWORKS, "decoder": NETWORKS}
+    for one, other in itertools.combinations(choices, 2):
+        pairs = {(getattr(model, one), getattr(model, other)) for model in models}
+        assert pairs == set(itertools.product(choices[one], choices[other]))
+    assert {model.mechanism for model in models if model.coverage} == set(MECHANISMS)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Models of point sets. Untrained weights try the constraints hardest."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -19,6 +21,7 @@ TASKS = ("hull", "delaunay", "tsp")
 FIVE = np.array([[0.4, 0.3], [1, 1], [0, 0], [1, 0], [0, 1]])
 
 
+@cache
 def untrained(task, preset=None):
     sizes = dict.fromkeys(["encoder_size", "decoder_size", "attention_size"], 8)
     changes = {"task": task, "data": {"train": "-"}, "model": sizes}
@@ -42,7 +45,7 @@ def test_the_order_that_is_learned_is_the_same_solution(task):
 
 
 @pytest.mark.parametrize(
-    ("task", "preset"), [*zip(TASKS, TASKS, strict=True), ("hull", "pointer-network")]
+    ("task", "preset"), [*((task, None) for task in TASKS), ("hull", "pointer-network")]
 )
 def test_steps_give_the_scores_of_teacher_forcing(task, preset):
     model = untrained(task, preset)
@@ -70,8 +73,8 @@ def test_every_answer_is_well_formed_and_a_bad_row_gets_none(task):
     points = np.random.default_rng(0).random((40, 9, 2)).astype("float32")
     counts = np.int32([2, 10, 5, *(3 + row % 7 for row in range(37))])
     points[2, 0, 0], points[3], points[4, :, 1] = np.nan, 0.5, 0  # not finite; one point; a line
-    solver = tf.function(Solver(untrained(task), DecodeSettings(beam=2), 9), autograph=False)
-    found = solver(points, counts)
+    solver = Solver(untrained(task), DecodeSettings(beam=2), 9)
+    found = solver(tf.constant(points), tf.constant(counts))
     rows = [row[row > 0].tolist() for row in found["indices"].numpy()]
     assert rows[:3] == [[], [], []]
     assert np.isfinite(found["score"]).all()

@@ -74,7 +74,7 @@ def test_shapes_and_gaps():
     ("characters", "keep_end", "expected"),
     [(99, False, "一 two"), (99, True, "three four"), (3, False, "一 t"), (4, True, "four")],
 )
-def test_truncation_keeps_the_configured_side(characters, keep_end, expected):
+def test_truncation_keeps_the_configured_side(characters, keep_end, expected, eager):
     window, text = Window(characters, 2, keep_end, 32), "一 two three four"
     assert split_words([text, "a"], window)[0].spelled() == expected.split()
     assert tokens_of(text, window).truncated[0]

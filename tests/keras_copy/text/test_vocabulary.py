@@ -9,6 +9,8 @@ from keras_copy.data.records import read_records
 from keras_copy.settings import TextSettings, VocabularySettings
 from keras_copy.text.vocabulary import END, SPECIAL_WORDS, UNK
 
+pytestmark = pytest.mark.usefixtures("eager")
+
 TEXT = TextSettings()
 AB = Vocabulary((*SPECIAL_WORDS, "a", "B"), needed=6, generable=6)
 

@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import keras_copy as kc
+from keras_copy.text.vocabulary import END
+
+
+@pytest.mark.parametrize("attention", ["dot", "additive"])
+def test_switching_coverage_on_changes_no_output_and_is_saved(attention, tiny, batch, tmp_path):
+    model = tiny(attention=attention)
+    before = model(batch)
+    model.use_coverage()
+    assert_allclose(model(batch), before, atol=1e-5)
+    step, state = model.stepper(model.encode(batch), 1, 3)
+    for index in range(3):
+        assert_allclose(np.sum(state["core"]["decoder"]["coverage"], -1), index, atol=1e-5)
+        _, state = step(batch["target_words"][:, index, None], state, index)
+    kc.save_model(model, tmp_path / "model.keras")
+    assert kc.load_model(tmp_path / "model.keras").settings.coverage
+
+
+def test_a_saved_model_has_none_of_the_parts_that_its_config_does_not_name(tiny):
+    off = {"feed_forward": False, "repeats": False, "head_reads_input": False}
+    off |= {"selection_loss": 0, "language_loss": 0}
+    model = tiny(**off)
+    config = model.get_config()
+    config["settings"] = {key: x for key, x in config["settings"].items() if key not in off}
+    assert kc.TextModel.from_config(config).settings == model.settings
+
+
+def test_a_pointer_trains_without_the_words_that_it_cannot_write(tiny, examples):
+    example = tiny(mechanism="pointer").adapt(next(iter(examples)))
+    assert example["target_words"].numpy().tolist() == [7, END]
