@@ -6,8 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
-import time
-from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,6 +17,10 @@ from pipeline.synthetic import generate
 
 # Replicas draw their own dropout, so only a run without it can match.
 SETTINGS = ["model.dropout=0", "model.hide=0", "train.batch_size=7", "train.validations=4"]
+SETTINGS += ["text.ngram_buckets=50", "text.max_source_tokens=30", "text.max_target_tokens=10"]
+# Parts that each process would take seconds to trace, and that have no dealings with the others.
+SETTINGS += [f"model.{part}=false" for part in ("repeats", "match_features", "spelling")]
+SETTINGS += ["model.language_loss=0", "model.selective_read=none"]
 TWO_DEVICES = """
 import tensorflow as tf
 cpu, = tf.config.list_physical_devices("CPU")
@@ -25,8 +28,16 @@ tf.config.set_visible_devices([cpu])
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
 made = tf.distribute.MirroredStrategy
 tf.distribute.MirroredStrategy = lambda: made(["CPU:0", "CPU:1"])
-from pipeline.cli import main
-main()
+"""
+KILLED_AFTER_12_STEPS = """
+import signal
+from keras_copy.training.schedule import Budget
+advance = Budget.advance
+Budget.advance = lambda self: signal.raise_signal(9) if self.step == 12 else advance(self)
+"""
+STOPPED_CLOCK = """
+from keras_copy.training.schedule import Budget
+Budget.seconds = 0
 """
 
 
@@ -41,8 +52,8 @@ def alone(tmp_path_factory):
     """A run folder trained by one process."""
     folder = tmp_path_factory.mktemp("alone")
     pairs = folder / "pairs.jsonl"
-    pairs.write_text("".join(json.dumps(row) + "\n" for row in generate("messages", 200, seed=1)))
-    options = ["--out", folder / "run", "--preset=tiny", "--steps=40"]
+    pairs.write_text("".join(json.dumps(row) + "\n" for row in generate("messages", 100, seed=1)))
+    options = ["--out", folder / "run", "--preset=tiny", "--steps=32"]
     options += [f"--set={setting}" for setting in [*SETTINGS, "train.learning_rate=0.001"]]
     assert cli("prepare", "--train", pairs, *options) == cli("train", *options) == 0
     return folder / "run"
@@ -55,38 +66,38 @@ def prepared(alone, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def enter():
-    """A command prefix that runs a program in the namespace."""
-    script = "ip link set lo up && ip -o link | wc -l && exec cat"
-    if not all(map(shutil.which, ["ip", "nsenter", "unshare"])):
-        pytest.skip("needs ip, nsenter and unshare (iproute2 and util-linux)")
-    command = ["unshare", "--map-root-user", "--net", "sh", "-c", script]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
-        if not holder.stdout.readline():
-            pytest.skip("this system allows no network namespace")
-        yield ["nsenter", f"--target={holder.pid}", "--user", "--net", "--preserve-credentials"]
-
-
-@contextmanager
-def workers(enter, run, *options):
-    cluster = {"worker": ["127.0.0.1:2222", "127.0.0.1:2223"]}
-    command = [*enter, sys.executable, "-m", "pipeline.cli", "train", "--out", run, *options]
+def launcher():
+    if not all(map(shutil.which, ["ip", "unshare"])):
+        pytest.skip("needs ip and unshare (iproute2 and util-linux)")
+    script = 'ip link set lo up && echo up && exec "$@"'
+    command = ["unshare", "--map-root-user", "--net", "sh", "-c", script, "sh", sys.executable]
+    command.append(Path(__file__).with_name("launch_workers.py"))
     plain = {k: v for k, v in os.environ.items() if "proxy" not in k.lower()}
-    processes = [
-        subprocess.Popen(
-            [*command, "--set=train.distribute=multi-worker"],
-            env=plain | {"TF_CONFIG": json.dumps({"cluster": cluster, "task": task})},
-            stderr=subprocess.PIPE,
-            text=True,
-        )
-        for task in ({"type": "worker", "index": index} for index in range(2))
-    ]
-    try:
-        yield processes
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, env=plain, text=True, **pipes) as process:
+        if not process.stdout.readline():
+            pytest.skip("this system allows no network namespace")
+        yield process
+
+
+@pytest.fixture
+def train(launcher, prepared, tmp_path):
+    """Trains `prepared` in one process for each prelude, which is code that the process runs
+    first. Gives their exit statuses, and what they printed."""
+
+    def train(strategy, preludes, *options):
+        cluster, jobs = {"worker": ["127.0.0.1:2222", "127.0.0.1:2223"]}, []
+        arguments = ["train", f"--out={prepared}", f"--set=train.distribute={strategy}", *options]
+        for index, prelude in enumerate(preludes):
+            role = {"cluster": cluster, "task": {"type": "worker", "index": index}}
+            environment = {"TF_CONFIG": json.dumps(role)} if strategy == "multi-worker" else {}
+            job = {"arguments": arguments, "environment": environment, "prelude": prelude}
+            jobs.append(job | {"log": str(tmp_path / f"{index}.log")})
+        print(json.dumps(jobs), file=launcher.stdin, flush=True)
+        statuses = json.loads(launcher.stdout.readline())
+        return statuses, [Path(job["log"]).read_text() for job in jobs]
+
+    return train
 
 
 def result(run):
@@ -105,35 +116,28 @@ def assert_same_training(run, alone):
     assert np.mean(np.abs(found - expected) < 1e-4) > 0.99
 
 
-def test_two_devices_match_one(prepared, alone):
-    options = ["train", "--out", prepared, "--set=train.distribute=mirrored"]
-    subprocess.run([sys.executable, "-c", TWO_DEVICES, *options], check=True, timeout=600)
+def test_two_devices_match_one(train, prepared, alone):
+    statuses, said = train("mirrored", [TWO_DEVICES])
+    assert statuses == [0], said
     assert_same_training(prepared, alone)
 
 
-def test_two_workers_match_one_process_though_one_is_killed(enter, prepared, alone):
-    with workers(enter, prepared) as (chief, other):
-        deadline = time.monotonic() + 600
-        while not any(prepared.glob("training/*/checkpoint.npz")):
-            assert chief.poll() is None, chief.stderr.read()
-            assert time.monotonic() < deadline
-            time.sleep(0.01)
-        other.kill()
-        assert "A worker is gone" in chief.communicate(timeout=600)[1]
+def test_two_workers_match_one_process_though_one_is_killed(train, prepared, alone):
+    statuses, said = train("multi-worker", ["", KILLED_AFTER_12_STEPS])
+    assert statuses[0] != 0 and statuses[1] == -9, said
+    assert "A worker is gone" in said[0]
     assert not (prepared / "model.keras").exists()
-    with workers(enter, prepared) as processes:
-        said = [process.communicate(timeout=600)[1] for process in processes]
-        assert [process.returncode for process in processes] == [0, 0], said
-    assert "Going on from step" in said[0]
+    statuses, said = train("multi-worker", ["", ""])
+    assert statuses == [0, 0], said
+    assert "Going on from step 8" in said[0]
     assert said[1] == ""
     assert len(list(prepared.glob("training/*/logs/events.*"))) == 2  # one for each of the chiefs
     assert_same_training(prepared, alone)
 
 
-def test_the_chiefs_clock_stops_every_worker(enter, prepared):
-    with workers(enter, prepared, "--minutes=0.3") as processes:
-        said = [process.communicate(timeout=600)[1] for process in processes]
-        assert [process.returncode for process in processes] == [0, 0], said
+def test_the_chiefs_clock_stops_every_worker(train, prepared):
+    statuses, said = train("multi-worker", ["", STOPPED_CLOCK], "--minutes=0.01")
+    assert statuses == [0, 0], said
     assert result(prepared)["steps"] >= 1
 
 

@@ -98,7 +98,7 @@ def cli(tmp_path, monkeypatch, capsys):
     """Runs a command line, and returns its status, its output and the stages that it executed."""
     monkeypatch.chdir(tmp_path)
     Path("pairs.txt").write_text("monday")
-    monkeypatch.setattr(run_folder, "get_task", ScriptedTask)
+    monkeypatch.setattr(run_folder, "get_task", lambda name: ScriptedTask())
     monkeypatch.setattr(repository, "verify", lambda folder: None)
     monkeypatch.setitem(vars(keras_copy), "save_model", save_model)
     monkeypatch.setitem(vars(keras_copy), "load_model", load_model)
