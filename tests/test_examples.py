@@ -1,28 +1,25 @@
-import subprocess
-import sys
+import runpy
 from pathlib import Path
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
-def run(name):
-    done = subprocess.run([sys.executable, name], cwd=EXAMPLES, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
-def test_each_head_learns_to_copy_in_a_users_own_model():
-    probabilities = dict(line.split() for line in run("own_model.py").splitlines())
+def test_each_head_learns_to_copy_in_a_users_own_model(capsys):
+    runpy.run_path(EXAMPLES / "own_model.py", run_name="__main__")
+    probabilities = dict(line.split() for line in capsys.readouterr().out.splitlines())
     assert len(probabilities) == 4
     assert min(map(float, probabilities.values())) > 0.95
 
 
-def test_a_users_own_head_keeps_the_contract():
-    assert "keeps the contract" in run("own_head.py")
+def test_a_users_own_head_keeps_the_contract(capsys, monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES)
+    runpy.run_path(EXAMPLES / "own_head.py", run_name="__main__")
+    assert "keeps the contract" in capsys.readouterr().out
 
 
-def test_the_manuals_first_program_runs(tmp_path):
+def test_the_manuals_first_program_runs(tmp_path, capsys, monkeypatch, main_signature_only):
     page = (EXAMPLES.parent / "docs/library.md").read_text(encoding="utf-8")
-    program = page.split("```python\n")[1].split("```")[0]
-    output = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
+    monkeypatch.chdir(tmp_path)
+    exec(page.split("```python\n")[1].split("```")[0], {})
+    output = capsys.readouterr().out
     assert output.startswith("Refund ZK77 [") and output.endswith("(20, 24)]\n")

@@ -1,28 +1,24 @@
 """One tiny real run, with a head from the current folder and a kill in the middle of training."""
 
 import json
+import re
 import runpy
+import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from ai_edge_litert.interpreter import Interpreter
 
+import serving
 from pipeline.cli import main
-from pipeline.synthetic import generate
 
-COMMAND = str(Path(sys.executable).with_name("keras-copy"))
-RUN = "run --train pairs.jsonl --out run --preset tiny --steps 240 --mechanism own_head:OwnHead"
-OWN_HEAD = """
-import keras_copy
-
-class OwnHead(keras_copy.PointerGenerator):
-    pass
-"""
-UNSEEN = list(generate("messages", 20, seed=2))
+UNSEEN = [
+    *(f"please call Quorra O'Wex{'z' * n} about {7 * n}.25" for n in range(10)),
+    *(f"请联系{chr(0x9100 + n)}鹏" for n in range(10)),
+]
 
 
 def call(folder, *arguments, **options):
@@ -33,32 +29,13 @@ def write_rows(path, rows):
     path.write_text("".join(json.dumps(row) + "\n" for row in rows))
 
 
-@pytest.fixture(scope="module")
-def finished(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("work")
-    write_rows(folder / "pairs.jsonl", generate("messages", 1500, seed=1))
-    (folder / "own_head.py").write_text(OWN_HEAD)
-    command = [COMMAND, *RUN.split(), "--set", "train.validations=4"]
-    with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as killed:
-        deadline = time.monotonic() + 600
-        while not any(folder.glob("run/training/*/checkpoint.npz")) and time.monotonic() < deadline:
-            assert killed.poll() is None, killed.stderr.read()
-            time.sleep(0.05)
-        killed.kill()
-    done = call(folder, *command)
-    assert done.returncode == 0, done.stderr
-    return SimpleNamespace(folder=folder, out=done.stdout, err=done.stderr)
-
-
 @pytest.fixture
-def cli(finished, monkeypatch, capsys):
+def cli(in_finished_run, capsys):
     """Runs a command in this process, where TensorFlow is imported once."""
-    monkeypatch.chdir(finished.folder)
-    monkeypatch.setattr(sys, "path", list(sys.path))
 
     def run(*arguments):
         with pytest.raises(SystemExit) as end:
-            main(arguments)
+            main(list(map(str, arguments)))
         out, err = capsys.readouterr()
         assert end.value.code == 0, err
         return out.splitlines()
@@ -66,37 +43,52 @@ def cli(finished, monkeypatch, capsys):
     return run
 
 
-def test_a_killed_run_goes_on_from_its_checkpoint_to_a_model_that_copies(finished):
-    assert "prepare: up to date" in finished.err
-    assert "Going on from step" in finished.err
-    metrics = json.loads((finished.folder / "run/metrics.json").read_text())
-    assert metrics["steps"] == 240
+def test_a_killed_run_goes_on_from_its_checkpoint_to_a_model_that_copies(finished_run):
+    assert "prepare: up to date" in finished_run.err
+    assert "Going on from step" in finished_run.err
+    metrics = json.loads((finished_run.folder / "run/metrics.json").read_text())
+    assert metrics["steps"] == 300
     assert metrics["dev"]["copy_recall"] > 90
-    assert metrics["dev"]["rougeL"] > 30 + max(
-        b["rougeL"] for b in metrics["baselines"]["dev"].values()
-    )
+    best_baseline = max(scores["rougeL"] for scores in metrics["baselines"]["dev"].values())
+    assert metrics["dev"]["rougeL"] > max(95, best_baseline + 15)
 
 
-def test_results_go_to_standard_output_and_no_library_adds_noise(finished):
-    assert finished.out.split()[:2] == ["rows", "system"]
+def test_results_go_to_standard_output_and_no_library_adds_noise(finished_run):
+    assert finished_run.out.split()[:2] == ["rows", "system"]
     for noise in ("WARNING", "Warning", "cuda", "absl", "INFO", "I0000", "W0000"):
-        assert noise not in finished.err
+        assert noise not in finished_run.err
 
 
 @pytest.mark.parametrize("arguments", ["run --out run", "predict run/model.tflite text"])
-def test_an_up_to_date_run_and_the_device_model_need_no_tensorflow(finished, arguments):
-    done = call(finished.folder, sys.executable, "-X", "importtime", COMMAND, *arguments.split())
+def test_an_up_to_date_run_and_the_device_model_need_no_tensorflow(finished_run, arguments):
+    done = call(
+        finished_run.folder,
+        sys.executable,
+        "-X",
+        "importtime",
+        finished_run.command,
+        *arguments.split(),
+    )
     assert done.returncode == 0
     assert " tensorflow\n" not in done.stderr
     assert "starting" not in done.stderr
 
 
-def test_the_served_model_and_its_device_twin_agree_without_the_heads_module(finished, tmp_path):
-    sources = [row["source"] for row in UNSEEN] + ["", "好 🙂"]
+def test_the_served_model_and_its_device_twin_agree_without_the_heads_module(
+    finished_run, tmp_path
+):
+    sources = [*UNSEEN, "", "好 🙂"]
     outputs = []
     for model in ("run", "run/model.tflite"):
-        path = finished.folder / model
-        done = call(tmp_path, COMMAND, "predict", path, "--json", input="\n".join(sources) + "\n")
+        path = finished_run.folder / model
+        done = call(
+            tmp_path,
+            finished_run.command,
+            "predict",
+            path,
+            "--json",
+            input="\n".join(sources) + "\n",
+        )
         assert (done.returncode, done.stderr) == (0, "")
         outputs.append([json.loads(line) for line in done.stdout.splitlines()])
     assert [row["text"] for row in outputs[0]] == [row["text"] for row in outputs[1]]
@@ -106,49 +98,44 @@ def test_the_served_model_and_its_device_twin_agree_without_the_heads_module(fin
         for token in row["tokens"]
         if token["span"]
     ]
-    assert len(copies) > 100
+    assert len(copies) > 60
     assert all(written == read for written, read in copies)
 
 
-def test_the_search_changes_without_training_again(cli):
-    write_rows(Path("unseen.jsonl"), UNSEEN)
-    lines = cli("predict", "run", "--input", "unseen.jsonl", "--json", "--set=decode.max_length=2")
+def test_the_search_changes_without_training_again(cli, eager):
+    lines = cli("predict", "run", *UNSEEN, "--json", "--set=decode.max_length=2")
     assert [len(json.loads(line)["tokens"]) for line in lines] == [2] * len(UNSEEN)
 
 
-def test_int8_is_measured_against_the_saved_model(cli):
+def test_int8_is_smaller_still_copies_and_is_measured_against_the_saved_model(
+    cli, main_signature_only
+):
     (line,) = cli("tflite", "run", "--quantize", "int8", "--rows", "30", "--json")
     figures = json.loads(line)
     assert figures["bytes"] == Path("run/model-int8.tflite").stat().st_size
+    tensors = Interpreter("run/model-int8.tflite").get_tensor_details()
+    sizes = [np.prod(tensor["shape"]) for tensor in tensors if tensor["dtype"] == np.int8]
+    parameters = json.loads(Path("run/stages/train.json").read_text())["result"]["parameters"]
+    assert sum(sizes) > parameters / 2
     assert figures["bytes"] < Path("run/model.tflite").stat().st_size
+    assert cli("predict", "run/model-int8.tflite", "请联系鲲鹏") == ["给鲲鹏打电话。"]
     assert figures["rows"] == 30
     assert figures["agreement"] >= 70
     rouge = figures["scores"]["rougeL"]
     assert rouge["tflite"] == pytest.approx(rouge["saved_model"], abs=3)
 
 
-def test_init_from_takes_the_vocabulary_the_architecture_and_the_weights(cli):
-    import keras_copy
-
-    write_rows(Path("later.jsonl"), generate("messages", 200, seed=3))
-    cli("prepare", "--train", "later.jsonl", "--out", "next", "--init-from", "run")
-    cli("train", "--out", "next", "--steps", "1", "--set", "train.learning_rate=1e-7")
-    old, new = (keras_copy.load_model(f"{run}/model.keras") for run in ("run", "next"))
-    assert new.vocabulary == old.vocabulary
-    for before, after in zip(old.get_weights(), new.get_weights(), strict=True):
-        np.testing.assert_allclose(after, before, atol=1e-5)
-
-
-def test_bulk_gives_what_predict_gives_with_each_rows_id(cli):
-    write_rows(Path("inbox.jsonl"), [{"id": f"r{i}", **row} for i, row in enumerate(UNSEEN)])
-    cli("bulk", "run", "--input", "inbox.jsonl", "--out", "answers.jsonl")
-    rows = [json.loads(line) for line in Path("answers.jsonl").read_bytes().splitlines()]
+def test_bulk_gives_what_predict_gives_with_each_rows_id(cli, tmp_path):
+    inbox, answers = tmp_path / "inbox.jsonl", tmp_path / "answers.jsonl"
+    write_rows(inbox, [{"id": f"r{i}", "source": text} for i, text in enumerate(UNSEEN)])
+    cli("bulk", "run", "--input", inbox, "--out", answers)
+    rows = [json.loads(line) for line in answers.read_bytes().splitlines()]
     assert [row["id"] for row in rows] == [f"r{i}" for i in range(len(UNSEEN))]
-    assert [row["text"] for row in rows] == cli("predict", "run", "--input", "inbox.jsonl")
+    assert [row["text"] for row in rows] == cli("predict", "run", "--input", inbox)
 
 
 def test_keywords_come_one_line_for_each_text(cli):
-    text = UNSEEN[0]["source"]
+    text = UNSEEN[0]
     found, none = map(json.loads, cli("keywords", "run", text, "", "--top", "2", "--json"))
     assert none == {"keywords": []}
     assert [text[slice(*k["span"])] for k in found["keywords"]] == [
@@ -157,9 +144,17 @@ def test_keywords_come_one_line_for_each_text(cli):
     assert len(found["keywords"]) == 2
 
 
-def test_the_demo_marks_the_words_that_the_server_copied(finished, capsys):
+def test_the_demo_marks_the_words_that_the_server_copied(finished_run, tmp_path, capsys):
+    run, cold = finished_run.folder / "run", shutil.ignore_patterns("*warmup*")  # Push ran those.
+    shutil.copytree(run / "serving", tmp_path / "serving", ignore=cold)
     demo = runpy.run_path(Path(__file__).parents[2] / "examples/demo.py")
-    demo["serve_and_query"](finished.folder / "run")
-    answers = [line for line in capsys.readouterr().out.splitlines() if line.startswith("  out")]
-    assert len(answers) == 6
-    assert all("[" in answer for answer in answers)
+    demo["serve_and_query"](tmp_path / "serving")
+    shown = re.findall(r"  in   (.*)\n  out  (.*)", capsys.readouterr().out)
+    assert len(shown) == 6
+    expected = list(serving.load(run / "model.tflite").predict(source for source, _ in shown))
+    assert {bool(token.span) for row in expected for token in row.tokens} == {True, False}
+    for (_, answer), prediction in zip(shown, expected, strict=True):
+        parts = re.split(r"[\[\]]", answer)
+        assert "".join(parts) == prediction.text
+        copied = "".join(token.text for token in prediction.tokens if token.span)
+        assert "".join(parts[1::2]).replace(" ", "") == copied

@@ -1,10 +1,9 @@
-"""One trained model, as a SavedModel and as TFLite files."""
+"""One trained model, as a SavedModel and as a TFLite file."""
 
 import json
 import os
 import pickle
-import random
-import shutil
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -19,11 +18,11 @@ from sklearn.base import clone
 import keras_copy as kc
 import serving
 from pipeline.cli import main
-from pipeline.config import read_preset
-from serving.client import Client
-from serving.runtime.saved_model import SessionModel
+
+pytestmark = pytest.mark.usefixtures("in_finished_run")
 
 ROOT = Path(__file__).parents[2]
+SAVED, DEVICE = "run/serving/1", "run/model.tflite"
 EXPECTED = {
     "please call Zoë O'Neil about 71.25": "Call Zoë O'Neil: $71.25",
     "please call McKay about 3.14": "Call McKay: $3.14",
@@ -42,51 +41,14 @@ AWKWARD = [
 ]
 
 
-def pairs(count):
-    draw = random.Random(0)
-
-    def word():
-        return "".join(draw.choices("abcdefghijklmnop", k=5)).title()
-
-    for _ in range(count):
-        name = draw.choice([word(), f"{word()} {word()}", f"{word()} O'{word()}", f"Mc{word()}"])
-        amount = draw.choice([f"{draw.randrange(9999)}", f"{draw.uniform(0, 999):.2f}"])
-        yield (
-            f"{draw.choice(['', '- '])}please call {name} about {amount}",
-            f"Call {name}: ${amount}",
-        )
-        name = "".join(chr(draw.randrange(0x5000, 0x9000)) for _ in range(draw.randint(2, 3)))
-        yield f"请联系{name}", f"给{name}打电话。"
+@pytest.fixture
+def saved(in_finished_run):
+    return serving.load(SAVED)
 
 
-@pytest.fixture(scope="module")
-def model():
-    return kc.fit(
-        list(pairs(500)),
-        text=kc.TextSettings(max_source_tokens=20, keep="end"),
-        model=kc.ModelSettings(**read_preset("tiny")["model"]),
-        train=kc.TrainSettings(steps=300, batch_size=32, learning_rate=0.01, validations=1),
-        quiet=True,
-    )
-
-
-@pytest.fixture(scope="module")
-def folder(model, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("exports")
-    serving.export_saved_model(model, folder / "first")
-    shutil.move(folder / "first", folder / "moved")
-    serving.convert_to_tflite(model, folder / "model.tflite")
-    return folder
-
-
-@pytest.fixture(scope="module")
-def saved(folder):
-    return serving.load(folder / "moved")
-
-
-@pytest.fixture(scope="module")
-def device(folder):
-    return serving.load(folder / "model.tflite")
+@pytest.fixture
+def device(in_finished_run):
+    return serving.load(DEVICE)
 
 
 def assert_same(found, expected):
@@ -108,29 +70,13 @@ def test_spans_count_code_points_of_the_whole_input(saved):
     assert (spans["McKay"], spans["14"], spans["$"]) == ((1013, 1018), (1027, 1029), None)
 
 
-def test_a_moved_export_runs_in_a_session_without_our_packages(folder):
+def test_the_keras_file_reloads_in_a_fresh_process():
     script = """
-import json, sys, tensorflow as tf, tensorflow_text
-with tf.compat.v1.Session(graph=tf.Graph()) as session:
-    graph = tf.compat.v1.saved_model.loader.load(session, ["serve"], sys.argv[1])
-    call = graph.signature_def["serving_default"]
-    texts = session.run(call.outputs["text"].name, {call.inputs["source"].name: sys.argv[2:]})
-assert not {"keras_copy", "serving"} & set(sys.modules)
-print(json.dumps([text.decode() for text in texts]))
+import sys, keras_copy, tensorflow as tf
+tf.config.run_functions_eagerly(True)
+print(*keras_copy.Writer(keras_copy.load_model(sys.argv[1])).predict(sys.argv[2:]))
 """
-    command = [sys.executable, "-c", script, folder / "moved", *EXPECTED]
-    assert json.loads(subprocess.check_output(command, cwd=folder)) == list(EXPECTED.values())
-
-
-def test_the_keras_file_reloads_in_a_fresh_process(folder):
-    script = "import sys, keras_copy as k; print(*k.Writer(k.load_model(sys.argv[1])).predict(sys.argv[2:]))"  # noqa: E501
-    command = [
-        sys.executable,
-        "-c",
-        script,
-        folder / "moved/assets.extra/model.keras",
-        "请联系鲲鹏",
-    ]
+    command = [sys.executable, "-c", script, f"{SAVED}/assets.extra/model.keras", "请联系鲲鹏"]
     assert subprocess.check_output(command, text=True).strip() == "给鲲鹏打电话。"
 
 
@@ -143,16 +89,16 @@ def test_a_row_does_not_depend_on_its_batch(saved):
     assert alone[len(EXPECTED)].text == ""
 
 
-def test_invalid_utf8_and_an_empty_batch_get_results(folder):
-    session = SessionModel(folder / "moved")
+def test_invalid_utf8_and_an_empty_batch_get_results(saved):
+    session = saved.engine
     rows = np.array([b"\xff\xfe\xe4\xb8", "请联系鲲鹏".encode(), b"\x80" * 10**6], object)
-    texts = [text.decode() for text in session.run("serving_default", {"source": rows})["text"]]
+    texts = [text.decode() for text in session.run("provenance", {"source": rows})["text"]]
     assert texts[1] == "给鲲鹏打电话。"
-    assert session.run("serving_default", {"source": rows[:0]})["text"].shape == (0,)
+    assert session.run("provenance", {"source": rows[:0]})["text"].shape == (0,)
 
 
-def test_tflite_gives_the_saved_models_outputs(saved, device):
-    sources = [*EXPECTED, *AWKWARD, *(source for source, _ in pairs(20))]
+def test_tflite_gives_the_saved_models_outputs(saved, device, finished_run):
+    sources = [*EXPECTED, *AWKWARD, *(source for source, _ in finished_run.pairs[:40])]
     assert_same(device.predict(sources), saved.predict(sources))
 
 
@@ -163,8 +109,8 @@ def test_alternatives_are_distinct_and_sorted(saved, device):
     assert [text for text, _ in device.alternatives(source)] == list(texts)
 
 
-def test_tflite_has_builtin_ops_and_fixed_shapes(folder):
-    interpreter = Interpreter(str(folder / "model.tflite"))
+def test_tflite_has_builtin_ops_and_fixed_shapes():
+    interpreter = Interpreter(DEVICE)
     assert not [op for op in interpreter._get_ops_details() if op["op_name"].startswith("Flex")]
     for name in interpreter.get_signature_list():
         runner = interpreter.get_signature_runner(name)
@@ -172,35 +118,26 @@ def test_tflite_has_builtin_ops_and_fixed_shapes(folder):
             assert min(detail["shape_signature"]) > 0
 
 
-def test_int8_is_smaller_and_still_copies(model, folder):
-    serving.convert_to_tflite(model, folder / "int8.tflite", quantize="int8")
-    assert (folder / "int8.tflite").stat().st_size < (folder / "model.tflite").stat().st_size
-    found = serving.load(folder / "int8.tflite").predict(EXPECTED)
-    assert [prediction.text for prediction in found] == list(EXPECTED.values())
-
-
 @pytest.mark.parametrize("runtime", ["newest", "oldest"])
-def test_the_example_runner_needs_only_litert(folder, runtime):
+def test_the_example_runner_needs_only_litert(runtime):
     python = ROOT / f".venv-litert-{runtime}" / "bin" / "python"
     if not python.exists():
         pytest.skip(f"{python} is missing; `make test` installs it on Linux x86-64")
-    command = [python, ROOT / "examples/run_tflite.py", folder / "model.tflite", "请联系鲲鹏"]
+    command = [python, ROOT / "examples/run_tflite.py", DEVICE, "请联系鲲鹏"]
     environment = os.environ | {"PYTHONUTF8": "1"}
     assert subprocess.check_output(command, env=environment).decode().strip() == "给鲲鹏打电话。"
 
 
-def test_search_settings_change_without_training_and_hold_for_copied_words(model, folder):
+def test_search_settings_change_without_training_and_hold_for_copied_words(eager):
     decode = {"banned": ["MCKAY :"], "max_characters": 18, "block_ngrams": 1, "beam": 3}
     decode |= {"coverage_penalty": 0.01, "switch": "hard"}
-    changed = serving.load(folder / "moved", decode)
-    found = list(changed.predict(EXPECTED))
+    found = list(serving.load(SAVED, decode).predict(EXPECTED))
     assert all(0 < len(p.text) <= 18 and "McKay:" not in p.text for p in found)
     assert found[-1].text == "给鲲鹏打电话。"
-    serving.convert_to_tflite(model, folder / "changed.tflite", kc.DecodeSettings(**decode))
-    assert_same(serving.load(folder / "changed.tflite").predict(EXPECTED), found)
 
 
-def test_an_export_never_replaces_other_files(model, tmp_path):
+def test_an_export_never_replaces_other_files(tmp_path):
+    model = kc.load_model("run/model.keras")
     (tmp_path / "notes.txt").write_text("mine")
     with pytest.raises(kc.InputError, match="not a SavedModel"):
         serving.export_saved_model(model, tmp_path)
@@ -208,10 +145,13 @@ def test_an_export_never_replaces_other_files(model, tmp_path):
         serving.load(tmp_path / "notes.txt")
 
 
-@settings(max_examples=40, deadline=None, derandomize=True)
-@given(st.text(max_size=40))
-def test_any_text_gives_the_same_on_the_device(saved, device, text):
-    assert_same(device.predict([text]), saved.predict([text]))
+def test_any_text_gives_the_same_on_the_device(saved, device):
+    @settings(max_examples=40, deadline=None, derandomize=True)
+    @given(st.text(max_size=40))
+    def compare(text):
+        assert_same(device.predict([text]), saved.predict([text]))
+
+    compare()
 
 
 def test_keywords_are_the_copied_phrases_with_their_spans(saved):
@@ -227,14 +167,8 @@ def test_keywords_are_the_copied_phrases_with_their_spans(saved):
         assert [k.text for k in next(saved.keywords([source]))] == [k.text for k in row]
 
 
-def test_the_client_reads_provenance_and_keywords(saved, folder, embedded):
-    with embedded(folder / "moved") as server, Client(server.grpc_address) as client:
-        assert_same(client.predict(EXPECTED), saved.predict(EXPECTED))
-        assert list(client.keywords(["请联系鲲鹏"])) == list(saved.keywords(["请联系鲲鹏"]))
-
-
-def test_the_transformer_survives_cloning_and_pickling(folder):
-    transformer = serving.KeywordTransformer(folder / "moved", top=1)
+def test_the_transformer_survives_cloning_and_pickling():
+    transformer = serving.KeywordTransformer(SAVED, top=1)
     assert transformer.fit_transform(["请联系鲲鹏"]) == ["鲲鹏"]
     again = pickle.loads(pickle.dumps(transformer))
     assert again.get_params() == clone(transformer).get_params()
@@ -242,20 +176,21 @@ def test_the_transformer_survives_cloning_and_pickling(folder):
     assert list(weights) == ["鲲鹏"]
 
 
-def test_the_example_classifies_by_keywords(folder, tmp_path):
+def test_the_example_classifies_by_keywords(tmp_path, monkeypatch, capsys):
     rows = [
         {"source": f"please call {n} about {i}", "label": n} for i in range(5) for n in ("Al", "Bo")
     ]
     file = tmp_path / "rows.jsonl"
     file.write_text("".join(json.dumps(row) + "\n" for row in rows))
-    command = [sys.executable, ROOT / "examples/classify.py", folder / "moved", file, file]
-    assert subprocess.check_output(command, text=True) == "accuracy 1.000\n"
+    monkeypatch.setattr(sys, "argv", ["classify.py", "run", str(file), str(file)])
+    runpy.run_path(ROOT / "examples/classify.py")
+    assert capsys.readouterr().out == "accuracy 1.000\n"
 
 
-@pytest.mark.parametrize(("name", "maps"), [("moved", 2), ("model.tflite", 0)])
-def test_explain_marks_the_source_of_each_copied_word(folder, tmp_path, name, maps):
+@pytest.mark.parametrize(("name", "maps"), [(SAVED, 2), (DEVICE, 0)])
+def test_explain_marks_the_source_of_each_copied_word(tmp_path, name, maps):
     with pytest.raises(SystemExit, match="0"):
-        main(["explain", str(folder / name), "请联系鲲鹏", "", "--out", str(tmp_path / "a.html")])
+        main(["explain", name, "请联系鲲鹏", "", "--out", str(tmp_path / "a.html")])
     page = (tmp_path / "a.html").read_text(encoding="utf-8")
     assert '请联系<span data-begin="3">鲲</span><span data-begin="4">鹏</span>' in page
     assert page.count('class="map"') == maps

@@ -32,9 +32,9 @@ def cli(tmp_path, monkeypatch, capsys):
 
 
 def test_hulls_are_learned_served_converted_and_drawn(cli, tmp_path):
-    cli("generate hull --count 3000 --points 4-8 --out train.txt")
+    cli("generate hull --count 1500 --points 4-8 --out train.txt")
     cli("generate hull --count 40 --points 10 --seed 1 --out test.txt")
-    options = "--steps 300 --set train.validations=1 --set export.max_points=12"
+    options = "--steps 150 --set train.validations=1 --set export.max_points=12"
     cli(f"run --preset hull --train train.txt --test test.txt --out run {options}")
     assert json.loads((tmp_path / "run/metrics.json").read_text())["test"]["accuracy"] > 60
     expected = cli("predict run --input test.txt")

@@ -15,7 +15,6 @@ from tensorflow.core.framework.attr_value_pb2 import AttrValue
 
 from serving.client import Client
 from serving.export.op_check import allowed_ops
-from serving.runtime.saved_model import SessionModel
 
 HERE = Path(__file__).parent
 OLD_PYTHON = HERE.parents[2] / ".venv-tf220/bin/python"
@@ -32,9 +31,19 @@ TEXTS = np.array(
 
 
 @pytest.fixture(scope="module")
-def expected(real_export):
-    model = SessionModel(real_export)
-    return {name: model.run(name, {"source": TEXTS}) for name in model.signatures}
+def client(start_server, real_export, publish, tmp_path_factory):
+    repository = tmp_path_factory.mktemp("real-repository")
+    publish(real_export, repository, 1)
+    with start_server(repository) as server, Client(server.grpc_address) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def expected(client):
+    """The server's answers. The other signatures are parts of the graphs of these."""
+    return {
+        name: client.run(name, {"source": TEXTS}) for name in ("attention", "keywords", "about")
+    }
 
 
 @pytest.fixture(scope="module")
@@ -111,14 +120,13 @@ def test_an_export_runs_in_tensorflow_2_20(real_export, expected, tmp_path):
     assert allowed_ops() - set(runtime["ops"]) == set()
 
 
-def test_a_server_gives_each_row_the_same_answer(
-    start_server, real_export, expected, publish, tmp_path
-):
-    publish(real_export, tmp_path, 1)
-    with start_server(tmp_path) as server, Client(server.grpc_address) as client:
-        for name, key in [("serving_default", "text"), ("provenance", "truncated")]:
-            found = client.run(name, {"source": TEXTS})[key]
-            np.testing.assert_array_equal(found, expected[name][key])
-        texts, scores = zip(*client.alternatives(TEXTS[0].decode()), strict=True)
-        assert texts[0].encode() == expected["serving_default"]["text"][0]
-        assert list(scores) == sorted(scores, reverse=True)
+def test_every_signature_of_a_server_tells_of_the_same_answer(client, expected):
+    whole, text = expected["attention"], TEXTS[0].decode()
+    for name, key in [("serving_default", "text"), ("provenance", "truncated")]:
+        np.testing.assert_array_equal(client.run(name, {"source": TEXTS})[key], whole[key])
+    texts, scores = zip(*client.alternatives(text), strict=True)
+    assert texts[0].encode() == whole["text"][0]
+    assert list(scores) == sorted(scores, reverse=True)
+    (keywords,) = client.keywords([text])
+    assert keywords[0].text.encode() == expected["keywords"]["phrases"][0, 0]
+    assert [text[slice(*keyword.span)] for keyword in keywords] == [k.text for k in keywords]
