@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, Self
 
+import numpy as np
 from pydantic import BaseModel
 
 from beam_jobs.readers import Row
@@ -33,18 +34,11 @@ class Lengths(BaseModel):
 
     @classmethod
     def of(cls, histogram: Counter[int], truncated: int) -> Self:
-        def quantile(share: float) -> int:
-            below = 0
-            for length in sorted(histogram):
-                below += histogram[length]
-                if below >= share * histogram.total():
-                    break
-            return length
-
-        share = truncated / histogram.total()
-        return cls(
-            median=quantile(0.5), p95=quantile(0.95), longest=max(histogram), truncated=share
+        median, p95 = np.quantile(
+            list(histogram), [0.5, 0.95], weights=list(histogram.values()), method="inverted_cdf"
         )
+        share = truncated / histogram.total()
+        return cls(median=median, p95=p95, longest=max(histogram), truncated=share)
 
     def __str__(self) -> str:
         return (

@@ -5,7 +5,7 @@ TensorFlow is imported inside the steps, so that a process that only hands them 
 
 import gzip
 import random
-import struct
+import tempfile
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -13,7 +13,6 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-import google_crc32c
 import numpy as np
 
 from beam_jobs.prepare.shuffle import Rejects, load_shard
@@ -164,7 +163,7 @@ def write_shard(task: tuple[str, int, int], plan: Plan) -> ShardSummary:
         if n not in written
     ]
     name = f"{split}-{index:05}-of-{count:05}.tfrecord.gz"
-    content = b"".join(_framed(record) for record in encoded.records if record is not None)
+    content = _tfrecords(filter(None, encoded.records))
     unchanged = sum(owned[i][1][0] == owned[i][1][1] for i in kept)
     structured = sum(owned[i][1][1].rstrip(";`\n").endswith(("}", "]", ")", ">")) for i in kept)
     unused = sum(len(plan.read.pairs(row)) < len(row.targets) for row in rows)
@@ -179,15 +178,15 @@ def write_shard(task: tuple[str, int, int], plan: Plan) -> ShardSummary:
     )
 
 
-def _framed(record: bytes) -> bytes:
-    """A record as TFRecord files hold it. Written here so that equal shards are equal bytes."""
-    length = struct.pack("<Q", len(record))
-    return length + _checksum(length) + record + _checksum(record)
+def _tfrecords(records: Iterable[bytes]) -> bytes:
+    """An uncompressed file. The caller compresses it, so that equal shards are equal bytes."""
+    import tensorflow as tf
 
-
-def _checksum(data: bytes) -> bytes:
-    crc = google_crc32c.value(data)
-    return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
+    with tempfile.NamedTemporaryFile() as file:
+        with tf.io.TFRecordWriter(file.name) as writer:
+            for record in records:
+                writer.write(record)
+        return file.read()
 
 
 @lru_cache(maxsize=1)

@@ -19,10 +19,10 @@ class Check:
     text: str
 
 
-def release_metric(
+def check_score_names(
     settings: ReleaseSettings, row_metrics: Sequence[str], metrics: Sequence[str]
-) -> str:
-    """The metric that versions are compared by. Refuses names that the task has no score for."""
+) -> None:
+    """Refuse names that the task has no score for."""
     if settings.metric not in (None, *row_metrics):
         raise InputError(
             f"release.metric={settings.metric!r}: choose a score that each row has, one of "
@@ -33,7 +33,6 @@ def release_metric(
             raise InputError(
                 f"release.thresholds.{name}: no such score. Choose from {', '.join(metrics)}."
             )
-    return settings.metric or row_metrics[0]
 
 
 def check_thresholds(

@@ -1,11 +1,13 @@
 """What a threshold on the model's own score would gain, and how many answers it would cost."""
 
+import decimal
 import math
 from collections.abc import Sequence
 
 import numpy as np
 
 _POINTS = 20
+_THREE_DIGITS_DOWN = decimal.Context(3, decimal.ROUND_FLOOR)
 
 
 def quality_by_share(scores: Sequence[float], quality: np.ndarray) -> list[dict[str, float]]:
@@ -27,7 +29,4 @@ def quality_by_share(scores: Sequence[float], quality: np.ndarray) -> list[dict[
 
 
 def _rounded_down(score: float) -> float:
-    if score >= 0:
-        return 0.0
-    digits = 2 - math.floor(math.log10(-score))
-    return min(round(math.floor(score * 10**digits) / 10**digits, digits), score)
+    return min(float(_THREE_DIGITS_DOWN.create_decimal(repr(score))), 0.0)

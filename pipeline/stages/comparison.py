@@ -19,7 +19,7 @@ from keras_copy.settings import MECHANISMS
 from pipeline import config as configs
 from pipeline.config import Layer, RunConfig
 from pipeline.console import say
-from pipeline.stages.evaluate import gate_metric, read_metrics, read_outputs, scored_rows
+from pipeline.stages.evaluate import read_metrics, read_outputs, release_metric, scored_rows
 from pipeline.stages.fingerprints import digest_value
 from pipeline.stages.prepare import Prepare
 from pipeline.stages.run_folder import Run, locked
@@ -63,14 +63,13 @@ def compare(
         for spec, config in variants.items()
     }
     first = next(iter(runs.values()))[0]
-    first.release_metric()
     with locked(folder):
         for seed in range(seeds):  # Seeds outermost, so that an early stop has every variant.
             for spec, group in runs.items():
                 say(f"compare: {spec}, seed {group[seed].config.train.seed}")
                 _share_records(folder, group[seed], beam_options)
                 _train_afresh(group[seed])
-        metric = gate_metric(first)
+        metric = release_metric(first)
         splits = {split: _summarise(runs, split, metric) for split in scored_rows(first)}
         result = {"metric": metric, "seeds": seeds, "splits": splits}
         write_json(folder / "comparison.json", result, FORMAT_VERSION)

@@ -75,7 +75,7 @@ class Evaluate(Stage):
                 for split, rows in splits.items()
             },
         }
-        metric = gate_metric(run)
+        metric = release_metric(run)
         by_row = task.row_scores(outputs["dev"], splits["dev"])[metric]
         metrics["declining"] = quality_by_share([p.score for p in predictions["dev"]], by_row)
         metrics |= self._judge(metrics["dev"], metric, by_row, splits["dev"])
@@ -136,7 +136,7 @@ class Evaluate(Stage):
         )
 
 
-def gate_metric(run: Run) -> str:
+def release_metric(run: Run) -> str:
     """The score that versions are compared by: the config's, or else the one that prepare chose."""
     chosen = run.finished("prepare").result.get("metric", run.task.row_metrics[0])
     return run.config.release.metric or chosen

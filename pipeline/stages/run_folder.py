@@ -11,7 +11,6 @@ from typing import Any
 from keras_copy.artifacts import atomic_file, local_path, read_json, recover, write_json
 from keras_copy.errors import InputError
 from pipeline.config import RunConfig, dump_config
-from pipeline.evaluation.blessing import release_metric
 from pipeline.exported_model import ExportedModel
 from pipeline.tasks import get_task
 from pipeline.tasks.base import Task
@@ -72,10 +71,6 @@ class Run:
     @cached_property
     def task(self) -> Task:
         return get_task(self.config.task)
-
-    def release_metric(self) -> str:
-        """The score that versions are compared by."""
-        return release_metric(self.config.release, self.task.row_metrics, self.task.metrics)
 
     @cached_property
     def start(self) -> ExportedModel | None:

@@ -8,6 +8,7 @@ from contextlib import redirect_stdout
 from keras_copy.artifacts import disk_errors
 from keras_copy.errors import InputError
 from pipeline.console import say
+from pipeline.evaluation.blessing import check_score_names
 from pipeline.stages.cluster import is_chief
 from pipeline.stages.device_model import sync_device_model
 from pipeline.stages.evaluate import Evaluate
@@ -26,7 +27,7 @@ STAGES: dict[str, type[Stage]] = {
 def run_stages(run: Run, names: Sequence[str] = tuple(STAGES), show_checks: bool = True) -> None:
     """Bring the consecutive stages `names` up to date. Those before them must be so already."""
     # These mistakes show before anything is written, and before any training time is spent.
-    run.release_metric()
+    check_score_names(run.config.release, run.task.row_metrics, run.task.metrics)
     run.check_paths(names)
     run.served()
     if "train" in names and "TF_CONFIG" in os.environ and not is_chief(run.config.train):

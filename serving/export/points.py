@@ -8,9 +8,8 @@ import tensorflow as tf
 from keras_copy.artifacts import PathLike
 from keras_copy.points.solver import Solver
 from serving.export.saved_model import write_saved_model
-from serving.export.signatures import Outputs, signature
+from serving.export.signatures import Outputs, metadata_signature, signature
 from serving.export.tflite import Quantize, write_tflite
-from serving.runtime.metadata import metadata_json
 
 
 def export_saved_model(
@@ -18,12 +17,7 @@ def export_saved_model(
 ) -> None:
     """Write a SavedModel that takes a batch of padded sets. `about` is JSON to carry along."""
     about = _describe(solver, about)
-
-    @signature(tf.TensorSpec([None], tf.string, "source"))
-    def describe(source: tf.Tensor) -> Outputs:
-        return {"json": tf.fill(tf.shape(source), metadata_json(about))}
-
-    signatures = {"serving_default": solve_signature(solver), "about": describe}
+    signatures = {"serving_default": solve_signature(solver), "about": metadata_signature(about)}
     write_saved_model(solver.model, signatures, path, about)
 
 

@@ -14,7 +14,7 @@ from keras_copy.saving import load_model
 from keras_copy.settings import DecodeSettings
 from serving.export.points import solve_signature
 from serving.export.signatures import text_signatures
-from serving.runtime.metadata import KERAS_FILE, metadata_json
+from serving.runtime.metadata import KERAS_FILE
 from serving.runtime.predictor import Arrays
 
 
@@ -31,7 +31,7 @@ class RetracedModel:
         model = load_model(folder / KERAS_FILE)
         self.metadata = metadata | {"decode": decode.model_dump(mode="json")}
         if metadata["task"] == "text":
-            self.signatures = text_signatures(Writer(model, decode), metadata_json(self.metadata))
+            self.signatures = text_signatures(Writer(model, decode), self.metadata)
         else:
             solver = Solver(model, decode, metadata["max_points"])
             self.signatures = {"serving_default": solve_signature(solver)}

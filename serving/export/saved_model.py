@@ -1,4 +1,4 @@
-"""Writing a SavedModel that the stock TensorFlow Serving can load."""
+"""Writing a SavedModel that TensorFlow Serving can load."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -28,7 +28,7 @@ def export_saved_model(
     """Export raw strings to finished text. `about` is JSON that the export carries along."""
     writer = Writer(model, decode)
     about = describe(writer, about)
-    write_saved_model(model, text_signatures(writer, metadata_json(about)), path, about)
+    write_saved_model(model, text_signatures(writer, about), path, about)
 
 
 def describe(writer: Writer, about: Mapping[str, Any] | None) -> dict[str, Any]:

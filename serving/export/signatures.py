@@ -1,6 +1,6 @@
 """A text model's SavedModel signatures: string[batch] in, and only [batch, ...] tensors out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import tensorflow as tf
@@ -11,6 +11,7 @@ from keras_copy.inference.writer import Writer
 from keras_copy.ops.tensors import is_possible
 from keras_copy.text.restoration import to_strings, to_text
 from keras_copy.text.tokenizer import decode_text, tokenize
+from serving.runtime.metadata import metadata_json
 from serving.runtime.prediction import MOST_KEYWORDS
 
 SOURCE = tf.TensorSpec([None], tf.string, "source")
@@ -26,7 +27,13 @@ def signature(*specs: tf.TensorSpec) -> Callable[[Callable], Any]:
     return tf.function(input_signature=specs, autograph=False)
 
 
-def text_signatures(writer: Writer, about: str) -> dict[str, Any]:
+def metadata_signature(metadata: Mapping[str, Any]) -> Any:
+    return signature(SOURCE)(
+        lambda source: {"json": tf.fill(tf.shape(source), metadata_json(metadata))}
+    )
+
+
+def text_signatures(writer: Writer, metadata: Mapping[str, Any]) -> dict[str, Any]:
     """All of them call one graph, from which each keeps only what its outputs need."""
     beams = writer.decode.beam
 
@@ -75,10 +82,6 @@ def text_signatures(writer: Writer, about: str) -> dict[str, Any]:
         return {"texts": texts, "scores": scores, "count": count}
 
     @signature(SOURCE)
-    def describe(source: tf.Tensor) -> Outputs:
-        return {"json": tf.fill(tf.shape(source), about)}
-
-    @signature(SOURCE)
     def keywords(source: tf.Tensor) -> Outputs:
         outputs = write(source, beams)
         tokens = tokenize(decode_text(source, writer.window), writer.window)
@@ -93,5 +96,5 @@ def text_signatures(writer: Writer, about: str) -> dict[str, Any]:
         "provenance": provenance,
         "attention": attention,
         "alternatives": alternatives,
-        "about": describe,
+        "about": metadata_signature(metadata),
     }
