@@ -11,7 +11,7 @@ import keras
 
 import keras_copy.models.text_model
 import keras_copy.points.model  # noqa: F401  (registers the classes with Keras)
-from keras_copy.artifacts import PathLike, atomic_file
+from keras_copy.artifacts import PathLike, atomic_file, local_path
 from keras_copy.errors import InputError
 from keras_copy.models.copy_model import CopyModel, transfer_weights
 
@@ -33,11 +33,11 @@ def save_model(model: CopyModel, path: PathLike) -> None:
 
 
 def load_model(path: PathLike) -> Any:
-    """Read a `.keras` file that holds a `CopyModel`, and run no code that the file brings.
+    """Read a `.keras` file, and run no code that the file brings.
 
     A model with a head of your own imports that head's module, if `check_stored_head` allows it.
     """
-    if not Path(path).is_file():
+    if not local_path(path, "The model").is_file():
         raise InputError(f"{path} does not exist. Train a model first.")
     if Path(path).suffix != ".keras":  # By any other name, Keras would read another format.
         raise InputError(f"{path} does not end in .keras. Give a run's model.keras.")
@@ -65,12 +65,6 @@ def _check_classes(path: PathLike) -> None:
     with zipfile.ZipFile(path) as archive, archive.open("config.json") as file:
         config = dict(json.loads(file.read(_MOST_CONFIG_BYTES))) | {"compile_config": None}
     registered = keras.saving.get_registered_object
-    kind = registered(config.get("registered_name"))
-    if not (isinstance(kind, type) and issubclass(kind, CopyModel)):
-        raise InputError(
-            f"{path} holds a {config['class_name']}, which is no model of keras-copy. "
-            "Give a run's model.keras, or a file that save_model wrote."
-        )
     for part in _objects(config):
         name, module = part["class_name"], part.get("module")
         if name == "function":

@@ -74,6 +74,9 @@ class RecurrentDecoder(Decoder):
     ) -> None:
         super().__init__(**kwargs)
         self.feeding, self.coverage = feeding, coverage
+        self._arguments = {"cell": cell, "size": size, "input_size": input_size, "bridge": bridge}
+        self._arguments |= {"attention": attention, "attention_size": attention_size}
+        self._arguments |= {"feeding": feeding, "summary_parts": summary_parts, "dropout": dropout}
         self.cell = CELLS[cell](size)
         self.scorer = Scorer(attention, attention_size, covers=True)
         self.feed = Linear(input_size) if feeding == "previous" else None
@@ -160,7 +163,7 @@ class RecurrentDecoder(Decoder):
         return Readout(output, context, attention, cells, inputs, features)
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"coverage": self.coverage}
+        return super().get_config() | dict(self._arguments) | {"coverage": self.coverage}
 
     def _bridge(self, summary: Tensor) -> Tensor:
         if not self.bridges:

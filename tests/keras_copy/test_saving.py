@@ -17,11 +17,21 @@ def write(path, config):
     return path
 
 
-def test_another_kind_of_model_is_refused(tmp_path):
-    model = keras.Sequential([keras.Input((1,)), keras.layers.Lambda(lambda x: x + 1)])
-    model.save(tmp_path / "other.keras")
-    with pytest.raises(kc.InputError, match="holds a Sequential, which is no model of keras-copy"):
-        kc.load_model(tmp_path / "other.keras")
+def test_a_users_own_model_loads_unless_it_brings_code(tmp_path):
+    for name, layer in [("own", kc.Scorer), ("code", keras.layers.Lambda)]:
+        inputs = keras.Input((1, 1))
+        outputs = layer("dot", 1)(inputs, inputs) if name == "own" else layer(lambda x: x)(inputs)
+        keras.Model(inputs, outputs).save(tmp_path / f"{name}.keras")
+    assert isinstance(kc.load_model(tmp_path / "own.keras").layers[-1], kc.Scorer)
+    with pytest.raises(kc.InputError, match="holds a Lambda"):
+        kc.load_model(tmp_path / "code.keras")
+
+
+def test_a_recurrent_decoder_keeps_its_sizes_and_its_present_coverage():
+    decoder = kc.RecurrentDecoder("lstm", 6)
+    decoder.coverage = True
+    copy = kc.RecurrentDecoder.from_config(decoder.get_config())
+    assert (copy.cell.state_size, copy.coverage) == (12, True)
 
 
 @pytest.mark.parametrize(
