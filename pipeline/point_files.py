@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from keras_copy.artifacts import PathLike
+from keras_copy.artifacts import PathLike, local_path
 from keras_copy.errors import InputError
 from keras_copy.points import FEWEST_POINTS
 
@@ -71,7 +71,8 @@ def format_indices(indices: Iterable[int]) -> str:
 
 def find_files(pattern: PathLike) -> list[Path]:
     """The file of that name, or else those that match it as a glob."""
-    names = [pattern] if Path(pattern).is_file() else sorted(glob.glob(str(pattern)))
+    path = local_path(pattern, "A file of point sets")
+    names = [pattern] if path.is_file() else sorted(glob.glob(str(pattern)))
     if not names:
         raise InputError(f"No file matches {pattern}. Check the path.")
     return [Path(name) for name in names]

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from keras_copy.artifacts import read_lines
+from keras_copy.artifacts import local_path, read_lines
 from keras_copy.errors import InputError
 from keras_copy.pretrained.weights_file import WeightsFile
 from keras_copy.text.vocabulary import Bert
@@ -68,7 +68,7 @@ def bert_folder(name: str, revision: str | None = None, files: tuple[str, ...] =
     """The folder `name`, or else the hub's model of that name, downloaded once."""
     if not all(map(find_spec, ("huggingface_hub", "safetensors"))):
         raise InputError("model.pretrained needs an extra: pip install 'keras-copy[pretrained]'.")
-    if Path(name).is_dir():
+    if local_path(name, "model.pretrained").is_dir():
         return Path(name)
     return _download(name, revision, files)
 

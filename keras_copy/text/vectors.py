@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from keras_copy.artifacts import PathLike
+from keras_copy.artifacts import PathLike, local_path
 from keras_copy.errors import InputError
 from keras_copy.text.characters import fold
 
@@ -22,7 +22,7 @@ def read_vectors(path: PathLike, wanted: Container[str]) -> dict[str, np.ndarray
     """
     vectors: dict[str, np.ndarray] = {}
     promised, width, count = None, 0, 0
-    for number, fields in _lines(Path(path)):
+    for number, fields in _lines(local_path(path, "The file of vectors")):
         if not width and len(fields) == 2 and all(field.isdigit() for field in fields):
             promised, width = map(int, fields)
             continue

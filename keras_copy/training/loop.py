@@ -9,7 +9,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from keras_copy.artifacts import PathLike
+from keras_copy.artifacts import PathLike, local_path
 from keras_copy.data.batches import batches, in_few_shapes
 from keras_copy.errors import InputError
 from keras_copy.inference.writer import Writer
@@ -61,7 +61,7 @@ def train(
     settings = settings or TrainSettings()
     replicas = Replicas(model.distribute_strategy)
     budget = Budget(settings, time.monotonic() if started is None else started, replicas.agree)
-    folder = None if directory is None else Path(directory)
+    folder = None if directory is None else local_path(directory, "directory")
     train, dev = (_untuned(x).map(model.adapt) for x in (train, dev.take(_DEV_EXAMPLES)))
     for name, examples in [("training", train), ("dev", dev)]:
         if next(iter(examples), None) is None:

@@ -25,6 +25,7 @@ from typer.core import TyperGroup
 from keras_copy.errors import InputError
 from keras_copy.hardware import ONEDNN, has_bfloat16
 from keras_copy.heads.lookup import TRUSTED
+from pipeline.console import escaped
 
 EXIT_FAILURE = 1
 EXIT_MISTAKE = 2
@@ -95,7 +96,7 @@ class _Commands(TyperGroup):
         try:
             return super().invoke(ctx)
         except typer.TyperException as error:
-            error.message = _escaped(error.message)
+            error.message = escaped(error.message)
             raise
 
 
@@ -156,11 +157,5 @@ def _fail(message: str, status: int) -> NoReturn:
     # Our own line breaks follow a sentence or a quotation, or start an item of a list. Later lines
     # are indented, so that a file's name cannot pose as a message of its own.
     lines = re.split(r"(?<=[.?:'\"])\n|\n(?=  )", message)
-    print("Error:", "\n  ".join(map(_escaped, lines)), file=sys.stderr)
+    print("Error:", "\n  ".join(map(escaped, lines)), file=sys.stderr)
     sys.exit(status)
-
-
-def _escaped(text: str) -> str:
-    """Control codes, line breaks and marks of direction, written as Python writes them."""
-    hidden = ("Cc", "Cf", "Cs", "Zl", "Zp")
-    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in hidden else c for c in text)

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from keras_copy.artifacts import PathLike, check_version, read_json
+from keras_copy.artifacts import PathLike, check_version, local_path, read_json
 from keras_copy.errors import InputError
 
 FORMAT_VERSION = 1
@@ -31,7 +31,7 @@ def append_metadata(path: Path, metadata: Mapping[str, Any]) -> None:
 
 def read_metadata(path: PathLike) -> dict[str, Any]:
     """The description of a SavedModel folder or a TFLite file."""
-    path = Path(path)
+    path = local_path(path, "The model")
     if not path.exists():
         raise InputError(f"{path} does not exist. Give a SavedModel folder or a .tflite file.")
     if path.is_dir():
