@@ -55,15 +55,9 @@ def pytest_collection_modifyitems(config, items):
 
 def pytest_collection_finish():
     if tf := sys.modules.get("tensorflow"):
-        from tensorflow.python.util import tf_stack
-
         # Optimising a function costs more than a test's few calls of it gain. Sessions, which
         # run the exports, and other processes still optimise.
         tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
-        # A quarter of a trace goes to noting each op's Python stack. Remove these two lines to
-        # learn where an op that fails in a graph was made.
-        stack = tf_stack.extract_stack()
-        tf_stack.extract_stack = lambda stacklevel=1: stack
 
 
 @pytest.fixture(scope="session")

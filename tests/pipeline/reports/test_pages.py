@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -22,6 +23,8 @@ OFFLINE = ["--disable-background-networking", "--disable-component-update", "--d
 
 class Scripted:
     """Writes "Say" and then copies the last word of the source."""
+
+    engine = SimpleNamespace(signatures=["attention", "alternatives"])
 
     def run(self, signature, sources):
         for source in sources:
@@ -132,7 +135,7 @@ def test_the_map_has_each_source_token_with_its_coverage(open_page):
 
 def test_the_report_sets_the_model_beside_the_others(open_page):
     text = open_page("report.html").inner_text("main")
-    assert "tokens are lower-cased: one Han character" in text
+    assert "tokens, which are lower-cased: one character" in text
     for expected in (
         "served version 7",
         "lead 3",

@@ -35,6 +35,11 @@ from keras_copy.training.schedule import Budget
 advance = Budget.advance
 Budget.advance = lambda self: signal.raise_signal(9) if self.step == 12 else advance(self)
 """
+EMPTY_STEPS = """
+from keras_copy.models.objective import Trainable
+scores = dict.fromkeys(["loss", "accuracy", "copy_rate", "unknown_rate", "skipped"], 0.0)
+Trainable.train_step = Trainable.test_step = lambda self, data: scores
+"""
 STOPPED_CLOCK = """
 from keras_copy.training.schedule import Budget
 Budget.seconds = 0
@@ -136,7 +141,8 @@ def test_two_workers_match_one_process_though_one_is_killed(train, prepared, alo
 
 
 def test_the_chiefs_clock_stops_every_worker(train, prepared):
-    statuses, said = train("multi-worker", ["", STOPPED_CLOCK], "--minutes=0.01")
+    preludes = [EMPTY_STEPS, EMPTY_STEPS + STOPPED_CLOCK]
+    statuses, said = train("multi-worker", preludes, "--minutes=0.01")
     assert statuses == [0, 0], said
     assert result(prepared)["steps"] >= 1
 
