@@ -35,7 +35,10 @@ class Trial:
         base = {"data": {"train": "-"}, "train": {"validations": 3}}
         self.config = config = load_config(base, read_preset("small"), *layers)
         pieces = pieces_for(pairs(train), config.text, config.vocabulary)
-        folded = FoldedDictionary.of(dictionary, Window.for_source(config.text, pieces))
+        folded = FoldedDictionary.of(
+            dictionary,
+            Window.for_source(config.text, pieces, config.vocabulary.is_lossless(config.text)),
+        )
         if vocabulary is None:
             counts = keras_copy.count_words(
                 pairs(train), config.text, config.vocabulary, folded, pieces

@@ -4,13 +4,14 @@ import random
 import warnings
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import starmap
 
 import tensorflow as tf
 
 from keras_copy.artifacts import PathLike
-from keras_copy.data.records import PairEncoder, parse_record
+from keras_copy.data.records import EncodedPairs, PairEncoder, parse_record
 from keras_copy.data.splits import source_hash, split_off_dev
 from keras_copy.errors import InputError
 from keras_copy.models.text_model import TextModel, build_model
@@ -55,14 +56,19 @@ def fit(
     random.Random(train.seed).shuffle(pairs)
     bert = describe_bert(model.pretrained) if model and model.pretrained else None
     pieces = read_pieces(wordpieces) if wordpieces else pieces_for(pairs, text, vocabulary)
-    dictionary = FoldedDictionary.of(dictionary, Window.for_source(text, pieces))
+    dictionary = FoldedDictionary.of(
+        dictionary, Window.for_source(text, pieces, vocabulary.is_lossless(text))
+    )
     counts = count_words(pairs, text, vocabulary, dictionary, pieces)
     words = build_vocabulary(counts, vocabulary, dictionary, pieces, bert)
     encoder = PairEncoder(words, text, dictionary)
+    # Words that are spelled out take more steps than were counted.
+    encoded = encoder.encode(pairs)
+    words = replace(words, longest_target=max(encoded.target_lengths, default=0))
     built = build_model(words, text, model, train.seed)
     if vectors:
         built.load_vectors(vectors)
-    examples = to_examples(encoder, pairs), to_examples(encoder, dev)
+    examples = _dataset(encoder, encoded), to_examples(encoder, dev)
     samples = [source for source, _ in dev[:3]]
     loop.train(built, *examples, train, directory, samples=() if quiet else samples, quiet=quiet)
     return built
@@ -80,9 +86,12 @@ def pieces_for(
 
 def to_examples(encoder: PairEncoder, pairs: Sequence[Pair]) -> tf.data.Dataset:
     """Single examples, held in memory. It warns of pairs that it has to leave out."""
-    encoded = encoder.encode(pairs)
+    return _dataset(encoder, encoder.encode(pairs))
+
+
+def _dataset(encoder: PairEncoder, encoded: EncodedPairs) -> tf.data.Dataset:
     for reason, count in Counter(filter(None, encoded.reasons)).items():
-        warnings.warn(f"Left out {count} of {len(pairs)} pairs: {reason}.", stacklevel=2)
+        warnings.warn(f"Left out {count} of {len(encoded.reasons)} pairs: {reason}.", stacklevel=3)
     records = tf.constant([record for record in encoded.records if record], tf.string)
     return tf.data.Dataset.from_tensor_slices(records).map(
         partial(parse_record, features=encoder.features)

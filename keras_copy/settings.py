@@ -55,7 +55,7 @@ class VocabularySettings(Settings):
     """Which words the model knows."""
 
     size: int = Field(12_000, ge=5)
-    """Most words with an embedding, the four special ones included."""
+    """Most words with an embedding, the four special ones included, and the bytes not."""
     target_size: int = Field(8_000, ge=0)
     """Most words that can be generated (the shortlist). Others can only be copied."""
     targets_only: bool = True
@@ -66,6 +66,12 @@ class VocabularySettings(Settings):
     """About how many pieces the unit `wordpiece` learns."""
     shared: bool = True
     """One vocabulary and embedding for both sides. Turn it off for translation."""
+    lossless: bool = True
+    """With the units `words` and `characters`, any target can be written exactly: words are split
+    where their parts meet, white space is kept, and other words are spelled in bytes."""
+
+    def is_lossless(self, text: TextSettings) -> bool:
+        return self.lossless and text.unit in ("words", "characters")
 
 
 class ModelSettings(Settings):
@@ -133,7 +139,8 @@ class ModelSettings(Settings):
     """Generate only words that training targets could not copy, or every target word. The
     mechanism `none` always takes all."""
     spelling: bool = True
-    """Learn each token's case and spacing. Otherwise they follow the source and the vocabulary."""
+    """Learn each token's case and spacing. Otherwise they follow the source and the vocabulary.
+    A lossless vocabulary always has them learned."""
     dropout: float = Field(0.15, ge=0, lt=1)
     """Dropout rate."""
     hide: float = Field(0.2, ge=0, lt=1)
@@ -264,7 +271,7 @@ class DecodeSettings(Settings):
     banned: tuple[str, ...] = ()
     """Words and phrases that never appear, in any case."""
     ban_unknown: bool = True
-    """Never write UNK."""
+    """Never write UNK, and spell a word out in bytes only where the model is sure of them."""
     ground: Literal["none", "numbers", "names", "all"] = "none"
     """What can be written only as a whole part of the source: numbers; those, rare words and
     `names`; or every word."""

@@ -67,7 +67,10 @@ class PrepareReport(BaseModel):
     copyable: float
     """Target tokens that the source has."""
     reachable: dict[str, float]
-    """Whole targets that can be made by `copy`, by `generate`, and by `both`."""
+    """Whole targets that can be made by `copy`, by `generate`, and by `both`, with no word
+    spelled out."""
+    exact: float | None = None
+    """Targets that can be written character for character. None unless that is tracked."""
     duplicates: float
     """Pairs that repeat another."""
     unchanged: float
@@ -110,7 +113,7 @@ class PrepareReport(BaseModel):
             ("Vocabulary", f"{self.vocabulary_size:,} words"),
             ("OOV tokens", f"{self.source_oov:.1%} of sources, {self.target_oov:.1%} of targets"),
             ("Copyable", f"{self.copyable:.1%} of target tokens"),
-            ("Reachable", f"{self.reachable_by(mechanism):.1%} of targets, by {mechanism}"),
+            ("Reachable", self._reach(mechanism)),
             ("Also in train", ", ".join(f"{x:.1%} of {n}" for n, x in self.overlap.items())),
         ]
 
@@ -122,6 +125,7 @@ class PrepareReport(BaseModel):
             "pointer": "It only copies: choose --mechanism pointer-generator.",
             "none": "It cannot copy: choose --mechanism pointer-generator.",
         }.get(mechanism, "Add data, raise vocabulary.target_size or lower vocabulary.min_rows.")
+        manner = "without spelling words out" if self._spells(mechanism) else "in full"
         checks = [
             (
                 self.total.rejected > 0,
@@ -188,10 +192,21 @@ class PrepareReport(BaseModel):
             (
                 reachable < (0.8 if mechanism == "pointer" else 0.5),
                 f"The mechanism {mechanism} can produce only {reachable:.0%} of the training "
-                f"targets in full. {reach_remedy}",
+                f"targets {manner}. {reach_remedy}",
             ),
         ]
         return [text for applies, text in checks if applies]
+
+    def _spells(self, mechanism: str) -> bool:
+        return self.exact is not None and mechanism not in ("pointer", "none")
+
+    def _reach(self, mechanism: str) -> str:
+        whole_words = self.reachable_by(mechanism)
+        if self._spells(mechanism):
+            return (
+                f"{self.exact:.1%} of targets exactly; {whole_words:.1%} with no word spelled out"
+            )
+        return f"{whole_words:.1%} of targets, by {mechanism}"
 
     def _looks_swapped(self) -> bool:
         """Whether the targets are long, free text, like the documents of a set of summaries.

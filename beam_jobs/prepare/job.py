@@ -242,6 +242,7 @@ def _report(
         target_oov=counts["target_oov"] / counts["target_tokens"],
         copyable=counts["target_copyable"] / counts["target_tokens"],
         reachable={k: counts[f"rows_reachable_{k}"] / pairs for k in ("copy", "generate", "both")},
+        exact=counts["rows_exact"] / pairs if vocabulary.lossless else None,
         duplicates=1 - row_counts.distinct_pairs / row_counts.pairs,
         unchanged=counts["unchanged"] / pairs,
         structured=counts["structured"] / pairs,

@@ -194,7 +194,11 @@ def _dictionary(plan: Plan) -> "FoldedDictionary":
     from keras_copy.text.tokenizer import Window
     from keras_copy.text.words import FoldedDictionary
 
-    window = Window.for_source(plan.text, _units(plan)[0])
+    if plan.vocabulary:
+        lossless = plan.vocabulary.is_lossless(plan.text)
+    else:
+        lossless = plan.workspace.load("vocabulary").lossless
+    window = Window.for_source(plan.text, _units(plan)[0], lossless)
     return FoldedDictionary.of(plan.workspace.load("dictionary"), window)
 
 

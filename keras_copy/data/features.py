@@ -12,7 +12,13 @@ from keras_copy.text.vocabulary import Vocabulary
 
 SOURCE_FEATURES = tuple(f"source_{x}" for x in ("ids", "words", "shapes", "gaps", "spellings"))
 TARGET_FEATURES = tuple(f"target_{x}" for x in ("words", "cases", "gaps", "spellings"))
-OPTIONAL_FEATURES = {"source_ngrams": (NGRAMS,), "source_subwords": (), "subword_ids": ()}
+OPTIONAL_FEATURES = {
+    "source_ngrams": (NGRAMS,),
+    "source_subwords": (),
+    "subword_ids": (),
+    "source_spacings": (),
+    "target_spacings": (),
+}
 """With the shape of what each holds for one token."""
 
 
@@ -25,7 +31,7 @@ class SourceReader:
                 f"text.unit is {text.unit}, but the vocabulary was made for {vocabulary.unit}. "
                 "Keep that unit, or prepare afresh."
             )
-        self.window = Window.for_source(text, vocabulary.pieces)
+        self.window = Window.for_source(text, vocabulary.pieces, vocabulary.lossless)
         self.lexicon = Lexicon(vocabulary)
         self._buckets = text.ngram_buckets
         self._bert = BertTokenizer(vocabulary.bert) if vocabulary.bert else None
@@ -43,4 +49,5 @@ def feature_names(vocabulary: Vocabulary, text: TextSettings) -> tuple[str, ...]
     """All that an example holds."""
     optional = ("source_ngrams",) * bool(text.ngram_buckets)
     optional += ("source_subwords", "subword_ids") * bool(vocabulary.bert)
+    optional += ("source_spacings", "target_spacings") * vocabulary.lossless
     return SOURCE_FEATURES + TARGET_FEATURES + optional

@@ -16,23 +16,25 @@ from keras_copy.data.features import (
     SourceReader,
     feature_names,
 )
+from keras_copy.data.spelling_out import ExactLabeller
 from keras_copy.errors import InputError
 from keras_copy.settings import TextSettings
 from keras_copy.text.characters import fold
 from keras_copy.text.tokenizer import Window, decode_text, tokenize
-from keras_copy.text.vocabulary import END, UNK, Vocabulary
+from keras_copy.text.vocabulary import BYTE_IDS, END, UNK, Vocabulary
 from keras_copy.text.words import (
     Dictionary,
     FoldedDictionary,
     Pair,
     Words,
+    as_read,
     in_batches,
     size,
     to_strings,
     unpadded,
 )
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass
@@ -55,14 +57,18 @@ class PairEncoder:
     ) -> None:
         self._vocabulary = vocabulary
         self.features = feature_names(vocabulary, text)
+        self._labels = [name for name in self.features if name.startswith("target_")]
         self._reader = SourceReader(vocabulary, text)
-        self._windows = self._reader.window, Window.for_target(text, vocabulary.pieces)
+        target = Window.for_target(text, vocabulary.pieces, vocabulary.lossless)
+        self._windows = self._reader.window, target
+        self._labeller = ExactLabeller(vocabulary) if vocabulary.lossless else None
         self._dictionary = FoldedDictionary.of(dictionary, self._windows[0])
         strings = tf.TensorSpec([None], tf.string)
         self._number = tf.function(self._graph, input_signature=[strings] * 2, autograph=False)
 
     def encode(self, pairs: Sequence[Pair]) -> EncodedPairs:
         encoded = EncodedPairs()
+        pairs = [(a, b) for a, b in (as_read(pair, self._windows[0]) for pair in pairs)]
         order = sorted(range(len(pairs)), key=lambda index: size(pairs[index]))
         for batch in in_batches([pairs[index] for index in order]):
             tensors = self._number(*map(to_strings, zip(*batch, strict=True)))
@@ -86,8 +92,8 @@ class PairEncoder:
             features
             | ({"continues": tokens.continues} if self._windows[0].cuts_words else {})
             | {
-                "begin": tokens.begin + tokens.text.offset[:, None],
-                "end": tokens.end + tokens.text.offset[:, None],
+                "begin": tokens.text.in_input(tokens.begin),
+                "end": tokens.text.in_input(tokens.end),
                 "count": tf.math.count_nonzero(tokens.end, 1),
                 "truncated": tokens.truncated,
             }
@@ -115,8 +121,12 @@ class PairEncoder:
             if target_words[index] not in source_words:
                 target_words[index] = UNK
         self._count(encoded.counts, source, target)
+        if self._labeller:
+            self._spell_out(encoded.counts, source, target, source_tokens, target_tokens)
+            encoded.target_lengths[-1] = len(target["target_words"])
+        encoded.counts["targets_truncated"] += target["truncated"]
         if not target["truncated"]:
-            for name in TARGET_FEATURES:
+            for name in self._labels:
                 target[name].append(END if name == "target_words" else 0)
         encoded.records.append(self._serialize(source | target, source_tokens))
         encoded.reasons.append(None)
@@ -147,10 +157,21 @@ class PairEncoder:
         counts["target_oov"] += target_oov
         counts["target_copyable"] += len(words) - len(uncopied)
         counts["sources_truncated"] += source["truncated"]
-        counts["targets_truncated"] += target["truncated"]
         counts["rows_reachable_copy"] += not uncopied
         counts["rows_reachable_generate"] += not target_oov
         counts["rows_reachable_both"] += all(UNK < w < self._vocabulary.needed for w in uncopied)
+
+    def _spell_out(self, counts: Counter[str], source: dict, target: dict, *texts: Words) -> None:
+        """Make the labels write the target exactly. Its bytes count towards its limit."""
+        assert self._labeller
+        self._labeller.relabel(source, target, *texts)
+        most = self._windows[1].tokens
+        target["truncated"] |= len(target["target_words"]) > most
+        target |= {name: target[name][:most] for name in self._labels}
+        words = target["target_words"]
+        counts["rows_exact"] += UNK not in words and not target["truncated"]
+        counts["target_steps"] += len(words)
+        counts["target_bytes"] += sum(word in BYTE_IDS for word in words)
 
     def _serialize(self, values: dict, source: Words) -> bytes:
         example = tf.train.Example()

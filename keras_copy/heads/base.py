@@ -33,6 +33,12 @@ class Scores(NamedTuple):
         copying = ops.cast(ops.sum(ops.exp(self.copy), -1, keepdims=True) > 0.5, "float32")
         return Scores(self.generate - _FAR * copying, self.copy - _FAR * (1 - copying))
 
+    def above(self, least: Tensor) -> "Scores":
+        """The words whose log-probability is below `least` stay just possible."""
+        return self._replace(
+            generate=self.generate - _FAR * ops.cast(self.generate < least, "float32")
+        )
+
 
 class Links(NamedTuple):
     """Which outcomes write the same word. It depends on the source alone."""

@@ -10,9 +10,9 @@ import tensorflow as tf
 from keras_copy.inference.writer import Writer
 from keras_copy.ops.indexing import argmax, pick
 from keras_copy.ops.loops import scan
-from keras_copy.ops.tensors import IMPOSSIBLE, Tensor, is_possible, shift
+from keras_copy.ops.tensors import IMPOSSIBLE, Tensor, after, before, is_possible, shift
 from keras_copy.text.characters import HYPHENS
-from keras_copy.text.compounds import TokenFlags, after, before
+from keras_copy.text.compounds import TokenFlags
 from keras_copy.text.keys import token_codes
 from keras_copy.text.lexicon import SourceIds, first_match
 from keras_copy.text.tokenizer import Shape, Tokens
@@ -45,6 +45,7 @@ def find_keywords(writer: Writer, tokens: Tokens, copied: Tensor, most: int) -> 
     ids = writer.lexicon.number_source(tokens)
     codes = token_codes(tokens.text.codes, tokens.begin, tokens.end, writer.window.token_length)
     flags = TokenFlags.of(codes, tokens.gaps)
+    continues = flags.attached if writer.window.lossless else tokens.continues
     edge = (flags.word | flags.han) & tf.not_equal(tokens.shapes, Shape.NUMBER.value)
     link = flags.is_in(HYPHENS + "'’") & flags.between(flags.word, flags.word)
     inner = flags.word | flags.han | link
@@ -53,7 +54,7 @@ def find_keywords(writer: Writer, tokens: Tokens, copied: Tensor, most: int) -> 
     frequencies = np.array(vocabulary.frequencies or [0] * len(vocabulary), "float32")
     common = tf.gather(frequencies / max(frequencies.max(), 1), ids.ids)
     sizes = _sums(
-        2 * tf.cast(flags.word & ~tokens.continues, tf.int32)
+        2 * tf.cast(flags.word & ~continues, tf.int32)
         + tf.where(flags.han, tokens.end - tokens.begin, 0)
     )
 
@@ -70,7 +71,7 @@ def find_keywords(writer: Writer, tokens: Tokens, copied: Tensor, most: int) -> 
     scores = tf.add_n([weight * tf.math.log(value + _FLOOR) for weight, value in parts])
     scores += tf.math.log(count) + _COMMON * _running(_spans(common), tf.maximum)
     scores += tf.gather(_BY_SIZE, tf.minimum(sizes, len(_BY_SIZE) - 1))
-    starts, ends = edge & ~before(link) & ~tokens.continues, edge & ~after(link | tokens.continues)
+    starts, ends = edge & ~before(link) & ~continues, edge & ~after(link | continues)
     usable = starts[..., None] & (_spans(tf.cast(ends, tf.int32)) > 0) & (sizes > 1) & groups.first
     usable &= _running(_spans(tf.cast(inner, tf.int32)), tf.minimum) > 0
     chosen, best = _choose(tf.where(usable, scores, IMPOSSIBLE), groups, count, most)
@@ -83,8 +84,8 @@ def find_keywords(writer: Writer, tokens: Tokens, copied: Tensor, most: int) -> 
     return Phrases(
         token_codes(tokens.text.codes, begin, end, tf.maximum(tf.reduce_max(end - begin), 1)),
         tf.nn.softmax(best) * tf.cast(valid, tf.float32),
-        tf.where(valid, begin + tokens.text.offset[:, None], -1),
-        tf.where(valid, end + tokens.text.offset[:, None], -1),
+        tf.where(valid, tokens.text.in_input(begin), -1),
+        tf.where(valid, tokens.text.in_input(end), -1),
         tf.reduce_sum(tf.cast(valid, tf.int32), 1),
     )
 

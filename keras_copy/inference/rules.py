@@ -1,14 +1,16 @@
 """From `DecodeSettings` and a batch of sources to the constraints of their search."""
 
+import string
 from collections.abc import Sequence
 
 import numpy as np
 import tensorflow as tf
 
 from keras_copy.ops.indexing import pick, place
-from keras_copy.ops.tensors import Tensor, matches
+from keras_copy.ops.tensors import IMPOSSIBLE, Tensor, after, matches
 from keras_copy.search.constraints import (
     BanPhrases,
+    BanRange,
     BanWords,
     BlockNgrams,
     Constraint,
@@ -16,14 +18,18 @@ from keras_copy.search.constraints import (
     MinLength,
 )
 from keras_copy.search.grounding import Grounding
-from keras_copy.settings import DecodeSettings
+from keras_copy.settings import CUTTING_UNITS, DecodeSettings
 from keras_copy.text.characters import MAGNITUDES, Class, is_mark, token_class
-from keras_copy.text.compounds import TokenFlags, after, find_phrases, number_joins, rare_joins
+from keras_copy.text.compounds import TokenFlags, find_phrases, number_joins, rare_joins
 from keras_copy.text.keys import token_codes, word_keys
 from keras_copy.text.lexicon import Lexicon, SourceIds, first_match
 from keras_copy.text.tokenizer import Shape, Tokens, Window
-from keras_copy.text.vocabulary import END, PAD, SPECIAL_WORDS, START, UNK
+from keras_copy.text.vocabulary import BYTE_IDS, END, PAD, SPECIAL_WORDS, START, UNK
 from keras_copy.text.words import split_words
+
+_LETTERS = (Class.LETTER, Class.CAPITAL)
+_NO_DIGITS = string.ascii_letters + string.punctuation + string.whitespace
+"""Any byte beyond ASCII could be part of a digit."""
 
 
 class Rules:
@@ -33,6 +39,8 @@ class Rules:
         self._lexicon, self._vocabulary, self._window = lexicon, lexicon.vocabulary, window
         self._decode = decode
         self._by_name = decode.ground in ("names", "all")
+        self.guards_words = self._by_name or bool(decode.banned)
+        """Whether a word that is refused must not be put together from others."""
         self._banned = self._phrase_keys(decode.banned)
         self._names = self._phrase_keys(decode.names if self._by_name else ())
 
@@ -41,6 +49,8 @@ class Rules:
         decode = self._decode
         id_limit = len(self._vocabulary) + tf.shape(ids.words)[1]
         rules: list[Constraint] = [BanWords([PAD, START] + [UNK] * decode.ban_unknown)]
+        if self._vocabulary.lossless and self.guards_words:
+            rules.append(BanRange(BYTE_IDS))
         if decode.min_length:
             rules.append(MinLength(decode.min_length))
         if decode.block_ngrams:
@@ -55,9 +65,17 @@ class Rules:
             rules.append(limit)
         return rules
 
+    def least_log_probs(self, generable: int) -> np.ndarray | None:
+        """A model that does not know how a word is spelled writes nonsense, which is no better
+        than UNK. So `ban_unknown` lets it write a byte only if that is likelier than not."""
+        if not (self._vocabulary.lossless and self._decode.ban_unknown):
+            return None
+        is_byte = np.isin(np.arange(generable), BYTE_IDS)
+        return np.where(is_byte, np.log(0.5), IMPOSSIBLE).astype("float32")
+
     def character_limit(self, tokens: Tokens, ids: SourceIds) -> CostLimit | None:
         """None for pieces, where it would end the search inside a word. `restore` then holds it."""
-        if not self._decode.max_characters or self._window.cuts_words:
+        if not self._decode.max_characters or self._window.unit in CUTTING_UNITS:
             return None
         return CostLimit(self._character_costs(tokens, ids), self._decode.max_characters + 1)
 
@@ -77,9 +95,18 @@ class Rules:
             joined, closed = joined | tokens.continues, closed | in_code
             suffixes |= tokens.continues
             known_suffixes |= self._lexicon.continuing
+        if vocabulary.lossless:  # A code stays whole, and no digit is spelled.
+            parts = tf.cumsum(tf.cast(~flags.attached, tf.int32), 1)
+            in_code = tf.reduce_any(matches(parts, parts) & flags.has_digit[:, None], -1)
+            if self._by_name or self._window.token_length == 1:
+                joined |= flags.attached
+            joined |= flags.attached & in_code
+            known[BYTE_IDS] = [chr(value + 1) not in _NO_DIGITS for value in range(len(BYTE_IDS))]
         if self._by_name:
             # Pieces could spell any name, so a word of several counts as rare.
             rare_words = np.array(vocabulary.rare(decode.rare_below)) | self._lexicon.continuing
+            if self._window.token_length == 1:  # and so could letters
+                rare_words |= [token_class(w[0]) in _LETTERS for w in vocabulary.words]
             rare = tf.equal(ids.ids, UNK) | (tf.gather(rare_words.astype("int32"), ids.ids) > 0)
             rare &= flags.word | flags.han
             joined |= rare_joins(flags, rare)
@@ -129,6 +156,8 @@ class Rules:
         vocabulary = self._vocabulary
         known = [len(w) + (token_class(w[0]) < Class.HAN) for w in vocabulary.spellings]
         known[END] = 0
+        if vocabulary.lossless:
+            known[BYTE_IDS.start : BYTE_IDS.stop] = [1] * len(BYTE_IDS)
         costs = tokens.end - tokens.begin + tf.cast(tokens.shapes < Shape.HAN.value, tf.int32)
         extended = tf.zeros_like(costs) + tf.range(tf.shape(costs)[1]) + len(vocabulary)
         unknown = pick(costs, first_match(extended, ids.words))

@@ -57,5 +57,6 @@ def set_up_search(
         hard_switch=decode.switch == "hard",
         sum_attention=decode.coverage_penalty > 0,
         likeliest=search.candidates_needed,
+        least=rules.least_log_probs(model.head.vocabulary_size),
     )
     return search, step, state

@@ -147,24 +147,24 @@ class Writer:
             positions = align_words(words, output, ids.words, source, scores.copy, positions)
         if grounding:
             positions, inside, count = grounding.align(words, count, positions, stacking)
-        cases, gaps = tf.where(copied > 0.5, Case.SOURCE.value, Case.USUAL.value), None
+        cases = tf.where(copied > 0.5, Case.SOURCE.value, Case.USUAL.value)
+        gaps = copied_gaps = None
         if model.speller is not None:
             spelling = model.speller(readout.output, words, positions, memory.inputs)
-            cases, gaps = model.speller.choose(spelling, positions, memory.inputs)
+            cases, gaps, copied_gaps = model.speller.choose(spelling, positions, memory.inputs)
         restored = restore(
-            Choices(words, positions, cases, gaps, count, inside),
+            Choices(words, positions, cases, gaps, count, inside, copied_gaps),
             tokens,
             ids,
             self.lexicon,
             self.window,
             self.decode.max_characters,
+            part_words=self._rules.guards_words,
         )
         written = tf.cast(tf.range(steps) < restored.count[:, None], tf.float32)
         copied *= written
         begin, end = (
-            tf.where(
-                copied > 0.5, pick(x, tf.maximum(positions, 0)) + tokens.text.offset[:, None], -1
-            )
+            tf.where(copied > 0.5, tokens.text.in_input(pick(x, tf.maximum(positions, 0))), -1)
             for x in (tokens.begin, tokens.end)
         )
         ending = pick(scores.generate[..., END], found.lengths[:, None])[:, 0]

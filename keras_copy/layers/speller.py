@@ -12,6 +12,7 @@ from keras_copy.text.tokenizer import Gap, Shape
 
 _AS_SOURCE = len(Gap)
 _PREFERENCE_FOR_SOURCE = 0.1
+_SELDOM = -4.0  # a logit: few words keep their gap when the word before them changes
 
 
 class Spelling(NamedTuple):
@@ -19,17 +20,20 @@ class Spelling(NamedTuple):
 
     cases: Tensor
     gaps: Tensor
+    continues: Tensor  # bool [batch, steps]: the word before it is the one that the source has
 
 
 @register
 class Speller(Block):
     """Reads the decoder's output before and after each word, and the word's look in the source.
 
-    `positions` [batch, steps] is where each word is in the source, or -1.
+    `positions` [batch, steps] is where each word is in the source, or -1. If `lossless`, any copied
+    word can bring along a gap that no other choice writes, such as a tab or an indent.
     """
 
-    def __init__(self, size: int = 32, **kwargs: Any) -> None:
+    def __init__(self, size: int = 32, lossless: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        self.lossless = lossless
         self.from_outputs, self.from_source = Linear(2 * size), Linear(size)
         self.logits = Linear(len(Case) + len(Gap) + 1)
 
@@ -48,19 +52,22 @@ class Speller(Block):
         later = ahead(later, 1)
         logits = self.logits(ops.relu(now + later + self.from_source(ops.concatenate(looks, -1))))
         no_source_case = ops.expand_dims(ops.where(in_source, 0.0, IMPOSSIBLE), -1)
-        no_source_gap = ops.expand_dims(ops.where(continues, 0.0, IMPOSSIBLE), -1)
+        elsewhere = ops.where(positions > 0, _SELDOM, IMPOSSIBLE) if self.lossless else IMPOSSIBLE
+        no_source_gap = ops.expand_dims(ops.where(continues, 0.0, elsewhere), -1)
         return Spelling(
             logits[..., : len(Case)] + no_source_case * one_hot(Case.SOURCE.value, len(Case)),
             logits[..., len(Case) :] + no_source_gap * one_hot(_AS_SOURCE, len(Gap) + 1),
+            continues,
         )
 
     def choose(
         self, spelling: Spelling, positions: Tensor, inputs: Inputs
-    ) -> tuple[Tensor, Tensor]:
-        """The likeliest Case and Gap [batch, steps]."""
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """[batch, steps]: the likeliest Case and Gap, and whether that gap is the source's own."""
         gaps = argmax(spelling.gaps)
         in_source = pick(inputs["source_gaps"], ops.maximum(positions, 0))
-        return argmax(spelling.cases), ops.where(gaps < _AS_SOURCE, gaps, in_source)
+        copied = gaps >= _AS_SOURCE
+        return argmax(spelling.cases), ops.where(copied, in_source, gaps), copied
 
     def loss(self, spelling: Spelling, positions: Tensor, inputs: Inputs) -> Tensor:
         """[batch, steps]. Every choice that writes the target counts as right."""
@@ -70,6 +77,11 @@ class Speller(Block):
         cases = ops.stack([(bits // 2**case) % 2 > 0 for case in Case], -1)
         gaps = [ops.equal(inputs["target_gaps"], gap.value) for gap in Gap]
         gaps.append(ops.equal(inputs["target_gaps"], pick(inputs["source_gaps"], at)))
+        if self.lossless:
+            spacings = inputs["target_spacings"]
+            gaps[:-1] = [right & (spacings < 1) for right in gaps[:-1]]
+            gaps[-1] &= ops.equal(spacings, pick(inputs["source_spacings"], at))
+            gaps[-1] &= spelling.continues | (spacings > 0)
         return _loss(spelling.cases, cases, Case.SOURCE.value) + _loss(
             spelling.gaps, ops.stack(gaps, -1), _AS_SOURCE
         )

@@ -139,11 +139,13 @@ class CopyModel(Trainable):
         hard_switch: bool = False,
         sum_attention: bool = False,
         likeliest: int | None = None,
+        least: Tensor | None = None,
     ) -> tuple[Step, State]:
         """A step function for `BeamSearch`, and its first state.
 
         With `sum_attention`, the state's "attention" [batch, beams, positions] is the total so far.
         With `likeliest`, a step may offer no more than END and that many words for each beam.
+        `least` [generable words] is the log-probability below which a word is not generated.
         """
         source, links = memory.source, self.head.links(memory.source)
         rows, positions = ops.shape(source.words)
@@ -157,6 +159,8 @@ class CopyModel(Trainable):
             scores = self.head(readout, source, memory.head_keys)
             if hard_switch:
                 scores = scores.switched()
+            if least is not None:
+                scores = scores.above(least)
             following = {"core": core, "recent": recent, "written": written}
             if sum_attention:
                 following["attention"] = state["attention"] + ops.exp(readout.attention)

@@ -83,7 +83,7 @@ class Trainable(SelfBuildingModel):
             loss += self.label_smoothing * (_uniform_loss(scores) - word_loss)
         if getattr(self.decoder, "coverage", False):
             loss += self.coverage_weight * coverage_loss(ops.exp(readout.attention))
-        weight = ops.cast(counted | ops.isnan(log_probs), "float32")
+        weight = ops.cast(counted | ops.isnan(log_probs), "float32") * self.step_weights(inputs)
         values = {"loss": loss, "word_loss": word_loss, "copy_rate": copied, "weight": weight}
         per_word = weight / ops.maximum(ops.sum(weight, 1, keepdims=True), 1.0)
         values["source_loss"] = per_word * ops.reshape(self.source_loss(memory, inputs), (-1, 1))
@@ -93,6 +93,10 @@ class Trainable(SelfBuildingModel):
             values["accuracy"] = ops.cast(ops.equal(best, targets), "float32")
             values["unknown_rate"] = ops.cast(ops.equal(best, self.head.unknown_id), "float32")
         return values
+
+    def step_weights(self, inputs: Inputs) -> Tensor:
+        """How much each step [batch, steps] counts in the loss and the metrics."""
+        return 1.0
 
     def side_loss(self, outputs: Tensor, positions: Tensor, inputs: Inputs) -> Tensor:
         """A subclass's own loss [batch, steps], given the targets' source positions."""

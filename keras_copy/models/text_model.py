@@ -8,7 +8,7 @@ import tensorflow as tf
 from keras import ops
 
 from keras_copy.artifacts import PathLike, check_version
-from keras_copy.data.features import OPTIONAL_FEATURES, TARGET_FEATURES, feature_names
+from keras_copy.data.features import OPTIONAL_FEATURES, feature_names
 from keras_copy.errors import InputError
 from keras_copy.heads.lookup import check_stored_head
 from keras_copy.heads.pointer import Pointer
@@ -18,17 +18,19 @@ from keras_copy.layers.side_tasks import LanguageModelLoss, Selection
 from keras_copy.layers.speller import Speller
 from keras_copy.models.assembly import head_class, make_decoder, make_encoder, make_head
 from keras_copy.models.copy_model import CopyModel, Memory, transfer_weights
-from keras_copy.ops.tensors import Inputs, Tensor, shift
+from keras_copy.ops.tensors import Inputs, Tensor, before, shift
 from keras_copy.pretrained.description import check_depth
 from keras_copy.pretrained.layers import BertEncoder, BertReader
 from keras_copy.pretrained.loading import load_weights
 from keras_copy.settings import ModelSettings, TextSettings
+from keras_copy.text.byte_words import is_byte
 from keras_copy.text.characters import is_mark
 from keras_copy.text.vectors import fit_vectors, read_vectors
 from keras_copy.text.vocabulary import END, SPECIAL_WORDS, Vocabulary
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _SPELLING_WEIGHT = 0.5
+_LATER_BYTE_WEIGHT = 0.1
 _COMMON_SHARE = 0.1  # A word is common from this share of the commonest word's rows on.
 _HIDE_COMMON_WORD = 0.2
 
@@ -67,7 +69,11 @@ class TextModel(CopyModel):
             **kwargs,
         )
         self.vocabulary, self.text, self.settings = vocabulary, text, settings
-        self.speller = Speller() if settings.spelling else None
+        self.speller = (
+            Speller(lossless=vocabulary.lossless)
+            if settings.spelling or vocabulary.lossless
+            else None
+        )
         self.selection = Selection() if settings.selection_loss else None
         one_sided = settings.encoder != "transformer" and not settings.pretrained
         self.language = LanguageModelLoss() if settings.language_loss and one_sided else None
@@ -103,7 +109,16 @@ class TextModel(CopyModel):
         starts = (example["target_gaps"] > 0) | (spellings != shift(spellings, 1, 0, fill=-1))
         word = tf.cumsum(tf.cast(starts | (words == END), tf.int32))
         kept = tf.reduce_all(kept | (word[:, None] != word), 1)
-        return example | {name: tf.boolean_mask(example[name], kept) for name in TARGET_FEATURES}
+        labels = {name: x for name, x in example.items() if name.startswith("target_")}
+        return example | {name: tf.boolean_mask(x, kept) for name, x in labels.items()}
+
+    def step_weights(self, inputs: Inputs) -> Tensor:
+        """A word that is spelled out should not count as a whole phrase."""
+        if not self.vocabulary.lossless:
+            return 1.0
+        spelled = is_byte(inputs["target_words"])
+        goes_on = spelled & before(spelled) & (inputs["target_gaps"] < 1)
+        return ops.where(goes_on, _LATER_BYTE_WEIGHT, 1.0)
 
     def side_loss(self, outputs: Tensor, positions: Tensor, inputs: Inputs) -> Tensor:
         if self.speller is None:

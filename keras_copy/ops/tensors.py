@@ -56,3 +56,13 @@ def shift(values: Tensor, by: int, axis: int, fill: float = 0) -> Tensor:
     padding = [(by if index == axis % rank else 0, 0) for index in range(rank)]
     kept = (slice(None),) * (axis % rank) + (slice(None, -by),)
     return ops.pad(values, padding, constant_values=fill)[kept]
+
+
+def before(flags: Tensor) -> Tensor:
+    """The flag of the token before each, on the last axis."""
+    return shift(ops.cast(flags, "int32"), 1, -1) > 0
+
+
+def after(flags: Tensor) -> Tensor:
+    """The flag of the token after each."""
+    return ahead(ops.cast(flags, "int32"), 1) > 0

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_copy.ops.indexing import compact
-from keras_copy.text.compounds import after, before
+from keras_copy.ops.tensors import after, before
 from keras_copy.text.tokenizer import Tokens
 from keras_copy.text.vocabulary import Bert
 from keras_copy.text.wordpiece import wordpiece_tokenizer

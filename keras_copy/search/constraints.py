@@ -51,6 +51,17 @@ class BanWords(Constraint):
 
 
 @dataclass(frozen=True)
+class BanRange(Constraint):
+    """No id of this range is ever written."""
+
+    words: range
+
+    def allowed(self, candidates: Candidates, prefix: Prefix, state: Any) -> Tensor:
+        word = tf.expand_dims(candidates.word, 1)
+        return (word < self.words.start) | (word >= self.words.stop)
+
+
+@dataclass(frozen=True)
 class MinLength(Constraint):
     """No end before `length` words."""
 

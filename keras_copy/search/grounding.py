@@ -7,10 +7,9 @@ import tensorflow as tf
 
 from keras_copy.ops.indexing import argmax, pick, swap_leading
 from keras_copy.ops.loops import IN_BUFFERS, Stacking, scan
-from keras_copy.ops.tensors import Tensor, matches
+from keras_copy.ops.tensors import Tensor, after, before, matches
 from keras_copy.search.candidates import Candidates, Prefix
 from keras_copy.search.constraints import Constraint, among
-from keras_copy.text.compounds import after, before
 
 
 class Progress(NamedTuple):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from keras_copy.ops.tensors import ahead, matches, shift
+from keras_copy.ops.tensors import after, before, matches, shift
 from keras_copy.text.characters import HYPHENS, MAGNITUDES, SEPARATORS, Class
 from keras_copy.text.tokenizer import describe, in_run
 
@@ -44,6 +44,11 @@ class TokenFlags(NamedTuple):
     def is_in(self, characters: str) -> tf.Tensor:
         return tf.reduce_any(tf.equal(self.first[..., None], [*map(ord, characters)]), -1)
 
+    @property
+    def attached(self) -> tf.Tensor:
+        """Goes on with the word before it, of which it is a part."""
+        return self.tight & self.word & before(self.word)
+
     def between(self, left: tf.Tensor, right: tf.Tensor) -> tf.Tensor:
         return self.tight & before(left) & after(self.tight & right)
 
@@ -56,9 +61,7 @@ def number_joins(flags: TokenFlags) -> tf.Tensor:
     ranging = flags.tight & before(flags.word | flags.is_in(MAGNITUDES + "%)"))
     sign = (hyphen & ~ranging) | (flags.is_in(".") & ~flags.tight)
     scale = magnitude & before(flags.ends_digit)
-    split = (
-        flags.tight & flags.word & before(flags.word) & (flags.has_digit | before(flags.has_digit))
-    )
+    split = flags.attached & (flags.has_digit | before(flags.has_digit))
     signed = before(sign) & flags.tight & flags.starts_digit
     return inner | before(inner) | signed | scale | (magnitude & before(scale)) | split
 
@@ -67,7 +70,7 @@ def rare_joins(flags: TokenFlags, rare: tf.Tensor) -> tf.Tensor:
     """Tokens that go on with a compound that has a `rare` part: O'Neil, a.b@example.com, 鲲鹏."""
     possessive = flags.is_in("'’") & after(flags.single)
     inner = flags.is_in(_NAME_LINKS) & flags.between(flags.word, flags.word) & ~possessive
-    linked = inner | before(inner) | (flags.tight & flags.word & before(flags.word))
+    linked = inner | before(inner) | flags.attached
     linked |= flags.tight & flags.han & rare & before(flags.han & rare)
     compound = tf.cumsum(tf.cast(~linked, tf.int32), 1)
     return linked & tf.reduce_any(matches(compound, compound) & rare[:, None], -1)
@@ -93,13 +96,3 @@ def find_phrases(words: tf.Tensor, phrases: tf.Tensor) -> tuple[tf.Tensor, tf.Te
         tf.reduce_any((later >= 0) & (later + first < longest[:, None]), -1) for first in (0, 1)
     )
     return inside, joined, tf.reduce_any(ends, -1)
-
-
-def before(flags: tf.Tensor) -> tf.Tensor:
-    """The flag of the token before each, on the last axis."""
-    return shift(tf.cast(flags, tf.int32), 1, -1) > 0
-
-
-def after(flags: tf.Tensor) -> tf.Tensor:
-    """The flag of the token after each."""
-    return ahead(tf.cast(flags, tf.int32), 1) > 0

@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from keras_copy.settings import TextSettings, Unit, VocabularySettings
+from keras_copy.settings import LONGEST_TOKEN, TextSettings, Unit, VocabularySettings
 from keras_copy.text.characters import fold
 from keras_copy.text.tokenizer import Window
-from keras_copy.text.vocabulary import SPECIAL_WORDS, Bert, Vocabulary
+from keras_copy.text.vocabulary import BYTE_WORDS, SPECIAL_WORDS, Bert, Vocabulary
 from keras_copy.text.words import (
+    PLAIN_GAPS,
     Dictionary,
     FoldedDictionary,
     Pair,
@@ -38,6 +39,7 @@ class WordCounts:
     """Rows whose target has the word and whose source does not."""
     spellings: Counter[tuple[str, str]] = field(default_factory=Counter)
     translations: Counter[tuple[str, str]] = field(default_factory=Counter)
+    lossless: bool = False
 
     def merge(self, other: "WordCounts") -> "WordCounts":
         """Add `other` to these counts, and return them."""
@@ -50,7 +52,10 @@ class WordCounts:
 
     def split(self, parts: int) -> list["WordCounts"]:
         """Divide the counts by a stable hash of the word."""
-        shares = [WordCounts(self.min_rows, self.unit, self.longest_target) for _ in range(parts)]
+        shares = [
+            WordCounts(self.min_rows, self.unit, self.longest_target, lossless=self.lossless)
+            for _ in range(parts)
+        ]
         owner = {word: zlib.crc32(word.encode(errors="replace")) % parts for word in self.rows}
         for word, rows in self.rows.items():
             shares[owner[word]].rows[word] = rows
@@ -93,6 +98,9 @@ class WordCounts:
             source_words, target_words = source.folded(), target.folded()
             in_source = set(_public(source_words, source))
             spelled = _public(list(zip(target_words, target.spelled(), strict=True)), target)
+            if self.lossless:  # An indent that targets need is a word too.
+                gaps = zip(target.gaps(), target.gaps_copied_from(source), strict=False)
+                spelled += [(gap, gap) for gap, copied in gaps if not copied and _is_word(gap)]
             in_target = {word for word, _ in spelled}
             identity = " ".join(source_words)  # One source with several targets is one row.
             digest = hashlib.blake2b(identity.encode(errors="replace"), digest_size=7).digest()
@@ -134,9 +142,10 @@ def count_words(
 
     Pass a `FoldedDictionary` when calling this many times, so that it is folded only once.
     """
-    windows = Window.for_source(text, pieces), Window.for_target(text, pieces)
+    lossless = vocabulary.is_lossless(text)
+    windows = Window.for_source(text, pieces, lossless), Window.for_target(text, pieces, lossless)
     folded = FoldedDictionary.of(dictionary, windows[0])
-    counts = WordCounts(vocabulary.min_rows, text.unit)
+    counts = WordCounts(vocabulary.min_rows, text.unit, lossless=lossless)
     for batch in in_batches(sorted(pairs, key=size)):
         sides = map(split_words, zip(*batch, strict=True), windows)
         counts.add(zip(*sides, strict=True), folded)
@@ -147,7 +156,8 @@ def count_whole_words(
     pairs: Sequence[Pair], text: TextSettings, vocabulary: VocabularySettings
 ) -> WordCounts:
     """The counts that pieces are learned from."""
-    return count_words(pairs, text.model_copy(update={"unit": "words"}), vocabulary)
+    text = text.model_copy(update={"unit": "words"})
+    return count_words(pairs, text, vocabulary.model_copy(update={"lossless": False}))
 
 
 def build_vocabulary(
@@ -171,6 +181,8 @@ def build_vocabulary(
         known = _commonest(counts.source, room)
         targets = _commonest(counts.target, min(settings.target_size, room))
         first = _without(targets, known)
+    if counts.lossless:
+        first, targets = [*BYTE_WORDS, *first], [*BYTE_WORDS, *targets]
     words = first + _without(targets, first) + _without(known, targets)
     usual = _usual(counts.spellings)
     boundary, generable = len(SPECIAL_WORDS) + len(first), len(SPECIAL_WORDS) + len(targets)
@@ -188,6 +200,7 @@ def build_vocabulary(
         unit=counts.unit,
         pieces=pieces,
         bert=bert,
+        lossless=counts.lossless,
     )
 
 
@@ -210,6 +223,10 @@ def _commonest(counts: Counter[str], limit: int) -> list[str]:
 def _without(words: list[str], others: Iterable[str]) -> list[str]:
     excluded = set(others)
     return [word for word in words if word not in excluded]
+
+
+def _is_word(gap: str) -> bool:
+    return gap not in PLAIN_GAPS and len(gap) <= LONGEST_TOKEN and "\0" not in gap
 
 
 def _public(items: list, words: Words) -> list:

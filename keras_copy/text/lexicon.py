@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from keras_copy.settings import CUTTING_UNITS, LONGEST_TOKEN
+from keras_copy.ops.tensors import ahead
+from keras_copy.settings import LONGEST_TOKEN
 from keras_copy.text.characters import fold
 from keras_copy.text.keys import KeyTable, hash_codes, token_codes, with_joiner, word_keys
 from keras_copy.text.tokenizer import Tokens, describe
@@ -39,7 +40,7 @@ class Lexicon:
     """Numbers tokens. An entry is a generable word's id, or after those a translation."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self.vocabulary, cuts_words = vocabulary, vocabulary.unit in CUTTING_UNITS
+        self.vocabulary, cuts_words = vocabulary, vocabulary.cuts_words
         self.continuing = np.array(
             [cuts_words and w.startswith(JOINER) for w in vocabulary.spellings]
         )
@@ -89,9 +90,11 @@ class Lexicon:
         """A model's labels, without END. Bit `c` of a case is set if Case `c` writes the word."""
         width = tf.maximum(tf.reduce_max(tokens.word_end - tokens.word_begin), 1)
         codes = token_codes(tokens.text.codes, tokens.word_begin, tokens.word_end, width)
-        forms = {case: hash_codes(form) for case, form in recase(codes).items()}
+        forms = {
+            case: hash_codes(form) for case, form in recase(codes, self.vocabulary.lossless).items()
+        }
         forms[Case.USUAL] = tf.gather(self._usual_spellings, self._find(tokens.keys))
-        if self.vocabulary.unit in CUTTING_UNITS:  # A word is as usual if all its pieces are.
+        if self.vocabulary.cuts_words:  # A word is as usual if all its pieces are.
             own = token_codes(tokens.text.codes, tokens.begin, tokens.end, width)
             unusual = tf.not_equal(
                 forms[Case.USUAL], hash_codes(with_joiner(own, tokens.continues))
@@ -127,9 +130,13 @@ class Lexicon:
         return tf.where(found >= 0, found, tf.where(keys > 0, UNK, PAD))
 
 
-def recase(codes: tf.Tensor) -> dict[Case, tf.Tensor]:
+def recase(codes: tf.Tensor, lossless: bool) -> dict[Case, tf.Tensor]:
     """The lower-case, capitalised and upper-case forms of tokens [..., width]."""
     _, lower, upper = describe(codes)
+    if lossless:  # Folding leaves İ as it is, and gives every sigma the form it has inside a word.
+        last = tf.equal(ahead(codes, 2), 0) & (tf.range(tf.shape(codes)[-1]) > 0)
+        lower = tf.where(tf.equal(lower, ord("σ")) & last, ord("ς"), lower)
+        lower = tf.where(tf.equal(lower, ord("İ")), ord("i"), lower)
     capitalised = tf.where(tf.range(tf.shape(codes)[-1]) < 1, upper, lower)
     return {Case.LOWER: lower, Case.CAPITALISED: capitalised, Case.UPPER: upper}
 

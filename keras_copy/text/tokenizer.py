@@ -1,9 +1,9 @@
 """The one definition of a token, as TensorFlow ops.
 
 A word is one Han character, a run of other letters and digits, or one other visible character; or
-for text that is split already, whatever stands between spaces. A token is a word or a piece of one.
-Only `decode_text` and `split_tokens` need string ops; the rest works on code points, and converts
-to TFLite as it is.
+for text that is split already, whatever stands between spaces. A token is a word, or a part or a
+piece of one. Only `decode_text` and `split_tokens` need string ops; the rest works on code
+points, and converts to TFLite as it is.
 """
 
 from collections.abc import Callable
@@ -14,11 +14,13 @@ import tensorflow as tf
 import tensorflow_text
 
 from keras_copy.errors import InputError
-from keras_copy.ops.indexing import compact
+from keras_copy.ops.indexing import compact, pick
 from keras_copy.settings import CUTTING_UNITS, LONGEST_TOKEN, TextSettings, Unit
 from keras_copy.text import characters
 from keras_copy.text.characters import Class
+from keras_copy.text.composition import compose
 from keras_copy.text.keys import hash_codes, token_codes, with_joiner
+from keras_copy.text.word_parts import split_parts
 from keras_copy.text.wordpiece import wordpiece_tokenizer
 
 Splitter = Callable[[tf.Tensor, int], tuple[tf.Tensor, tf.Tensor]]
@@ -55,26 +57,32 @@ class Window(NamedTuple):
     token_length: int
     unit: Unit = "words"
     pieces: tuple[str, ...] = ()
+    lossless: bool = False
 
     @classmethod
-    def for_source(cls, text: TextSettings, pieces: tuple[str, ...] = ()) -> "Window":
+    def for_source(
+        cls, text: TextSettings, pieces: tuple[str, ...] = (), lossless: bool = False
+    ) -> "Window":
         if bool(pieces) != (text.unit == "wordpiece"):
             raise InputError(
                 f"text.unit is {text.unit}, and the vocabulary has {len(pieces)} word pieces. "
                 "Keep the unit that the vocabulary was made for, or make one with `pieces_for`."
             )
         limits = text.max_source_characters, text.max_source_tokens, text.keep == "end"
-        return cls(*limits, text.max_token_length, text.unit, pieces)
+        length = 1 if lossless and text.unit == "characters" else text.max_token_length
+        return cls(*limits, length, text.unit, pieces, lossless)
 
     @classmethod
-    def for_target(cls, text: TextSettings, pieces: tuple[str, ...] = ()) -> "Window":
-        return cls.for_source(text, pieces)._replace(
+    def for_target(
+        cls, text: TextSettings, pieces: tuple[str, ...] = (), lossless: bool = False
+    ) -> "Window":
+        return cls.for_source(text, pieces, lossless)._replace(
             characters=text.max_target_characters, tokens=text.max_target_tokens, keep_end=False
         )
 
     @property
     def cuts_words(self) -> bool:
-        return self.unit in CUTTING_UNITS
+        return self.unit in CUTTING_UNITS and not self.lossless
 
 
 class Text(NamedTuple):
@@ -83,6 +91,13 @@ class Text(NamedTuple):
     codes: tf.Tensor  # int32 [batch, characters], zero-padded, at least one wide
     offset: tf.Tensor  # int32 [batch]: code points cut from the start
     cut: tf.Tensor  # bool [batch]
+    origins: tf.Tensor | None = None  # as `codes`, once they are composed: where each one began
+
+    def in_input(self, indices: tf.Tensor) -> tf.Tensor:
+        """Indices [batch, n] into `codes`, as code points of the text that was given."""
+        if self.origins is not None:
+            indices = pick(self.origins, indices)
+        return indices + self.offset[:, None]
 
 
 class Tokens(NamedTuple):
@@ -148,9 +163,16 @@ def split_tokens(classes: tf.Tensor, token_length: int) -> tuple[tf.Tensor, tf.T
 
 def tokenize(text: Text, window: Window, split: Splitter = split_tokens) -> Tokens:
     """Split and truncate a batch of texts."""
+    if window.lossless:
+        codes, origins = compose(text.codes)
+        text = text._replace(codes=codes, origins=origins)
     classes, all_folded, _ = describe(text.codes)
-    runs = tf.minimum(classes, Class.LETTER.value) if window.unit == "spaces" else classes
-    spans: tuple[tf.Tensor, ...] = split(runs, window.token_length)
+    spans: tuple[tf.Tensor, ...]
+    if window.lossless:
+        spans = split_parts(text.codes, classes, window.token_length)
+    else:
+        runs = tf.minimum(classes, Class.LETTER.value) if window.unit == "spaces" else classes
+        spans = split(runs, window.token_length)
     if window.cuts_words:
         pieces = wordpiece_tokenizer(window.pieces or None)(all_folded, *spans)
         words = (tf.gather(x, pieces.word, batch_dims=1) for x in spans)

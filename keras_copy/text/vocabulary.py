@@ -6,12 +6,15 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from keras_copy.artifacts import PathLike, read_json, write_json
-from keras_copy.settings import Unit
+from keras_copy.settings import CUTTING_UNITS, Unit
 from keras_copy.text.characters import fold, is_mark
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 PAD, UNK, START, END = range(4)
 SPECIAL_WORDS = ("<pad>", "<unk>", "<s>", "</s>")
+BYTE_WORDS = tuple(f"<0x{value:02X}>" for value in range(0x01, 0xF5))
+"""The bytes that UTF-8 has, but for NUL. They follow the special words in a lossless vocabulary."""
+BYTE_IDS = range(len(SPECIAL_WORDS), len(SPECIAL_WORDS) + len(BYTE_WORDS))
 JOINER = "##"
 """Stands before a piece that goes on with a word."""
 
@@ -41,7 +44,7 @@ class Vocabulary:
     """Words in an order that makes each group a range of ids.
 
         [0, 4)              PAD, UNK, START, END
-        [4, needed)         words that training targets had and their sources did not
+        [4, needed)         any bytes, then words that targets had and their sources did not
         [4, generable)      every target word
         [source_start, len) source words; all words, if the two sides share a vocabulary
 
@@ -65,6 +68,8 @@ class Vocabulary:
     """What the unit `wordpiece` cuts words into, folded."""
     bert: Bert | None = None
     """The pretrained encoder that the records are for."""
+    lossless: bool = False
+    """See `VocabularySettings`."""
 
     def __len__(self) -> int:
         return len(self.spellings)
@@ -73,6 +78,11 @@ class Vocabulary:
     def words(self) -> list[str]:
         """The folded words, by id."""
         return [fold(spelling) for spelling in self.spellings]
+
+    @property
+    def cuts_words(self) -> bool:
+        """Whether it has pieces that go on with a word, after `JOINER`."""
+        return self.unit in CUTTING_UNITS and not self.lossless
 
     def rare(self, below: int) -> list[bool]:
         """For each id, whether it is a word, not a mark, with a frequency under `below`."""

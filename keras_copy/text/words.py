@@ -1,6 +1,7 @@
 """The graph's tokens as Python strings, for counting words and labelling pairs."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import pairwise
@@ -10,12 +11,15 @@ import numpy as np
 import tensorflow as tf
 
 from keras_copy.errors import InputError
+from keras_copy.settings import LONGEST_TOKEN
 from keras_copy.text.characters import fold
 from keras_copy.text.tokenizer import Window, decode_text, tokenize
 from keras_copy.text.vocabulary import JOINER
 
 Dictionary = Mapping[str, Sequence[str]]
 Pair = tuple[str, str]
+PLAIN_GAPS = ("", " ", "\n")
+"""What a model can put before any token."""
 
 _EMAIL = re.compile(r"[\w.%+'-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})+", re.ASCII)
 # Five digits or more, groups as in a telephone number, or 555-0123. The shared start scans faster.
@@ -42,6 +46,26 @@ class Words(NamedTuple):
     def folded(self) -> list[str]:
         return self._replace(text=fold(self.text)).spelled()
 
+    def gaps(self) -> list[str]:
+        """What stands before each token, and after the last."""
+        bounds = zip([0, *self.end], [*self.begin, len(self.text)], strict=True)
+        return [self.text[end:begin] for end, begin in bounds]
+
+    def gaps_copied_from(self, source: "Words") -> list[bool]:
+        """Which tokens follow a gap that is not plain, but that `source` has before them too."""
+        gaps = self.gaps()[:-1]
+        if all(gap in PLAIN_GAPS for gap in gaps):
+            return [False] * len(gaps)
+        theirs = set(zip(source.gaps()[1:], source.folded()[1:], strict=False))
+        return [
+            index > 0
+            and gap not in PLAIN_GAPS
+            and len(gap) <= LONGEST_TOKEN
+            and "\0" not in gap
+            and (gap, token) in theirs
+            for index, (gap, token) in enumerate(zip(gaps, self.folded(), strict=True))
+        ]
+
     def private(self) -> set[int]:
         """Indices of the words in e-mail addresses and long numbers, which are only ever copied."""
         text = fold(self.text[: self.end[-1]]) if self.end else ""
@@ -62,8 +86,14 @@ def split_words(texts: Sequence[str], window: Window) -> list[Words]:
     """Tokenize texts in one batch."""
     if not texts:
         return []
+    texts = as_read(texts, window)
     count, *fields = (x.numpy() for x in _spans(window)(to_strings(texts)))
     return list(map(Words, texts, *(unpadded(field, count) for field in fields)))
+
+
+def as_read(texts: Sequence[str], window: Window) -> Sequence[str]:
+    """The texts that a token's span can be cut from: composed, if the graph composes them."""
+    return [unicodedata.normalize("NFC", text) for text in texts] if window.lossless else texts
 
 
 def unpadded(array: np.ndarray, count: np.ndarray) -> list[list[int]]:
@@ -120,8 +150,8 @@ def _spans(window: Window) -> Callable[[tf.Tensor], tuple[tf.Tensor, ...]]:
     @tf.function(input_signature=[tf.TensorSpec([None], tf.string)], autograph=False)
     def spans(strings: tf.Tensor) -> tuple[tf.Tensor, ...]:
         tokens = tokenize(decode_text(strings, window), window)
-        offset = tokens.text.offset[:, None]
-        fields = tf.math.count_nonzero(tokens.end, 1), tokens.begin + offset, tokens.end + offset
+        begin, end = map(tokens.text.in_input, (tokens.begin, tokens.end))
+        fields = tf.math.count_nonzero(tokens.end, 1), begin, end
         return (*fields, tokens.continues) if window.cuts_words else fields
 
     return spans

@@ -16,7 +16,7 @@ from keras_copy.errors import InputError
 def generate(
     task: Annotated[
         str,
-        typer.Argument(help="messages, rules, rarest; or for points, hull, delaunay, tsp."),
+        typer.Argument(help="messages, verbatim, rules, rarest; for points, hull, delaunay, tsp."),
     ],
     count: Annotated[int, typer.Option(min=1, help="How many rows.")],
     out: Annotated[Path, typer.Option(dir_okay=False, help="A name ending in .gz is gzipped.")],

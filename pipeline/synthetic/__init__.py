@@ -7,9 +7,11 @@ from itertools import islice
 from keras_copy.errors import InputError
 from pipeline.synthetic.messages import messages
 from pipeline.synthetic.symbols import rarest, rules
+from pipeline.synthetic.verbatim import verbatim
 
 TEXT_TASKS: dict[str, Callable[[random.Random], Iterator[dict[str, str]]]] = {
     "messages": messages,
+    "verbatim": verbatim,
     "rules": rules,
     "rarest": rarest,
 }

@@ -40,22 +40,22 @@ def text_signatures(writer: Writer, metadata: Mapping[str, Any]) -> dict[str, An
     @signature(SOURCE, tf.TensorSpec([], tf.int32))
     def write(source: tf.Tensor, n_best: tf.Tensor) -> Outputs:
         written = writer.write_strings(source, n_best)
-        tokens, offset = written.source, written.source.text.offset[:, None]
+        tokens = written.source
         return {
             "text": to_text(written.restored),
             "score": written.score,
             "truncated": tokens.truncated,
             "cut": written.cut,
             "count": written.restored.count,
-            "tokens": to_strings(written.restored.codes[..., 1:]),
+            "tokens": to_strings(written.restored.tokens),
             "copied": written.copied,
             "begin": written.begin,
             "end": written.end,
             "attention": written.attention,
             "pointing": written.pointing,
             "source_count": tf.reduce_sum(tf.cast(tokens.end > 0, tf.int32), 1),
-            "source_begin": tokens.begin + offset,
-            "source_end": tokens.end + offset,
+            "source_begin": tokens.text.in_input(tokens.begin),
+            "source_end": tokens.text.in_input(tokens.end),
         }
 
     def answer(source: tf.Tensor, *names: str) -> Outputs:

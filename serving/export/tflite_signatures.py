@@ -16,7 +16,9 @@ from serving.export.signatures import Outputs, signature
 
 def device_signatures(writer: Writer) -> dict[str, Any]:
     steps, beams = writer.max_length, writer.decode.beam
-    characters = writer.decode.max_characters or steps * (writer.window.token_length + 1)
+    # A lossless step can write a long gap as well as a long token.
+    widest = 2 * LONGEST_TOKEN if writer.window.lossless else writer.window.token_length + 1
+    characters = writer.decode.max_characters or steps * widest
     spec = tf.TensorSpec([writer.window.characters], tf.int32, "source")
 
     def write(source: tf.Tensor, n_best: int) -> Decoded:
@@ -32,7 +34,7 @@ def device_signatures(writer: Writer) -> dict[str, Any]:
             "truncated": tf.reshape(written.source.truncated, [1]),
             "cut": tf.reshape(written.cut, [1]),
             "count": tf.reshape(written.restored.count, [1]),
-            "tokens": _pad(codes[0, :, 1:], [steps, LONGEST_TOKEN]),
+            "tokens": _pad(written.restored.tokens[0], [steps, LONGEST_TOKEN]),
             "copied": _pad(written.copied[0], [steps]),
             "begin": _pad(written.begin[0] + 1, [steps]) - 1,
             "end": _pad(written.end[0] + 1, [steps]) - 1,

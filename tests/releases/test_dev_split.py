@@ -8,13 +8,19 @@ import pytest
 
 import keras_copy
 from keras_copy import fitting
+from keras_copy.data.records import EncodedPairs
 
 
 @pytest.fixture
 def split_by_fit(monkeypatch):
     """The training and dev pairs that `fit` goes on to encode."""
     seen = []
-    monkeypatch.setattr(fitting, "to_examples", lambda encoder, pairs: seen.append(pairs))
+
+    def encode(encoder, pairs):
+        seen.append(pairs)
+        return EncodedPairs()
+
+    monkeypatch.setattr(keras_copy.PairEncoder, "encode", encode)
     monkeypatch.setattr(fitting, "build_model", lambda *arguments: None)
     monkeypatch.setattr(fitting.loop, "train", lambda *arguments, **options: None)
 

@@ -1,4 +1,5 @@
 # CopyNet as Gu et al. describe it, at the sizes of their rule task.
+vocabulary: {lossless: false}
 model:
   mechanism: copynet
   embedding_size: 150

@@ -1,5 +1,5 @@
 # The Pointer Softmax after Gulcehre et al.: attention is the location softmax.
-vocabulary: {target_size: 2000}
+vocabulary: {lossless: false, target_size: 2000}
 model:
   mechanism: pointer-softmax
   embedding_size: 100

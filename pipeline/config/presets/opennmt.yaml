@@ -1,5 +1,5 @@
 # OpenNMT-py's recurrent model with copy attention, at the sizes that the speed benchmark uses.
-vocabulary: {size: 5004, target_size: 5000, targets_only: false}
+vocabulary: {lossless: false, size: 5004, target_size: 5000, targets_only: false}
 model:
   mechanism: pointer-generator
   embedding_size: 128

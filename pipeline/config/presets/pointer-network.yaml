@@ -1,6 +1,7 @@
 # Vinyals et al.'s Pointer Network: LSTMs over bare coordinates. For hulls, unless `task` is set.
 task: hull
 points: {features: coordinates, order: given}
+vocabulary: {lossless: false}
 model:
   mechanism: pointer
   embedding_size: 32
