@@ -21,12 +21,12 @@ from keras_copy.search.narrowing import Setup, search_narrowing, search_together
 from keras_copy.settings import DecodeSettings
 from keras_copy.text.lexicon import Case
 from keras_copy.text.restoration import Choices, Restored, restore, to_text
+from keras_copy.text.splitting import split_tokens
 from keras_copy.text.tokenizer import (
     Splitter,
     Text,
     Tokens,
     decode_text,
-    split_tokens,
     tokenize,
 )
 from keras_copy.text.vocabulary import END

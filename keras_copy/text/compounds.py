@@ -6,7 +6,8 @@ import tensorflow as tf
 
 from keras_copy.ops.tensors import after, before, matches, shift
 from keras_copy.text.characters import HYPHENS, MAGNITUDES, SEPARATORS, Class
-from keras_copy.text.tokenizer import describe, in_run
+from keras_copy.text.splitting import in_run
+from keras_copy.text.tokenizer import describe
 
 _NAME_LINKS = HYPHENS + "'’.@_&"
 

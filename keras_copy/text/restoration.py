@@ -13,10 +13,10 @@ from keras_copy.text.characters import HYPHENS, Class
 from keras_copy.text.compounds import TokenFlags, number_joins
 from keras_copy.text.keys import token_codes
 from keras_copy.text.lexicon import Case, Lexicon, SourceIds, recase
-from keras_copy.text.tokenizer import Gap, Tokens, Window, describe, in_run
+from keras_copy.text.splitting import in_run, stands_alone
+from keras_copy.text.tokenizer import Gap, Tokens, Window, describe
 from keras_copy.text.vocabulary import UNK
 from keras_copy.text.whole_words import WholeWords
-from keras_copy.text.word_parts import stands_alone
 
 _FIRST = np.eye(1, LONGEST_TOKEN, dtype=np.int32)[0]
 _GAP_CODES = {Gap.NONE: 0, Gap.SPACE: ord(" "), Gap.NEWLINE: ord("\n")}

@@ -2,8 +2,8 @@
 
 A word is one Han character, a run of other letters and digits, or one other visible character; or
 for text that is split already, whatever stands between spaces. A token is a word, or a part or a
-piece of one. Only `decode_text` and `split_tokens` need string ops; the rest works on code
-points, and converts to TFLite as it is.
+piece of one. Only `decode_text` needs string ops; the rest works on code points, and converts
+to TFLite as it is.
 """
 
 from collections.abc import Callable
@@ -11,7 +11,6 @@ from enum import IntEnum
 from typing import NamedTuple
 
 import tensorflow as tf
-import tensorflow_text
 
 from keras_copy.errors import InputError
 from keras_copy.ops.indexing import compact, pick
@@ -20,7 +19,7 @@ from keras_copy.text import characters
 from keras_copy.text.characters import Class
 from keras_copy.text.composition import compose
 from keras_copy.text.keys import hash_codes, token_codes, with_joiner
-from keras_copy.text.word_parts import split_parts
+from keras_copy.text.splitting import split_parts, split_tokens
 from keras_copy.text.wordpiece import wordpiece_tokenizer
 
 Splitter = Callable[[tf.Tensor, int], tuple[tf.Tensor, tf.Tensor]]
@@ -129,11 +128,6 @@ def describe(codes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
     return classes, codes + to_folded, codes + to_capital
 
 
-def in_run(classes: tf.Tensor) -> tf.Tensor:
-    """Whether characters of these classes join their neighbours into one token."""
-    return (classes >= Class.LETTER.value) & (classes <= Class.DIGIT.value)
-
-
 def decode_text(strings: tf.Tensor, window: Window) -> Text:
     """Turn string[batch] into code points. Invalid UTF-8 becomes U+FFFD."""
     strings = tf.strings.unicode_transcode(strings, "UTF-8", "UTF-8")
@@ -143,22 +137,6 @@ def decode_text(strings: tf.Tensor, window: Window) -> Text:
     kept = tf.strings.substr(strings, offset, length, unit="UTF8_CHAR")
     codes = tf.strings.unicode_decode(kept, "UTF-8").to_tensor()
     return Text(tf.pad(codes, [[0, 0], [0, 1]]), offset, excess > 0)
-
-
-def split_tokens(classes: tf.Tensor, token_length: int) -> tuple[tf.Tensor, tf.Tensor]:
-    """Begins and ends [batch, tokens + 1] of the tokens in rows of character classes."""
-    # One byte stands for each character, so byte offsets count code points.
-    letters = tf.where(
-        in_run(classes), ord("w"), tf.where(classes >= Class.HAN.value, ord("s"), 32)
-    )
-    token = f" *(?:w{{1,{token_length}}}|s)"  # with its spaces, which halves the matches
-    tokens, _, ends = tensorflow_text.regex_split_with_offsets(
-        tf.strings.unicode_encode(letters, "UTF-8"), f"{token}| +", keep_delim_regex_pattern=token
-    )
-    end = tf.cast(ends.flat_values, tf.int32)
-    begin = end - tf.strings.length(tf.strings.strip(tokens.flat_values))
-    begin, end = (tf.pad(ends.with_values(x).to_tensor(), [[0, 0], [0, 1]]) for x in (begin, end))
-    return begin, end
 
 
 def tokenize(text: Text, window: Window, split: Splitter = split_tokens) -> Tokens:

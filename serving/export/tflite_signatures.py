@@ -6,11 +6,10 @@ import tensorflow as tf
 
 from keras_copy.inference.declining import decline
 from keras_copy.inference.writer import Decoded, Writer
-from keras_copy.ops.indexing import compact, pick
+from keras_copy.ops.indexing import compact
 from keras_copy.ops.tensors import is_possible
 from keras_copy.settings import LONGEST_TOKEN
-from keras_copy.text.characters import Class
-from keras_copy.text.tokenizer import Text, in_run
+from keras_copy.text.tokenizer import Text
 from serving.export.signatures import Outputs, signature
 
 
@@ -22,7 +21,7 @@ def device_signatures(writer: Writer) -> dict[str, Any]:
     spec = tf.TensorSpec([writer.window.characters], tf.int32, "source")
 
     def write(source: tf.Tensor, n_best: int) -> Decoded:
-        return writer.write(unpad(source), n_best, split_tokens_on_device)
+        return writer.write(unpad(source), n_best)
 
     @signature(spec)
     def best(source: tf.Tensor) -> Outputs:
@@ -62,21 +61,6 @@ def unpad(source: tf.Tensor) -> Text:
     codes = tf.pad(source, [[0, 1]])[: length + 1]
     codes = tf.where((codes < 0) | (codes > 0x10FFFF), 0xFFFD, codes)
     return Text(codes[None], tf.zeros([1], tf.int32), tf.zeros([1], tf.bool))
-
-
-def split_tokens_on_device(classes: tf.Tensor, token_length: int) -> tuple[tf.Tensor, tf.Tensor]:
-    """The twin of `split_tokens`, for one row that ends with a space."""
-    classes = classes[0]
-    size = tf.shape(classes)[0]
-    index = tf.range(size)
-    running, alone = in_run(classes), classes >= Class.HAN.value
-    around = tf.pad(tf.cast(running, tf.int32), [[1, 1]])
-    starts_run, ends_run = running & (around[:-2] < 1), running & (around[2:] < 1)
-    run = tf.maximum(tf.cumsum(tf.cast(starts_run, tf.int32)) - 1, 0)
-    within = (index - pick(compact(index[None], starts_run[None], size)[0], run, 0)) % token_length
-    begins = alone | (running & tf.equal(within, 0))
-    ends = alone | ends_run | (running & tf.equal(within, token_length - 1))
-    return compact(index[None], begins[None]), compact(index[None] + 1, ends[None])
 
 
 def _compact(codes: tf.Tensor, rows: int, characters: int) -> tf.Tensor:

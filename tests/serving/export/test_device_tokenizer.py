@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from keras_copy.text.tokenizer import Window, decode_text, tokenize
-from serving.export.tflite_signatures import split_tokens_on_device, unpad
+from serving.export.tflite_signatures import unpad
 
 WINDOW = Window(characters=64, tokens=12, keep_end=True, token_length=3)
 FIELDS = ("begin", "end", "word_begin", "keys", "spellings", "shapes", "gaps", "truncated")
@@ -26,7 +26,7 @@ def twins(request):
 
     @tf.function(input_signature=[tf.TensorSpec([64], tf.int32, "source")], autograph=False)
     def graph(source):
-        return fields(tokenize(unpad(source), window, split_tokens_on_device))
+        return fields(tokenize(unpad(source), window))
 
     @tf.function(input_signature=[tf.TensorSpec([], tf.string)], autograph=False)
     def original(text):

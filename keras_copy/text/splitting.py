@@ -1,4 +1,4 @@
-"""Splitting text into words, and words where their parts meet: 616|MB, get|User|Name, 서|울."""
+"""Where tokens begin and end in rows of characters: int32 [batch, tokens + 1], zero-padded."""
 
 import tensorflow as tf
 
@@ -16,10 +16,20 @@ def stands_alone(codes: tf.Tensor) -> tf.Tensor:
     return within(codes, _UNSPACED)
 
 
+def in_run(classes: tf.Tensor) -> tf.Tensor:
+    """Whether characters of these classes join their neighbours into one token."""
+    return (classes >= Class.LETTER.value) & (classes <= Class.DIGIT.value)
+
+
+def split_tokens(classes: tf.Tensor, token_length: int) -> tuple[tf.Tensor, tf.Tensor]:
+    """A run of letters and digits is one token."""
+    return _spans(classes, in_run(classes) & before(in_run(classes)), token_length)
+
+
 def split_parts(
     codes: tf.Tensor, classes: tf.Tensor, token_length: int
 ) -> tuple[tf.Tensor, tf.Tensor]:
-    """Begins and ends [batch, tokens + 1] of the tokens in rows of code points."""
+    """Each part of a run is a token: 616|MB, get|User|Name, 서|울."""
     letter, capital, digit = (
         tf.equal(classes, kind.value) for kind in (Class.LETTER, Class.CAPITAL, Class.DIGIT)
     )
@@ -27,6 +37,12 @@ def split_parts(
     # The P of XMLParser begins a part, and the L of URLs does not.
     capital_goes_on = capital & before(capital) & ~after(letter & after(letter))
     goes_on = (letter & before(letter | capital)) | capital_goes_on | (digit & before(digit))
+    return _spans(classes, goes_on, token_length)
+
+
+def _spans(
+    classes: tf.Tensor, goes_on: tf.Tensor, token_length: int
+) -> tuple[tf.Tensor, tf.Tensor]:
     at = tf.zeros_like(classes) + tf.range(tf.shape(classes)[1])
     part = tf.cumsum(tf.cast(~goes_on, tf.int32), 1) - 1
     goes_on &= (at - pick(compact(at, ~goes_on), part)) % token_length > 0
