@@ -33,12 +33,10 @@ class Trial:
         dictionary: Dictionary | None = None,
     ) -> None:
         base = {"data": {"train": "-"}, "train": {"validations": 3}}
+        base |= {"vocabulary": {"lossless": False}}  # Bytes would blur what a mechanism can write.
         self.config = config = load_config(base, read_preset("small"), *layers)
         pieces = pieces_for(pairs(train), config.text, config.vocabulary)
-        folded = FoldedDictionary.of(
-            dictionary,
-            Window.for_source(config.text, pieces, config.vocabulary.is_lossless(config.text)),
-        )
+        folded = FoldedDictionary.of(dictionary, Window.for_source(config.text, pieces))
         if vocabulary is None:
             counts = keras_copy.count_words(
                 pairs(train), config.text, config.vocabulary, folded, pieces

@@ -7,7 +7,7 @@ import keras_copy as kc
 from keras_copy import InputError, PairEncoder, Vocabulary, build_vocabulary, count_words
 from keras_copy.data.records import read_records
 from keras_copy.settings import TextSettings, VocabularySettings
-from keras_copy.text.vocabulary import END, SPECIAL_WORDS, UNK
+from keras_copy.text.vocabulary import BYTE_WORDS, END, SPECIAL_WORDS, UNK
 
 pytestmark = pytest.mark.usefixtures("eager")
 
@@ -27,26 +27,32 @@ def features(record):
 
 def test_groups_ties_and_usual_spellings():
     pairs = [(f"pear fig plum x{i}", "Eat fig" if i else "eat fig") for i in range(3)]
-    vocabulary = vocabulary_of(pairs)
+    vocabulary = vocabulary_of(pairs, lossless=False)
     assert vocabulary.spellings[4:] == ("Eat", "fig", "pear", "plum")
     assert (vocabulary.needed, vocabulary.generable, vocabulary.longest_target) == (5, 6, 2)
+    lossless = vocabulary_of(pairs)
+    assert lossless.spellings[4:] == (*BYTE_WORDS, "Eat", "fig", "pear", "plum", "x")
+    assert (lossless.needed, lossless.generable) == (5 + len(BYTE_WORDS), 6 + len(BYTE_WORDS))
 
 
 def test_repeating_a_row_does_not_make_its_words_known():
-    assert vocabulary_of([("Ada Lovelace", "Ada")] * 50).spellings == SPECIAL_WORDS
+    assert vocabulary_of([("Ada Lovelace", "Ada")] * 50).spellings == SPECIAL_WORDS + BYTE_WORDS
 
 
 @pytest.mark.parametrize(
     "detail", ["ada.king@secret.example", "13800138000", "(415) 555-2671", "１３８００１３８０００"]
 )
 def test_addresses_and_long_numbers_are_only_copied(detail):
-    vocabulary = vocabulary_of([(f"row{i} call {detail}", f"call {detail}") for i in range(9)])
+    vocabulary = vocabulary_of([(f"{i} call {detail}", f"call {detail}") for i in range(9)])
     assert [word for word in vocabulary.words[4:] if word.isalnum()] == ["call"]
 
 
 def test_an_address_that_is_not_in_the_source_is_not_taught():
     (record,) = PairEncoder(AB, TEXT).encode([("x", "a a@b.a")]).records
     assert features(record)["target_words"] == [4, UNK, UNK, UNK, UNK, UNK, END]
+    (record,) = PairEncoder(vocabulary_of([]), TEXT).encode([("x", "a@b.a")]).records
+    at, dot = (4 + BYTE_WORDS.index(word) for word in ("<0x40>", "<0x2E>"))
+    assert features(record)["target_words"] == [UNK, at, UNK, dot, UNK, END]
 
 
 def test_counts_merge_in_any_order_and_split():
@@ -76,7 +82,7 @@ def test_each_example_numbers_its_unknown_words_after_truncation():
 def test_pointers_follow_spelling_then_the_dictionary():
     dictionary = {"chien": ["hound", "dog"], "Chat": ["cat"], "à pied": ["on foot"]}
     pairs = [(f"le chien n{i}", "the dog") for i in range(3)] + [("le", "the")]
-    vocabulary = vocabulary_of(pairs, dictionary, shared=False, target_size=1)
+    vocabulary = vocabulary_of(pairs, dictionary, shared=False, target_size=1, lossless=False)
     assert vocabulary.words[4:] == ["the", "le", "chien"]
     assert vocabulary.source_start == 5
     assert vocabulary.translations == {"chat": "cat", "chien": "dog"}
@@ -99,7 +105,7 @@ def test_stored_vocabularies_and_records_carry_a_version(tmp_path):
 
 def test_one_source_with_many_targets_is_one_row():
     pairs = [("call Zelda", f"ring {word}") for word in ("now", "soon", "later")]
-    pairs += [(f"call n{i}", "ring") for i in range(3)]
+    pairs += [(f"call {i}", "ring") for i in range(3)]
     settings = kc.VocabularySettings()
     vocabulary = kc.build_vocabulary(kc.count_words(pairs, kc.TextSettings(), settings), settings)
-    assert set(vocabulary.words[4:]) == {"call", "ring"}
+    assert set(vocabulary.words[4 + len(BYTE_WORDS) :]) == {"call", "ring"}
