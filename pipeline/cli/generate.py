@@ -36,6 +36,8 @@ def generate(
     from pipeline.point_files import format_line
     from pipeline.synthetic import point_sets
 
+    if {".csv", ".tsv", ".parquet", ".xlsx"} & {*map(str.lower, out.suffixes[-2:])}:
+        raise InputError(f"--out {out}: no table is written. Use .jsonl for text, .txt for points.")
     lines: Iterator[str]
     if task in point_sets.SOLVERS:
         sizes = point_sets.PAPER_SIZES[task] if points is None else point_sets.parse_sizes(points)

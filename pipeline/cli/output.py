@@ -71,7 +71,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], labels: in
             print()
         for line in lines:
             cells = (f"{line[i]:{'<' if i < labels else '>'}{widths[i]}}" for i in block)
-            print("  ".join(cells).rstrip())
+            if any(line[i] for i in block[labels:] or block):
+                print("  ".join(cells).rstrip())
 
 
 @contextmanager

@@ -56,12 +56,12 @@ def tflite(
     if as_json:
         print(json_line({"file": str(out), **figures.to_json()}))
         return
-    print(f"file       {out}")
-    print(f"size       {figures.bytes / 2**20:.2f} MiB")
+    print(f"file         {out}")
+    print(f"size         {figures.bytes / 2**20:.2f} MiB")
     if figures.rows:
-        print(f"latency    {figures.median_ms:.1f} ms a row; 95% within {figures.p95_ms:.1f} ms")
-        print(f"agreement  {figures.agreement:.1f}% of {figures.rows} rows give the same text")
+        print(f"latency      {figures.median_ms:.1f} ms a row; 95% within {figures.p95_ms:.1f} ms")
+        print(f"agreement    {figures.agreement:.1f}% of {figures.rows} rows give the same text")
     else:
         print("Latency and agreement were not measured: there are no dev rows. Give --input FILE.")
     for name, (saved_model, device) in figures.scores.items():
-        print(f"{name:10} {device:.2f}, against the SavedModel's {saved_model:.2f}")
+        print(f"{name:12} {device:.2f}, against the SavedModel's {saved_model:.2f}")
