@@ -111,7 +111,8 @@ class _Program:
         for functions in self._functions.values():
             for function in (f for f in functions if "api_implements" in f.attr):
                 pending += ((node, set()) for node in function.node_def)
-        found, seen = set(), set()
+        found: set[str] = set()
+        seen = set()
         while pending:
             node, paths = pending.pop()
             has_path = bool(node.input) and node.input[0] in paths
