@@ -10,6 +10,7 @@ if sys.argv[:1] == ["-m"] and "pipeline.cli" in sys.orig_argv and not sys.flags.
         del sys.path[0]
 
 import errno
+import gc
 import io
 import logging
 import re
@@ -60,6 +61,7 @@ COMMANDS: tuple[str, ...] = (
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command, and turn what a user can put right into a message and an exit status."""
     quiet_libraries()
+    gc.set_threshold(100_000, 50, 100)  # Importing and tracing make millions of lasting objects.
     if isinstance(sys.stdout, io.TextIOWrapper):  # Whatever the locale, as input is read.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
