@@ -20,7 +20,7 @@ from keras_copy.search.constraints import (
 from keras_copy.search.grounding import Grounding
 from keras_copy.settings import CUTTING_UNITS, DecodeSettings
 from keras_copy.text.characters import MAGNITUDES, Class, is_mark, token_class
-from keras_copy.text.compounds import TokenFlags, find_phrases, number_joins, rare_joins
+from keras_copy.text.compounds import TokenFlags, find_phrases, number_joins, part_joins, rare_joins
 from keras_copy.text.keys import token_codes, word_keys
 from keras_copy.text.lexicon import Lexicon, SourceIds, first_match
 from keras_copy.text.tokenizer import Shape, Tokens, Window
@@ -85,7 +85,8 @@ class Rules:
             return None
         codes = token_codes(tokens.text.codes, tokens.begin, tokens.end, self._window.token_length)
         flags = TokenFlags.of(codes, tokens.gaps)
-        joined, guarded = number_joins(flags), flags.has_digit
+        joined = part_joins(flags) if vocabulary.lossless else number_joins(flags)
+        guarded = flags.has_digit
         closed = flags.ends_digit | (joined & flags.han)
         known = np.array([any(token_class(c) == Class.DIGIT for c in w) for w in vocabulary.words])
         suffixes = flags.is_in(MAGNITUDES)
@@ -95,12 +96,7 @@ class Rules:
             joined, closed = joined | tokens.continues, closed | in_code
             suffixes |= tokens.continues
             known_suffixes |= self._lexicon.continuing
-        if vocabulary.lossless:  # A code stays whole, and no digit is spelled.
-            parts = tf.cumsum(tf.cast(~flags.attached, tf.int32), 1)
-            in_code = tf.reduce_any(matches(parts, parts) & flags.has_digit[:, None], -1)
-            if self._by_name or self._window.token_length == 1:
-                joined |= flags.attached
-            joined |= flags.attached & in_code
+        if vocabulary.lossless:
             known[BYTE_IDS] = [chr(value + 1) not in _NO_DIGITS for value in range(len(BYTE_IDS))]
         if self._by_name:
             # Pieces could spell any name, so a word of several counts as rare.

@@ -67,14 +67,26 @@ def number_joins(flags: TokenFlags) -> tf.Tensor:
     return inner | before(inner) | signed | scale | (magnitude & before(scale)) | split
 
 
+def part_joins(flags: TokenFlags) -> tf.Tensor:
+    """`number_joins` where a run of letters and digits is several tokens: SM, -, G, 9910."""
+    by_run = flags._replace(has_digit=_in_compound_with(flags.attached, flags.has_digit))
+    linked = number_joins(by_run) | flags.attached
+    return linked & _in_compound_with(linked, flags.has_digit)
+
+
 def rare_joins(flags: TokenFlags, rare: tf.Tensor) -> tf.Tensor:
     """Tokens that go on with a compound that has a `rare` part: O'Neil, a.b@example.com, 鲲鹏."""
     possessive = flags.is_in("'’") & after(flags.single)
     inner = flags.is_in(_NAME_LINKS) & flags.between(flags.word, flags.word) & ~possessive
     linked = inner | before(inner) | flags.attached
     linked |= flags.tight & flags.han & rare & before(flags.han & rare)
+    return linked & _in_compound_with(linked, rare)
+
+
+def _in_compound_with(linked: tf.Tensor, marked: tf.Tensor) -> tf.Tensor:
+    """Whether a `marked` token is among those that each token is `linked` with."""
     compound = tf.cumsum(tf.cast(~linked, tf.int32), 1)
-    return linked & tf.reduce_any(matches(compound, compound) & rare[:, None], -1)
+    return tf.reduce_any(matches(compound, compound) & marked[:, None], -1)
 
 
 def find_phrases(words: tf.Tensor, phrases: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:

@@ -10,7 +10,7 @@ from keras_copy.ops.tensors import after, before, extend, matches, shift
 from keras_copy.settings import LONGEST_TOKEN
 from keras_copy.text.byte_words import decode_bytes, is_byte
 from keras_copy.text.characters import HYPHENS, Class
-from keras_copy.text.compounds import TokenFlags, number_joins
+from keras_copy.text.compounds import TokenFlags, number_joins, part_joins
 from keras_copy.text.keys import token_codes
 from keras_copy.text.lexicon import Case, Lexicon, SourceIds, recase
 from keras_copy.text.splitting import in_run, stands_alone
@@ -74,7 +74,7 @@ def restore(
     if gaps is None:
         gaps = _plain_gaps(choices.positions, tokens, previous, classes, beside_han)
     if choices.inside is not None:
-        codes, gaps = _keep_units(choices, tokens, codes, gaps, classes)
+        codes, gaps = _keep_units(choices, tokens, codes, gaps, classes, window)
     if not window.lossless:
         word_lengths = whole_words.total(lengths) if window.cuts_words else lengths
         would_merge = tf.gather(word_lengths, previous, axis=1) < window.token_length
@@ -179,7 +179,12 @@ def _copy_gaps(choices: Choices, tokens: Tokens, gaps: tf.Tensor, plain: tf.Tens
 
 
 def _keep_units(
-    choices: Choices, tokens: Tokens, codes: tf.Tensor, gaps: tf.Tensor, classes: tf.Tensor
+    choices: Choices,
+    tokens: Tokens,
+    codes: tf.Tensor,
+    gaps: tf.Tensor,
+    classes: tf.Tensor,
+    window: Window,
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """Space and punctuate units as the source does, and part those that would form a new number."""
     inside: tf.Tensor = choices.inside
@@ -193,7 +198,7 @@ def _keep_units(
     )
     gaps = tf.where(inside, in_source, gaps)
     flags = TokenFlags.of(codes, gaps)
-    joins = number_joins(flags)
+    joins = part_joins(flags) if window.lossless else number_joins(flags)
     lost_sign = flags.is_in(HYPHENS + ".") & after(inside & ~joins)
     return codes, tf.maximum(gaps, tf.cast(~inside & (joins | lost_sign), tf.int32))
 

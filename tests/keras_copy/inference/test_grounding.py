@@ -14,7 +14,7 @@ from keras_copy.text.compounds import TokenFlags, number_joins
 from keras_copy.text.keys import token_codes
 from keras_copy.text.restoration import to_text
 from keras_copy.text.tokenizer import Window, decode_text, tokenize
-from keras_copy.text.vocabulary import SPECIAL_WORDS
+from keras_copy.text.vocabulary import BYTE_IDS, BYTE_WORDS, SPECIAL_WORDS
 from pipeline.evaluation.faithfulness import invented, numbers
 from pipeline.metrics import tokenize as words
 
@@ -230,3 +230,48 @@ def test_pieces_spell_no_new_number_or_name(unit):
     short = sample(cutting, varied("Neil 1988"), ground="all", min_length=9, max_characters=7)
     assert max(map(len, short)) == 7
     assert {w for text in short for w in words(text) if w.isalnum()} == {"neil", "1988"}
+
+
+def lossless_model(unit, byte_bias):
+    """It glues what it can, and likes the bytes of digits, of ٣ and of some letters."""
+    known = (*SPECIAL_WORDS, *BYTE_WORDS, *(w for w in COMMON if unit == "words" or len(w) == 1))
+    vocabulary = kc.Vocabulary(known, len(known), len(known), unit=unit, lossless=True)
+    built = model(vocabulary=vocabulary, text=kc.TextSettings(unit=unit))
+    bias = built.head.word_layer.bias.numpy()
+    bias[BYTE_IDS] = -20
+    bias[[BYTE_IDS[value - 1] for value in "79.-uk٣".encode()]] = byte_bias
+    built.head.word_layer.bias.assign(bias)
+    built.speller.logits.bias.assign([0] * 5 + [1, 0, 0, 0])
+    return built
+
+
+@pytest.mark.parametrize("unit", ["words", "characters"])
+def test_bytes_and_parts_of_words_make_no_new_number(unit):
+    draw, untrained = random.Random(0), lossless_model(unit, byte_bias=0)
+    sources = [*NUMBERS, *("".join(draw.choices([*PIECES, "aB", "서"], k=8)) for _ in range(400))]
+    free, grounded = (
+        sample(untrained, sources, ground=ground, ban_unknown=False)
+        for ground in ("none", "numbers")
+    )
+    assert any("7" in text for text in free) and any(map(numbers, grounded))
+    for source, output in zip(sources, grounded, strict=True):
+        assert set(numbers(output)) <= set(numbers(source)), (source, output)
+
+
+def test_a_banned_word_is_neither_spelled_nor_glued_together():
+    untrained, sources = lossless_model("words", byte_bias=0), varied("u k")
+    free, banned = (
+        " ".join(sample(untrained, sources, banned=words, ban_unknown=False)).lower()
+        for words in ([], ["uk"])
+    )
+    assert "uk" in free and "uk" not in banned
+
+
+def test_only_a_byte_that_is_likelier_than_not_is_written():
+    guessing, sources = lossless_model("words", byte_bias=1), varied("a", 50)
+    assert "7" not in "".join(sample(guessing, sources))
+    bias = guessing.head.word_layer.bias.numpy()
+    bias[BYTE_IDS[ord("7") - 1]] = 9
+    guessing.head.word_layer.bias.assign(bias)
+    guessing.head.gate.bias.assign([9])
+    assert "777" in sample(guessing, ["a"])[0].replace(" ", "")

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import keras_copy
 from keras_copy.data.features import SourceReader
 from keras_copy.data.records import parse_record
+from keras_copy.layers.speller import Speller, Spelling
 from keras_copy.text.byte_words import decode_bytes
 from keras_copy.text.composition import compose
 from keras_copy.text.lexicon import Case
@@ -186,3 +187,18 @@ def test_bytes_are_read_as_python_reads_them():
     expected = [bytes(row.tolist()).decode(errors="ignore") for row in values]
     assert [*map(text_of, found)] == expected
     assert {len(c.encode()) for text in expected for c in text} == {1, 2, 3, 4}
+
+
+def test_training_counts_as_right_only_the_gaps_that_write_the_target(labels):
+    batch = {name: x[None] for name, x in labels("a\tb c\td", "a\tb c d").items()}
+    positions, continues = np.array([[0, 1, 2, 3, -1]]), np.array([[0, 1, 1, 1, 0]], bool)
+    cases = np.tile(np.float32([99, 0, 0, 0, 0]), (1, 5, 1))
+
+    def accepted(choice):
+        gaps = np.zeros((1, 5, 4), "float32") + 50 * np.eye(4, dtype="float32")[choice]
+        loss = Speller(lossless=True).loss(Spelling(cases, gaps, continues), positions, batch)
+        return (np.asarray(loss)[0, 1:4] < 25).tolist()
+
+    space, as_in_source = 1, 3
+    assert accepted(space) == [False, True, True]
+    assert accepted(as_in_source) == [True, True, False]
