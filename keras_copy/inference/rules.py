@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_copy.ops.indexing import pick, place
-from keras_copy.ops.tensors import IMPOSSIBLE, Tensor, after, matches
+from keras_copy.ops.tensors import IMPOSSIBLE, Tensor, after, ahead, matches
 from keras_copy.search.constraints import (
     BanPhrases,
     BanRange,
@@ -18,13 +18,14 @@ from keras_copy.search.constraints import (
     MinLength,
 )
 from keras_copy.search.grounding import Grounding
-from keras_copy.settings import CUTTING_UNITS, DecodeSettings
-from keras_copy.text.characters import MAGNITUDES, Class, is_mark, token_class
+from keras_copy.settings import CUTTING_UNITS, LONGEST_TOKEN, DecodeSettings
+from keras_copy.text.characters import MAGNITUDES, Class, fold, is_mark, token_class
 from keras_copy.text.compounds import TokenFlags, find_phrases, number_joins, part_joins, rare_joins
-from keras_copy.text.keys import token_codes, word_keys
+from keras_copy.text.keys import KeyTable, hash_codes, token_codes, word_keys
 from keras_copy.text.lexicon import Lexicon, SourceIds, first_match
-from keras_copy.text.tokenizer import Shape, Tokens, Window
+from keras_copy.text.tokenizer import Shape, Tokens, Window, describe
 from keras_copy.text.vocabulary import BYTE_IDS, END, PAD, SPECIAL_WORDS, START, UNK
+from keras_copy.text.whole_words import WholeWords
 from keras_copy.text.words import split_words
 
 _LETTERS = (Class.LETTER, Class.CAPITAL)
@@ -57,6 +58,8 @@ class Rules:
             rules.append(BlockNgrams(decode.block_ngrams, id_limit))
         if self._banned.size:
             rules.append(BanPhrases(self._number(self._banned, ids), id_limit))
+        if self._banned.size and self._window.lossless:
+            rules.append(BanPhrases(self._banned_in_parts(tokens, ids), id_limit))
         if self._names.size:
             names = self._number(self._names, ids)
             _, _, found = find_phrases(ids.words, names)
@@ -127,6 +130,19 @@ class Rules:
             self._by_id(known_suffixes, suffixes, ids),
         )
 
+    def _banned_in_parts(self, tokens: Tokens, ids: SourceIds) -> Tensor:
+        """[batch, positions, 2]: the first two parts of each source word that is banned but is
+        split otherwise than the ban is, as iPhone is for iphone. Zeros elsewhere."""
+        codes = token_codes(tokens.text.codes, tokens.begin, tokens.end, LONGEST_TOKEN)
+        attached = TokenFlags.of(codes, tokens.gaps).attached
+        length = WholeWords.of(attached).total(tokens.end - tokens.begin)
+        _, folded, _ = describe(tokens.text.codes)
+        end = tokens.begin + tf.where(attached, 0, length)
+        keys = hash_codes(token_codes(folded, tokens.begin, end, LONGEST_TOKEN))
+        banned = KeyTable(word_keys([fold(word) for word in self._decode.banned])).find(keys) >= 0
+        pairs = tf.stack([ids.words, ahead(ids.words, 1)], -1)
+        return pairs * tf.cast(banned & after(attached), tf.int32)[..., None]
+
     def _at_the_cut(self, tokens: Tokens, joined: Tensor) -> Tensor:
         """The units that truncation may have cut, as 3.14 is after "3" or after "3."."""
         filled = tf.reduce_sum(tf.cast(tokens.text.codes > 0, tf.int32), 1)
@@ -166,6 +182,8 @@ class Rules:
 
     def _phrase_keys(self, phrases: Sequence[str]) -> np.ndarray:
         """[phrases, longest] keys, padded with zeros in front."""
+        if self._window.lossless:  # McKay is two tokens, and MCKAY one.
+            phrases = list(dict.fromkeys([*phrases, *map(fold, phrases)]))
         window = self._window._replace(characters=max(map(len, phrases), default=1), tokens=2**16)
         keys = [word_keys(words.folded()) for words in split_words(phrases, window)]
         longest = max(map(len, keys), default=0)

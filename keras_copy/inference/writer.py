@@ -19,8 +19,9 @@ from keras_copy.ops.tensors import Tensor
 from keras_copy.search.beam import Hypotheses
 from keras_copy.search.narrowing import Setup, search_narrowing, search_together, take_rows
 from keras_copy.settings import DecodeSettings
+from keras_copy.text.choices import Choices
 from keras_copy.text.lexicon import Case
-from keras_copy.text.restoration import Choices, Restored, restore, to_text
+from keras_copy.text.restoration import Restored, restore, to_text
 from keras_copy.text.splitting import split_tokens
 from keras_copy.text.tokenizer import (
     Splitter,
@@ -159,7 +160,7 @@ class Writer:
             self.lexicon,
             self.window,
             self.decode.max_characters,
-            part_words=self._rules.guards_words,
+            guards_words=self._rules.guards_words,
         )
         written = tf.cast(tf.range(steps) < restored.count[:, None], tf.float32)
         copied *= written

@@ -275,3 +275,10 @@ def test_only_a_byte_that_is_likelier_than_not_is_written():
     guessing.head.word_layer.bias.assign(bias)
     guessing.head.gate.bias.assign([9])
     assert "777" in sample(guessing, ["a"])[0].replace(" ", "")
+
+
+@pytest.mark.parametrize(("banned", "written"), [("iphone", "iPhone"), ("McKay", "MCKAY")])
+def test_a_word_is_banned_however_its_case_splits_it(banned, written):
+    untrained, sources = lossless_model("words", byte_bias=-20), varied(written, 100)
+    free, held = (" ".join(sample(untrained, sources, banned=x)).lower() for x in ([], [banned]))
+    assert banned.lower() in free and banned.lower() not in held

@@ -14,9 +14,10 @@ from keras_copy.data.features import SourceReader
 from keras_copy.data.records import parse_record
 from keras_copy.layers.speller import Speller, Spelling
 from keras_copy.text.byte_words import decode_bytes
+from keras_copy.text.choices import Choices
 from keras_copy.text.composition import compose
 from keras_copy.text.lexicon import Case
-from keras_copy.text.restoration import Choices, restore
+from keras_copy.text.restoration import restore
 from keras_copy.text.tokenizer import Window, decode_text, tokenize
 from keras_copy.text.vocabulary import BYTE_IDS, UNK
 from keras_copy.text.words import split_words
