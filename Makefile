@@ -27,7 +27,7 @@ demo: install
 	@$(BIN)/python examples/demo.py
 
 test: lint $(if $(filter Linux-x86_64,$(shell uname -s)-$(shell uname -m)),$(RUNTIMES:=/.installed))
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -22,9 +22,15 @@ import pytest
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # as the command line does
 os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")  # The tests' own processes fill the cores.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")  # It compiles sooner.
 gc.set_threshold(100_000, 50, 100)  # Importing and tracing make millions of lasting objects.
 
+SLOWEST = (
+    "test_end_to_end.py", "test_distributed.py", "test_run_folders.py", "test_architectures.py",
+    "test_runtimes.py", "test_contract.py", "test_loop.py", "test_points.py", "test_examples.py",
+)  # fmt: skip
+"""These files start first, so that no worker is left alone with one at the end."""
 COMMAND = Path(sys.executable).with_name("keras-copy")
 RUN = (
     "run --train pairs.jsonl --out run --preset tiny --mechanism users_head:UsersHead --steps 300 "
@@ -48,6 +54,7 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
+    items.sort(key=lambda item: (*SLOWEST, item.path.name).index(item.path.name))
     if config.getoption("--data") is None:
         config.hook.pytest_deselected(items=[i for i in items if "data_folder" in i.fixturenames])
         items[:] = [item for item in items if "data_folder" not in item.fixturenames]

@@ -1,3 +1,4 @@
+import gzip
 import json
 import math
 
@@ -137,15 +138,9 @@ def test_command_reads_escaped_line_breaks_and_blank_predictions(tmp_path, capsy
     assert "out.txt has 1 rows" in output.err
 
 
-def test_published_outputs_get_the_published_rouge(data_folder, capsys):
-    file = data_folder / "cnndm" / "published_outputs.jsonl.gz"
-    _, output = run_score(
-        capsys,
-        "--predictions",
-        f"{file}:pointer_gen_cov",
-        "--references",
-        f"{file}:target",
-        "--stem",
-    )
-    scores = json.loads(output.out)
-    assert [round(scores[f"rouge{kind}"], 2) for kind in "12L"] == [39.26, 17.23, 36.17]
+def test_published_outputs_get_the_published_rouge(data_folder):
+    with gzip.open(data_folder / "cnndm" / "published_outputs.jsonl.gz") as file:
+        rows = [*map(json.loads, file)]
+    outputs, targets = [r["pointer_gen_cov"] for r in rows], [[r["target"]] for r in rows]
+    scores = metrics.row_scores(outputs, targets, stem=True)
+    assert [round(scores[f"rouge{kind}"].mean(), 2) for kind in "12L"] == [39.26, 17.23, 36.17]

@@ -37,6 +37,12 @@ def command(capfd):
     return command
 
 
+@pytest.fixture
+def untraced(eager, monkeypatch):
+    """A few steps take less time than their trace, and the samples shown decide nothing."""
+    monkeypatch.setattr("pipeline.tasks.text._SAMPLES", 0)
+
+
 def data(name):
     (path,) = Path().glob(f"{name}.*")
     return path
@@ -70,7 +76,9 @@ def test_no_stage_has_to_run_again(release, command):
     assert progress.count(": up to date") == 5
 
 
-def test_the_weights_convert_to_a_file_that_predicts_the_same(release, command):
+def test_the_weights_convert_to_a_file_that_predicts_the_same(
+    release, command, main_signature_only
+):
     command("tflite run/serving/1 --out new.tflite")
     rows = predicted_and_recorded(command, "new.tflite", "tflite")
     if release == FIRST_FORMATS:
@@ -79,7 +87,7 @@ def test_the_weights_convert_to_a_file_that_predicts_the_same(release, command):
     assert_same(rows)
 
 
-def test_an_interrupted_training_ends_with_the_released_weights(release, command):
+def test_an_interrupted_training_ends_with_the_released_weights(release, command, untraced):
     expected = weights("run/model.keras")
     steps = json.loads(Path("run/stages/train.json").read_text())["result"]["steps"]
     if release == FIRST_FORMATS:  # A checkpoint's folder is named after the settings there are.
@@ -94,7 +102,7 @@ def test_an_interrupted_training_ends_with_the_released_weights(release, command
     np.testing.assert_allclose(weights("run/model.keras"), expected, atol=tolerance)
 
 
-def test_a_new_run_starts_from_its_weights(release, command):
+def test_a_new_run_starts_from_its_weights(release, command, untraced):
     shutil.move("run", "old")
     options = "--steps 1 --set train.learning_rate=1e-6 --set export.max_points=12"
     command(f"prepare --train {data('train')} --init-from old --out new {options}")
