@@ -22,4 +22,4 @@ def test_the_manuals_first_program_runs(tmp_path, capsys, monkeypatch, main_sign
     monkeypatch.chdir(tmp_path)
     exec(page.split("```python\n")[1].split("```")[0], {})
     output = capsys.readouterr().out
-    assert output.startswith("Refund ZK77 [") and output.endswith("(20, 24)]\n")
+    assert output.startswith("Refund ZK77 [") and output.endswith("(20, 22), (22, 24)]\n")

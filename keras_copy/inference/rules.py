@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
-from keras_copy.ops.indexing import pick, place
-from keras_copy.ops.tensors import IMPOSSIBLE, Tensor, after, ahead, matches
+from keras_copy.ops.indexing import compact, pick, place
+from keras_copy.ops.tensors import IMPOSSIBLE, Tensor, after, before, matches
 from keras_copy.search.constraints import (
     BanPhrases,
     BanRange,
@@ -21,13 +21,14 @@ from keras_copy.search.grounding import Grounding
 from keras_copy.settings import CUTTING_UNITS, LONGEST_TOKEN, DecodeSettings
 from keras_copy.text.characters import MAGNITUDES, Class, fold, is_mark, token_class
 from keras_copy.text.compounds import TokenFlags, find_phrases, number_joins, part_joins, rare_joins
-from keras_copy.text.keys import KeyTable, hash_codes, token_codes, word_keys
+from keras_copy.text.keys import hash_codes, token_codes, word_keys
 from keras_copy.text.lexicon import Lexicon, SourceIds, first_match
 from keras_copy.text.tokenizer import Shape, Tokens, Window, describe
 from keras_copy.text.vocabulary import BYTE_IDS, END, PAD, SPECIAL_WORDS, START, UNK
 from keras_copy.text.whole_words import WholeWords
 from keras_copy.text.words import split_words
 
+_MOST_PARTS = 4
 _LETTERS = (Class.LETTER, Class.CAPITAL)
 _NO_DIGITS = string.ascii_letters + string.punctuation + string.whitespace
 """Any byte beyond ASCII could be part of a digit."""
@@ -131,17 +132,27 @@ class Rules:
         )
 
     def _banned_in_parts(self, tokens: Tokens, ids: SourceIds) -> Tensor:
-        """[batch, positions, 2]: the first two parts of each source word that is banned but is
-        split otherwise than the ban is, as iPhone is for iphone. Zeros elsewhere."""
+        """[batch, phrases, longest]: the banned phrases, with each word in the parts that the
+        source has it in, so that a ban on iphone holds for i|Phone."""
         codes = token_codes(tokens.text.codes, tokens.begin, tokens.end, LONGEST_TOKEN)
-        attached = TokenFlags.of(codes, tokens.gaps).attached
-        length = WholeWords.of(attached).total(tokens.end - tokens.begin)
+        flags = TokenFlags.of(codes, tokens.gaps)
+        attached = flags.attached & ~flags.has_digit & ~before(flags.has_digit)
+        runs = WholeWords.of(attached)
+        length = tf.where(~attached & after(attached), runs.total(tokens.end - tokens.begin), 0)
         _, folded, _ = describe(tokens.text.codes)
-        end = tokens.begin + tf.where(attached, 0, length)
-        keys = hash_codes(token_codes(folded, tokens.begin, end, LONGEST_TOKEN))
-        banned = KeyTable(word_keys([fold(word) for word in self._decode.banned])).find(keys) >= 0
-        pairs = tf.stack([ids.words, ahead(ids.words, 1)], -1)
-        return pairs * tf.cast(banned & after(attached), tf.int32)[..., None]
+        keys = hash_codes(token_codes(folded, tokens.begin, tokens.begin + length, LONGEST_TOKEN))
+
+        wanted = tf.tile(self._banned.reshape(1, -1), [tf.shape(keys)[0], 1])
+        first, part = first_match(wanted, keys), tf.range(_MOST_PARTS)
+        count = pick(runs.total(tf.ones_like(length)), first)[..., None]
+        parts = pick(tf.pad(ids.words, [[0, 0], [0, _MOST_PARTS]]), first[..., None] + part)
+        whole = self._lexicon.number_target(wanted, ids)[..., None] * tf.cast(part < 1, tf.int32)
+        found = tf.equal(pick(keys, first), wanted) & (wanted > 0)
+        words = tf.where(found[..., None], parts * tf.cast(part < count, tf.int32), whole)
+        phrases, width = len(self._banned), self._banned.shape[1] * _MOST_PARTS
+        backwards = tf.reverse(tf.reshape(words, [-1, width]), [1])
+        padded_in_front = tf.reverse(compact(backwards, backwards > 0, width), [1])
+        return tf.reshape(padded_in_front, [-1, phrases, width])
 
     def _at_the_cut(self, tokens: Tokens, joined: Tensor) -> Tensor:
         """The units that truncation may have cut, as 3.14 is after "3" or after "3."."""

@@ -63,7 +63,8 @@ def place(values: Tensor, columns: Tensor, width: Tensor | int) -> Tensor:
 def compact(values: Tensor, marked: Tensor, width: Tensor | int | None = None) -> Tensor:
     """Each row's marked values first, then zeros up to `width`, or by default at least one."""
     marks = tf.cast(marked, tf.int32)
-    width = tf.reduce_max(tf.reduce_sum(marks, 1)) + 1 if width is None else width
+    if width is None:  # The maximum of an empty batch is the lowest integer.
+        width = tf.maximum(tf.reduce_max(tf.reduce_sum(marks, 1)), 0) + 1
     return place(values * marks, tf.cumsum(marks, 1, exclusive=True) * marks, width)
 
 

@@ -67,7 +67,7 @@ def test_spans_count_code_points_of_the_whole_input(saved):
     (prediction,) = saved.predict([source])
     assert prediction.truncated
     spans = {token.text: token.span for token in prediction.tokens}
-    assert (spans["McKay"], spans["14"], spans["$"]) == ((1013, 1018), (1027, 1029), None)
+    assert (spans["Kay"], spans["14"], spans["$"]) == ((1015, 1018), (1027, 1029), None)
 
 
 def test_the_keras_file_reloads_in_a_fresh_process():

@@ -277,8 +277,11 @@ def test_only_a_byte_that_is_likelier_than_not_is_written():
     assert "777" in sample(guessing, ["a"])[0].replace(" ", "")
 
 
-@pytest.mark.parametrize(("banned", "written"), [("iphone", "iPhone"), ("McKay", "MCKAY")])
+@pytest.mark.parametrize(
+    ("banned", "written"), [("iphone", "iPhone"), ("McKay", "MCKAY"), ("MCKAY !", "McKay")]
+)
 def test_a_word_is_banned_however_its_case_splits_it(banned, written):
-    untrained, sources = lossless_model("words", byte_bias=-20), varied(written, 100)
+    untrained, sources = lossless_model("words", byte_bias=-20), varied(written, 300)
     free, held = (" ".join(sample(untrained, sources, banned=x)).lower() for x in ([], [banned]))
-    assert banned.lower() in free and banned.lower() not in held
+    letters = " ?".join(banned.lower().replace(" ", ""))
+    assert re.search(letters, free) and not re.search(letters, held)
