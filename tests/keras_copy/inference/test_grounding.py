@@ -278,10 +278,13 @@ def test_only_a_byte_that_is_likelier_than_not_is_written():
 
 
 @pytest.mark.parametrize(
-    ("banned", "written"), [("iphone", "iPhone"), ("McKay", "MCKAY"), ("MCKAY !", "McKay")]
+    ("banned", "written"), [("iphone", "iPhone"), ("McKay", "MCKAY"), ("MCKAY o", "McKay o")]
 )
 def test_a_word_is_banned_however_its_case_splits_it(banned, written):
-    untrained, sources = lossless_model("words", byte_bias=-20), varied(written, 300)
-    free, held = (" ".join(sample(untrained, sources, banned=x)).lower() for x in ([], [banned]))
+    untrained, sources = (
+        lossless_model("words", byte_bias=-20),
+        [f"{written} {written} {written} {n}" for n in range(150)],
+    )
+    free, held = ("|".join(sample(untrained, sources, banned=x)).lower() for x in ([], [banned]))
     letters = " ?".join(banned.lower().replace(" ", ""))
     assert re.search(letters, free) and not re.search(letters, held)
