@@ -278,7 +278,7 @@ def test_only_a_byte_that_is_likelier_than_not_is_written():
 
 
 @pytest.mark.parametrize(
-    ("banned", "written"), [("iphone", "iPhone"), ("McKay", "MCKAY"), ("MCKAY o", "McKay o")]
+    ("banned", "written"), [("iphone", "iPhone"), ("McKay", "MCKAY"), ("MCKAY uk", "McKay uk")]
 )
 def test_a_word_is_banned_however_its_case_splits_it(banned, written):
     untrained, sources = (
