@@ -56,6 +56,8 @@ def diff_pieces(output: str, target: str) -> list[tuple[str, str]]:
     output, target = (unicodedata.normalize("NFC", text) for text in (output, target))
     # A mark stays with its letter, or it could not be drawn.
     ours, theirs = (regex.findall(r"\X", text) for text in (output, target))
+    if Levenshtein.normalized_similarity(ours, theirs) < 0.5:  # What they share is chance.
+        return [piece for piece in [(output, "extra"), (target, "missing")] if piece[0]]
     pieces = []
     for step in Levenshtein.opcodes(ours, theirs) if output != target else ():
         own = "".join(ours[step.src_start : step.src_end])

@@ -10,3 +10,7 @@ def test_a_diff_shows_spacing_and_keeps_marks_with_their_letters():
         ("!", "missing"),
     ]
     assert diff_pieces("cafe\u0301", "café") == []
+
+
+def test_unlike_texts_are_not_cut_into_letters():
+    assert diff_pieces("tea time", "meeting") == [("tea time", "extra"), ("meeting", "missing")]
