@@ -24,7 +24,10 @@ def print_predictions(predictions: Iterable[Prediction], as_json: bool) -> None:
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     for row, prediction in enumerate(predictions, 1):
         if prediction.declined and not as_json:
-            print(f"Row {row} is declined: its score is {prediction.score:.3g}.", file=sys.stderr)
+            figures = f"its score is {prediction.score:.3g}"
+            if prediction.confidence is not None:
+                figures += f", and its confidence {prediction.confidence:.3f}"
+            print(f"Row {row} is declined: {figures}.", file=sys.stderr)
         if prediction.cut:
             remedy = "decode.max_length and decode.max_characters set the limits"
             print(f"Row {row} is cut: it stopped at a length limit ({remedy}).", file=sys.stderr)

@@ -28,9 +28,11 @@ class Prediction:
     """Whether the model read only part of the input."""
     tokens: tuple[Token, ...]
     declined: bool = False
-    """Whether the score was below `decode.min_score`. The text is then the fallback."""
+    """Whether its confidence or its score was below the threshold. The text is the fallback."""
     cut: bool | None = None
     """Whether the output stopped at a length limit. None if the export is too old to say."""
+    confidence: float | None = None
+    """The probability that the output is right. None if the export is too old to say."""
 
     def to_json(self) -> dict[str, Any]:
         """A line of `predict --json`, which has "declined" only where that is so."""
@@ -64,6 +66,7 @@ def read_provenance(row: Mapping[str, Any]) -> Prediction:
         tokens=tokens,
         declined=bool(row.get("declined", False)),
         cut=bool(row["cut"]) if "cut" in row else None,
+        confidence=float(row["confidence"]) if "confidence" in row else None,
     )
 
 
