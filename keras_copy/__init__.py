@@ -31,6 +31,7 @@ _MODULES = {
     "PointerSoftmax": "heads.pointer_softmax",
     "CopyNet": "heads.copynet",
     "PointerGenerator": "heads.pointer_generator",
+    "Span": "heads.span",
     "Generator": "heads.generator",
     "Source": "layers.base",
     "Readout": "layers.base",

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-MECHANISMS = ("pointer", "pointer-softmax", "copynet", "pointer-generator", "none")
+MECHANISMS = ("pointer", "pointer-softmax", "copynet", "pointer-generator", "span", "none")
 LONGEST_TOKEN = 32
 _CHARACTERS_PER_TOKEN = 16
 _LONGEST_PHRASE = 100
@@ -78,7 +78,7 @@ class ModelSettings(Settings):
     """The architecture."""
 
     mechanism: str = "pointer-generator"
-    """pointer, pointer-softmax, copynet, pointer-generator, none, or module:Class."""
+    """pointer, pointer-softmax, copynet, pointer-generator, span, none, or module:Class."""
     embedding_size: int = Field(96, ge=1)
     """Width of a word's embedding."""
     pretrained: str | None = Field(None, min_length=1)
@@ -285,6 +285,8 @@ class DecodeSettings(Settings):
     """What a declined row returns."""
     switch: Literal["joint", "hard"] = "joint"
     """`hard` decides between generating and copying at 0.5 before it picks a word."""
+    spans: bool = True
+    """Let the mechanism `span` copy several words in a step. Otherwise it writes word by word."""
     top_k: int = Field(0, ge=0)
     """Sample from the likeliest k candidates instead of searching; 0 is off."""
     top_p: float = Field(1.0, gt=0, le=1)

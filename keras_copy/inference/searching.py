@@ -4,8 +4,10 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
+from keras_copy.heads.span import Span
 from keras_copy.inference.rules import Rules
 from keras_copy.models.copy_model import CopyModel, Memory
+from keras_copy.models.overrides import with_optional
 from keras_copy.ops.tensors import Tensor
 from keras_copy.search.beam import BeamSearch, Step
 from keras_copy.search.grounding import Grounding
@@ -26,6 +28,12 @@ class Encoded(NamedTuple):
     grounding: Grounding | None
 
 
+def copies_spans(model: CopyModel, decode: DecodeSettings) -> bool:
+    """Settings that are defined word by word make a `Span` head write single words."""
+    by_word = decode.samples or decode.coverage_penalty or decode.switch == "hard"
+    return isinstance(model.head, Span) and decode.spans and not by_word
+
+
 def set_up_search(
     model: CopyModel, decode: DecodeSettings, rules: Rules, max_length: int, encoded: Encoded
 ) -> tuple[BeamSearch, Step, Any]:
@@ -37,7 +45,7 @@ def set_up_search(
         logs = tf.math.log(tf.clip_by_value(state["attention"], 1e-9, 1.0))
         return decode.coverage_penalty * tf.reduce_sum(tf.where(mask[:, None], logs, 0.0), -1)
 
-    sampler = None
+    spans, sampler = copies_spans(model, decode), None
     if decode.samples:
         places = tf.cast(tf.range(tf.shape(mask)[1]) + 1, tf.int64)
         keys = tf.reduce_sum(tokens.keys % _PRIME * places, 1) % _PRIME
@@ -49,14 +57,15 @@ def set_up_search(
         constraints=rules.constraints(tokens, ids) + ([grounding] if grounding else []),
         final_penalty=uncovered if decode.coverage_penalty else None,
         sampler=sampler,
+        source=memory.source.words if spans else None,
     )
-    step, state = model.stepper(
+    least = rules.least_log_probs(model.head.vocabulary_size)
+    step, state = with_optional(model.stepper, least=least, spans=spans)(
         memory,
         decode.beam,
         max_length + 1,
         hard_switch=decode.switch == "hard",
         sum_attention=decode.coverage_penalty > 0,
         likeliest=search.candidates_needed,
-        least=rules.least_log_probs(model.head.vocabulary_size),
     )
     return search, step, state

@@ -11,13 +11,14 @@ from keras_copy.data.features import SourceReader
 from keras_copy.inference.batching import in_batches_of_text
 from keras_copy.inference.declining import decline, is_declined
 from keras_copy.inference.rules import Rules
-from keras_copy.inference.searching import Encoded, set_up_search
+from keras_copy.inference.searching import Encoded, copies_spans, set_up_search
+from keras_copy.models.overrides import with_optional
 from keras_copy.models.text_model import TextModel
 from keras_copy.ops.indexing import pick
 from keras_copy.ops.loops import IN_ARRAYS, IN_BUFFERS, Stacking
 from keras_copy.ops.tensors import Tensor
-from keras_copy.search.beam import Hypotheses
 from keras_copy.search.narrowing import Setup, search_narrowing, search_together, take_rows
+from keras_copy.search.state import Hypotheses
 from keras_copy.settings import DecodeSettings
 from keras_copy.text.choices import Choices
 from keras_copy.text.lexicon import Case
@@ -89,7 +90,8 @@ class Writer:
     ) -> Decoded:
         tokens = tokenize(text, self.window, split)
         ids = self.lexicon.number_source(tokens)
-        memory = self.model.encode(self.reader.features(tokens, ids), stacking=runtime.stacking)
+        encode = with_optional(self.model.encode, stacking=runtime.stacking)
+        memory = encode(self.reader.features(tokens, ids))
         encoded = Encoded(tokens, ids, memory, self._rules.grounding(tokens, ids))
         setup = partial(set_up_search, self.model, self.decode, self._rules, self.max_length)
         found = runtime.search(setup, encoded, memory.source.mask[:, 0], n_best)
@@ -138,14 +140,17 @@ class Writer:
         model, (tokens, ids, memory, grounding) = self.model, encoded
         steps = tf.maximum(tf.reduce_max(found.lengths), 0) + 1
         words = found.words[:, :steps]
-        readout, scores = model.decode(memory, found.feeds[:, :steps], stacking=stacking)
-        positions, copied = model.head.locate(scores, memory.source, words)
+        feeds, spans = found.feeds[:, :steps], copies_spans(model, self.decode)
+        decode = with_optional(model.decode, stacking=stacking)
+        readout, scores = decode(memory, words if spans else feeds)
+        located = scores.pinned(-1 - feeds) if spans else scores
+        positions, copied = model.head.locate(located, memory.source, words)
         copied = tf.where(positions >= 0, copied, 0.0)
         inside, count = None, found.lengths
         if self.window.cuts_words:
             output = WholeWords.of(self.lexicon.continues(words, positions, tokens))
             source = WholeWords.of(tokens.continues)
-            positions = align_words(words, output, ids.words, source, scores.copy, positions)
+            positions = align_words(words, output, ids.words, source, located.copy, positions)
         if grounding:
             positions, inside, count = grounding.align(words, count, positions, stacking)
         cases = tf.where(copied > 0.5, Case.SOURCE.value, Case.USUAL.value)
@@ -176,7 +181,7 @@ class Writer:
             begin=begin,
             end=end,
             attention=tf.exp(readout.attention) * written[..., None],
-            pointing=tf.exp(scores.copy) * written[..., None],
+            pointing=tf.exp(located.copy) * written[..., None],
             source=tokens,
             cut=(limited & (ending < math.log(0.5))) | (restored.count < found.lengths),
         )

@@ -112,16 +112,19 @@ class DecoderLayer(Block):
     def step(
         self, inputs: Tensor, cache: Tensor, index: Tensor, memory: Tensor, keep: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """One step of `inputs` [batch, beams, size], with `cache` [batch, beams, steps, width]."""
+        """One step of `inputs` [batch, beams, size], with `cache` [batch, beams, steps, width].
+
+        `index` is a scalar, or [batch, beams].
+        """
         length = ops.shape(cache)[2]
-        steps = ops.arange(length)
+        steps, index = ops.arange(length), ops.expand_dims(index, -1)
         normed = self.own_norm(inputs)
-        now = ops.cast(ops.equal(steps, index), cache.dtype)[:, None]
+        now = ops.cast(ops.equal(steps, index), cache.dtype)[..., None]
         cache += now * ops.expand_dims(self.own.memory(normed), 2)
         own = self.own(
             ops.reshape(normed, (-1, 1, normed.shape[-1])),
             ops.reshape(cache, (-1, length, self.own.memory_size)),
-            (steps <= index)[None, None],
+            ops.reshape(steps <= index, (-1, 1, length)),
         )
         return self._read(inputs + ops.reshape(own, ops.shape(inputs)), memory, keep, False), cache
 

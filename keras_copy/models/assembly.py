@@ -11,6 +11,7 @@ from keras_copy.heads.generator import Generator
 from keras_copy.heads.pointer import Pointer
 from keras_copy.heads.pointer_generator import PointerGenerator
 from keras_copy.heads.pointer_softmax import PointerSoftmax
+from keras_copy.heads.span import Span
 from keras_copy.layers.attention import ScorerKind
 from keras_copy.layers.decoders import Decoder, RecurrentDecoder, TransformerDecoder
 from keras_copy.layers.encoders import RecurrentEncoder, TransformerEncoder
@@ -21,6 +22,7 @@ HEADS: dict[str, type[CopyHead]] = {
     "pointer-softmax": PointerSoftmax,
     "copynet": CopyNet,
     "pointer-generator": PointerGenerator,
+    "span": Span,
     "none": Generator,
 }
 

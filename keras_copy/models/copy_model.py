@@ -9,6 +9,7 @@ from keras import ops
 
 from keras_copy.errors import InputError
 from keras_copy.heads.base import CopyHead, Scores
+from keras_copy.heads.span import Span
 from keras_copy.layers.attention import selective_read
 from keras_copy.layers.base import Readout, Source, register
 from keras_copy.layers.decoders import Decoder, RecurrentDecoder, State
@@ -19,7 +20,6 @@ from keras_copy.ops.indexing import swap_leading
 from keras_copy.ops.loops import IN_BUFFERS, Stacking, scan
 from keras_copy.ops.tensors import Inputs, Tensor, matches, shift
 from keras_copy.search.beam import Step
-from keras_copy.search.candidates import Candidates
 from keras_copy.text.vocabulary import START
 
 _BIGRAM_WEIGHT = 9  # of a position whose previous word matches too, in the "match" read
@@ -140,17 +140,19 @@ class CopyModel(Trainable):
         sum_attention: bool = False,
         likeliest: int | None = None,
         least: Tensor | None = None,
+        spans: bool = False,
     ) -> tuple[Step, State]:
         """A step function for `BeamSearch`, and its first state.
 
         With `sum_attention`, the state's "attention" [batch, beams, positions] is the total so far.
         With `likeliest`, a step may offer no more than END and that many words for each beam.
         `least` [generable words] is the log-probability below which a word is not generated.
+        With `spans`, a `Span` head offers `SpanCandidates`.
         """
         source, links = memory.source, self.head.links(memory.source)
         rows, positions = ops.shape(source.words)
 
-        def step(feed: Tensor, state: State, index: Tensor) -> tuple[Candidates, State]:
+        def step(feed: Tensor, state: State, index: Tensor) -> tuple[Any, State]:
             recent = ops.concatenate([ops.expand_dims(feed, -1), state["recent"][..., :-1]], -1)
             number = ops.zeros_like(feed) + index
             written = state["written"] + self.embedder.tally(recent, number, memory.inputs)
@@ -164,6 +166,9 @@ class CopyModel(Trainable):
             following = {"core": core, "recent": recent, "written": written}
             if sum_attention:
                 following["attention"] = state["attention"] + ops.exp(readout.attention)
+            if spans and isinstance(self.head, Span):
+                offered = self.head.steps(scores, readout, source, memory.head_keys)
+                return self.head.span_candidates(offered, source, links, likeliest), following
             if likeliest is None:
                 return self.head.candidates(scores, source, links), following
             return self.head.likeliest(scores, source, links, likeliest), following

@@ -9,12 +9,14 @@ import tensorflow as tf
 from keras import ops
 
 from keras_copy.heads.base import Scores
+from keras_copy.heads.span import Span
 from keras_copy.layers.attention import coverage_loss
 from keras_copy.models.keras_internals import (
     SelfBuildingModel,
     keras_step_function,
     stop_summing_replicas,
 )
+from keras_copy.models.overrides import with_optional
 from keras_copy.ops.indexing import argmax, pick
 from keras_copy.ops.loops import IN_ARRAYS
 from keras_copy.ops.tensors import Inputs, Tensor, is_possible
@@ -72,8 +74,8 @@ class Trainable(SelfBuildingModel):
         "source_loss" is a share of the example's, which is trained on but not reported.
         """
         targets = inputs["target_words"]
-        memory = self.encode(inputs, training, IN_ARRAYS)
-        readout, scores = self.decode(memory, targets, training, IN_ARRAYS)
+        memory = with_optional(self.encode, stacking=IN_ARRAYS)(inputs, training)
+        readout, scores = with_optional(self.decode, stacking=IN_ARRAYS)(memory, targets, training)
         log_probs = self.head.log_prob(scores, memory.source, targets)
         counted = (targets > 0) & is_possible(log_probs)
         word_loss = ops.where(counted, -log_probs, 0.0)
@@ -87,6 +89,11 @@ class Trainable(SelfBuildingModel):
         values = {"loss": loss, "word_loss": word_loss, "copy_rate": copied, "weight": weight}
         per_word = weight / ops.maximum(ops.sum(weight, 1, keepdims=True), 1.0)
         values["source_loss"] = per_word * ops.reshape(self.source_loss(memory, inputs), (-1, 1))
+        if isinstance(self.head, Span):
+            steps = self.head.steps(scores, readout, memory.source, memory.head_keys)
+            values["loss"] += (
+                per_word * self.head.loss(steps, memory.source, targets, weight)[:, None]
+            )
         if not training:
             candidates = self.head.candidates(scores, memory.source)
             best = pick(candidates.word, argmax(candidates.log_prob))

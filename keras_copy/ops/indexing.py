@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from keras_copy.ops.tensors import Tensor
+from keras_copy.ops.tensors import IMPOSSIBLE, Tensor
 
 
 def pick(values: Tensor, indices: Tensor, batch_dims: int = 1, axis: int | None = None) -> Tensor:
@@ -66,6 +66,19 @@ def compact(values: Tensor, marked: Tensor, width: Tensor | int | None = None) -
     if width is None:  # The maximum of an empty batch is the lowest integer.
         width = tf.maximum(tf.reduce_max(tf.reduce_sum(marks, 1)), 0) + 1
     return place(values * marks, tf.cumsum(marks, 1, exclusive=True) * marks, width)
+
+
+def cells(marked: Tensor) -> list[Tensor]:
+    """For each axis, the int32 indices [n] of the true values."""
+    return tf.unstack(tf.cast(tf.where(marked), tf.int32), len(marked.shape), 1)
+
+
+def segment_logsumexp(values: Tensor, segments: Tensor, count: Tensor) -> Tensor:
+    """[count]: the log-sum-exp of the `values` [n] of each segment; IMPOSSIBLE if it has none."""
+    most = tf.math.unsorted_segment_max(tf.stop_gradient(values), segments, count)
+    most = tf.maximum(most, IMPOSSIBLE)
+    sums = tf.math.unsorted_segment_sum(tf.exp(values - tf.gather(most, segments)), segments, count)
+    return most + tf.math.log(tf.maximum(sums, 1e-30))
 
 
 def split_at(values: Tensor, index: int) -> list[Tensor]:

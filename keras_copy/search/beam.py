@@ -2,53 +2,27 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import tensorflow as tf
 
 from keras_copy.ops.indexing import pick
 from keras_copy.ops.loops import loop
 from keras_copy.ops.tensors import IMPOSSIBLE, Tensor, is_possible
-from keras_copy.search.candidates import Candidates, Prefix
+from keras_copy.search.candidates import Candidates
 from keras_copy.search.constraints import Constraint
+from keras_copy.search.runs import forced_words, start_runs, write_runs
+from keras_copy.search.spans import SpanCandidates, best_spans, merged
+from keras_copy.search.state import Hypotheses, Runs, Searching, appended
 from keras_copy.text.vocabulary import END, START
 
-Step = Callable[[Tensor, Any, Tensor], tuple[Candidates, Any]]
-"""(feed [batch, beams], state, step number) to the candidates and the next state."""
+Step = Callable[[Tensor, Any, Tensor], tuple[Candidates | SpanCandidates, Any]]
+"""(feed [batch, beams], state, `Prefix.length`) to the candidates and the next state."""
 Select = Callable[[Tensor, Tensor, Tensor], Tensor]
 """(log-probabilities [batch, beams, candidates], beams' totals, step number) to the indices
 [batch, beams] of the survivors in beams * candidates."""
 
-
-class Hypotheses(NamedTuple):
-    """Finished outputs, best first. A slot that is not filled has the score IMPOSSIBLE."""
-
-    words: Tensor  # int32 [batch, beams, max_length + 1]: ends with END, then zeros
-    feeds: Tensor  # the same shape
-    lengths: Tensor  # int32 [batch, beams], without END
-    scores: Tensor  # float [batch, beams]
-
-
-class Searching(NamedTuple):
-    """A search between two steps."""
-
-    index: Tensor  # int32 scalar
-    feed: Tensor  # int32 [batch, beams]
-    totals: Tensor  # float [batch, beams]: log-probability so far; IMPOSSIBLE if not live
-    live: Tensor  # int32 [batch, beams, 2, steps]: words and feeds
-    states: Any  # the model's state, then each constraint's; leaves are [batch, beams, ...]
-    finished: Tensor  # as `live`
-    scores: Tensor  # float [batch, beams], descending
-
-    def unsettled(self) -> Tensor:
-        """bool [batch]."""
-        return is_possible(tf.reduce_max(self.totals, 1))
-
-    def hypotheses(self) -> Hypotheses:
-        found = tf.cast(is_possible(self.scores), tf.int32)
-        words, feeds = tf.unstack(self.finished * found[:, :, None, None], axis=2)
-        lengths = tf.reduce_sum(tf.cast(words > 0, tf.int32), -1) - found
-        return Hypotheses(words, feeds, lengths, tf.maximum(self.scores, IMPOSSIBLE))
+_SLACK = 3  # words
 
 
 @dataclass(frozen=True)
@@ -57,7 +31,8 @@ class BeamSearch:
     of finished hypotheses, so no search goes on for long with what was left over.
 
     A hypothesis scores log-probability / (length + 1) ** length_penalty, plus `final_penalty`,
-    which gets the model's state and must not be positive. Width 1 is greedy decoding.
+    which gets the model's state and must not be positive. Words that a constraint forced do
+    not count towards that length. Width 1 is greedy decoding.
     """
 
     beams: int
@@ -67,6 +42,9 @@ class BeamSearch:
     final_penalty: Callable[[Any], Tensor] | None = None
     sampler: Select | None = None
     """Chooses in place of the search; then every beam is an independent sample."""
+    source: Tensor | None = None
+    """The words [batch, positions] that steps copy spans of, if they offer `SpanCandidates`. Then
+    hypotheses with the same text are merged, and there is no `sampler` or `final_penalty`."""
 
     @property
     def candidates_needed(self) -> int | None:
@@ -85,14 +63,19 @@ class BeamSearch:
         rows = tf.shape(active)[0]
         first = tf.range(self.beams) < (self.beams if self.sampler else 1)
         buffer = tf.zeros([rows, self.beams, 2, self.max_length + 1], tf.int32)
+        feed = tf.fill([rows, self.beams], START)
+        rules = [rule.start(rows, self.beams) for rule in self.constraints]
+        spans, forces = self.source is not None, forced_words(self.constraints, rules) is not None
         return Searching(
             index=tf.constant(0),
-            feed=tf.fill([rows, self.beams], START),
+            feed=feed,
             totals=tf.where(active[:, None] & first, 0.0, IMPOSSIBLE),
             live=buffer,
-            states=(state, *(rule.start(rows, self.beams) for rule in self.constraints)),
+            states=(state, *rules),
             finished=buffer,
             scores=tf.fill([rows, self.beams], IMPOSSIBLE),
+            runs=start_runs(feed) if spans or forces else (),
+            divisors=tf.ones([rows, self.beams]) if spans else (),
         )
 
     def go_on(self, now: Searching, step: Step, n_best: Tensor, left: Tensor = 0) -> Searching:
@@ -104,8 +87,26 @@ class BeamSearch:
         )
 
     def _advance(self, now: Searching, step: Step, n_best: Tensor) -> Searching:
-        candidates, state = step(now.feed, now.states[0], now.index)
-        log_probs, columns = self._best_allowed(candidates, now)
+        if now.runs:
+            now = write_runs(now, step, self.constraints, self.source, self.max_length)
+        if self.source is not None:
+            now = now._replace(totals=merged(now.prefix.words, now.totals))
+        now, word = self._extend(now, step)
+        now = self._finish(now, tf.equal(word, END))
+        return now if self.sampler else self._prune(now, n_best)
+
+    def _extend(self, now: Searching, step: Step) -> tuple[Searching, Tensor]:
+        """The best continuations, and the word [batch, beams] that each has written."""
+        offered, state = step(now.feed, now.states[0], now.lengths)
+        candidates = offered.words if isinstance(offered, SpanCandidates) else offered
+        allowed = self._allowed(candidates, now)
+        log_probs, columns = self._best(candidates, allowed)
+        if isinstance(offered, SpanCandidates):
+            spans, first, last = best_spans(offered, allowed, self.beams)
+            before_source = tf.shape(candidates.word)[1] - tf.shape(self.source)[1]
+            ends = tf.concat([tf.zeros_like(columns), last + 1], -1)
+            log_probs = tf.concat([log_probs, spans], -1)
+            columns = tf.concat([columns, before_source + first], -1)
         rows, width = tf.shape(log_probs)[0], tf.shape(log_probs)[2]
         everything = tf.reshape(now.totals[..., None] + log_probs, [rows, -1])
         if self.sampler is None:
@@ -117,41 +118,76 @@ class BeamSearch:
             totals = pick(everything, chosen)
         parent, column = chosen // width, pick(tf.reshape(columns, [rows, -1]), chosen)
         word, feed = pick(candidates.word, column), pick(candidates.feed, column)
-        slot = tf.cast(tf.equal(tf.range(self.max_length + 1), now.index), tf.int32)
-        live = pick(now.live, parent) + tf.stack([word, feed], -1)[..., None] * slot
         state, *rules = tf.nest.map_structure(lambda x: pick(x, parent), (state, *now.states[1:]))
         rules = [rule.advance(s, word) for rule, s in zip(self.constraints, rules, strict=True)]
+        lengths, runs, recorded = now.index, now.runs, feed
+        if runs:
+            lengths = pick(runs.lengths, parent)
+            runs = Runs(lengths + 1, pick(runs.forced, parent), runs.at, runs.end)
+        if self.source is not None:
+            start, end = column - before_source, pick(tf.reshape(ends, [rows, -1]), chosen)
+            runs = runs._replace(at=tf.maximum(start + 1, 0), end=end)
+            recorded = tf.where(end > 0, -1 - start, feed)
+        live = appended(pick(now.live, parent), lengths, word, recorded)
+        changes = {"feed": feed, "totals": totals, "live": live, "states": (state, *rules)}
+        return now._replace(index=now.index + 1, runs=runs, **changes), word
 
-        ended = tf.equal(word, END)
-        ends = totals / tf.cast(now.index + 1, tf.float32) ** self.length_penalty
-        if self.final_penalty is not None:
-            ends += self.final_penalty(state)
-        ends = tf.where(ended & is_possible(totals), ends, IMPOSSIBLE)
-        scores, best = tf.math.top_k(tf.concat([now.scores, ends], 1), self.beams)
-        finished = pick(tf.concat([now.finished, live], 1), best)
-
-        totals = tf.where(ended | ~is_possible(totals), IMPOSSIBLE, totals)
-        if self.sampler is None:
-            # Totals only fall, so the longest length gives the best score that a beam can reach.
-            reach = tf.reduce_max(totals, 1) / (self.max_length + 1.0) ** self.length_penalty
-            settled = reach <= tf.gather(scores, n_best - 1, axis=1)
-            totals = tf.where(settled[:, None], IMPOSSIBLE, totals)
-        return Searching(now.index + 1, feed, totals, live, (state, *rules), finished, scores)
-
-    def _best_allowed(self, candidates: Candidates, now: Searching) -> tuple[Tensor, Tensor]:
-        """The log-probabilities and columns [batch, beams, n] of each beam's likeliest allowed
-        candidates."""
-        prefix = Prefix(now.live[:, :, 0], now.index)
-        ends = tf.equal(candidates.word, END)
-        allowed = ends[:, None] | (now.index < self.max_length)
+    def _allowed(self, candidates: Candidates, now: Searching) -> Tensor:
+        """bool [batch, beams or 1, candidates]."""
+        room = tf.expand_dims(now.lengths < self.max_length, -1)
+        allowed, prefix = tf.equal(candidates.word, END)[:, None] | room, now.prefix
         for rule, state in zip(self.constraints, now.states[1:], strict=True):
             allowed &= rule.allowed(candidates, prefix, state)
+        return allowed
+
+    def _best(self, candidates: Candidates, allowed: Tensor) -> tuple[Tensor, Tensor]:
+        """The log-probabilities and columns [batch, beams, n] of each beam's likeliest allowed
+        candidates."""
         log_probs = candidates.log_prob + tf.cast(~allowed, tf.float32) * IMPOSSIBLE
         width = tf.shape(log_probs)[2]
         wanted = (getattr(self.sampler, "top_k", 0) or width) if self.sampler else self.beams
         best, columns = tf.math.top_k(log_probs, tf.minimum(wanted, width))
         # A dead end may end.
         stuck = ~is_possible(best) & (tf.range(tf.shape(best)[2]) < 1)
-        end = tf.reduce_max(tf.cast(ends, tf.int32) * tf.range(width), 1, keepdims=True)
+        ends = tf.cast(tf.equal(candidates.word, END), tf.int32)
+        end = tf.reduce_max(ends * tf.range(width), 1, keepdims=True)
         ending = pick(candidates.log_prob, end, 1, 2)
         return tf.where(stuck, ending, best), tf.where(stuck, end[:, None], columns)
+
+    def _finish(self, now: Searching, ended: Tensor) -> Searching:
+        """Move the beams that have `ended` into the pool."""
+        counted = now.runs.lengths - now.runs.forced if now.runs else now.index
+        divisors = tf.cast(counted, tf.float32) ** self.length_penalty
+        ends = now.totals / divisors
+        if self.final_penalty is not None:
+            ends += self.final_penalty(now.states[0])
+        alive = is_possible(now.totals)
+        scores = tf.concat([now.scores, tf.where(ended & alive, ends, IMPOSSIBLE)], 1)
+        pool = tf.concat([now.finished, now.live], 1)
+        if self.source is not None:
+            divisors = tf.concat([now.divisors, divisors], 1)
+            totals = merged(pool[:, :, 0], scores * divisors)
+            scores = tf.where(is_possible(totals), totals / divisors, IMPOSSIBLE)
+        scores, best = tf.math.top_k(scores, self.beams)
+        return now._replace(
+            totals=tf.where(ended | ~alive, IMPOSSIBLE, now.totals),
+            finished=pick(pool, best),
+            scores=scores,
+            divisors=() if self.source is None else pick(divisors, best),
+        )
+
+    def _prune(self, now: Searching, n_best: Tensor) -> Searching:
+        """Drop the beams that cannot enter the `n_best`."""
+        to_beat = tf.gather(now.scores, [n_best - 1], axis=1)
+        if self.source is None:
+            # Totals only fall, so the longest length gives the best score that a beam can reach.
+            best = tf.reduce_max(now.totals, 1, keepdims=True)
+            reach = best / (self.max_length + 1.0) ** self.length_penalty
+        else:
+            # By that bound, the search would go on through every other cut of the best text. So a
+            # beam is given as many words as its rival has, or a few more than its own.
+            runs = now.runs
+            own = runs.lengths - runs.forced + tf.maximum(runs.end - runs.at, 0) + _SLACK
+            rival = tf.gather(now.divisors, [n_best - 1], axis=1)
+            reach = now.totals / tf.maximum(tf.cast(own, tf.float32) ** self.length_penalty, rival)
+        return now._replace(totals=tf.where(reach <= to_beat, IMPOSSIBLE, now.totals))

@@ -20,9 +20,19 @@ class Constraint:
         """How many words, END aside, it can refuse in a step. None if there is no small bound."""
         return None
 
+    @property
+    def cuts_spans(self) -> bool:
+        """False if it never refuses a word of the source, so that no span need be checked."""
+        return True
+
     def allowed(self, candidates: Candidates, prefix: Prefix, state: Any) -> Tensor:
         """bool [batch, beams or 1, candidates]."""
         raise NotImplementedError
+
+    def forced(self, state: Any) -> Tensor | None:
+        """int32 [batch, beams]: the word that must come next, or 0. It is written with probability
+        1, whatever the other constraints allow, and may not be END. None if there never is one."""
+        return None
 
     def start(self, rows: Tensor, beams: int) -> Any:
         """The first state: nested tensors, each [batch, beams, ...]."""
@@ -42,6 +52,10 @@ class BanWords(Constraint):
     @property
     def most_refused(self) -> int:
         return len(self.words)
+
+    @property
+    def cuts_spans(self) -> bool:
+        return max(self.words) > END
 
     def allowed(self, candidates: Candidates, prefix: Prefix, state: Any) -> Tensor:
         allowed = tf.not_equal(candidates.word, self.words[0])
@@ -71,8 +85,13 @@ class MinLength(Constraint):
     def most_refused(self) -> int:
         return 0
 
+    @property
+    def cuts_spans(self) -> bool:
+        return False
+
     def allowed(self, candidates: Candidates, prefix: Prefix, state: Any) -> Tensor:
-        return (tf.not_equal(candidates.word, END) | (prefix.length >= self.length))[:, None]
+        long_enough = tf.expand_dims(prefix.length >= self.length, -1)
+        return tf.not_equal(candidates.word, END)[:, None] | long_enough
 
 
 @dataclass(frozen=True)
@@ -89,7 +108,8 @@ class BlockNgrams(Constraint):
         for back in range(1, self.size):
             earlier = tf.gather(prefix.words, tf.maximum(steps - back, 0), axis=2)
             repeats &= tf.equal(earlier, _recent(prefix, back)[..., None])
-        return ~among(prefix.words, repeats & (steps < prefix.length), candidates, self.id_limit)
+        repeats &= steps < tf.expand_dims(prefix.length, -1)
+        return ~among(prefix.words, repeats, candidates, self.id_limit)
 
 
 @dataclass(frozen=True)
@@ -128,7 +148,7 @@ class CostLimit(Constraint):
 def _recent(prefix: Prefix, back: int) -> Tensor:
     """[batch, beams]: the word `back` steps ago, or -1 before the start."""
     index = prefix.length - back
-    return tf.where(index >= 0, tf.gather(prefix.words, tf.maximum(index, 0), axis=2), -1)
+    return tf.where(index >= 0, pick(prefix.words, tf.maximum(index, 0), index.shape.rank, 2), -1)
 
 
 def among(words: Tensor, marked: Tensor, candidates: Candidates, id_limit: Tensor) -> Tensor:

@@ -7,7 +7,8 @@ import tensorflow as tf
 
 from keras_copy.ops.loops import loop
 from keras_copy.ops.tensors import Tensor
-from keras_copy.search.beam import BeamSearch, Hypotheses, Searching, Step
+from keras_copy.search.beam import BeamSearch, Step
+from keras_copy.search.state import Hypotheses, Searching
 
 Setup = Callable[[Any], tuple[BeamSearch, Step, Any]]
 """From nested tensors, each [batch, ...], to their search, its step and its first state."""

@@ -32,3 +32,25 @@ def test_a_saved_model_has_none_of_the_parts_that_its_config_does_not_name(tiny)
 def test_a_pointer_trains_without_the_words_that_it_cannot_write(tiny, examples):
     example = tiny(mechanism="pointer").adapt(next(iter(examples)))
     assert example["target_words"].numpy().tolist() == [7, END]
+
+
+def test_a_subclass_may_override_methods_without_their_optional_arguments(tiny, batch, eager):
+    class Own(kc.TextModel):
+        def encode(self, inputs, training=False):
+            return super().encode(inputs, training)
+
+        def decode(self, memory, targets, training=False):
+            return super().decode(memory, targets, training)
+
+        def stepper(
+            self, memory, beams, steps, hard_switch=False, sum_attention=False, likeliest=0
+        ):
+            return super().stepper(memory, beams, steps, hard_switch, sum_attention, likeliest)
+
+    plain = tiny()
+    own = Own(plain.vocabulary, plain.text, plain.settings)
+    own.build()
+    kc.transfer_weights(plain, own)
+    assert_allclose(own.token_losses(batch)["loss"], plain.token_losses(batch)["loss"], atol=1e-6)
+    decode = kc.DecodeSettings(max_length=2)
+    assert kc.Writer(own, decode).predict(["a b"]) == kc.Writer(plain, decode).predict(["a b"])

@@ -1,0 +1,128 @@
+"""Span copying: Panthaplackel, Allamanis and Brockschmidt, "Copy That! Editing Sequences by Copying
+Spans", AAAI 2021."""
+
+from typing import Any, NamedTuple
+
+from keras import ops
+
+from keras_copy.heads.base import Links, Scores, join, joint
+from keras_copy.heads.pointer_generator import PointerGenerator
+from keras_copy.layers.attention import Scorer
+from keras_copy.layers.base import Linear, Readout, Source, register
+from keras_copy.ops.indexing import cells, pick, segment_logsumexp, swap_leading
+from keras_copy.ops.loops import scan
+from keras_copy.ops.tensors import IMPOSSIBLE, Tensor, after, ahead
+from keras_copy.search.spans import SpanCandidates
+
+_CERTAIN = 30.0  # a logit
+_STEP_COST = 0.3
+"""Taken off each step's log-probability in training. Of cuts that are equally likely, the model so
+learns the one with the fewest steps."""
+
+
+class Steps(NamedTuple):
+    """Log-probabilities of a step, which generates one word or copies the span from i to j."""
+
+    first: Scores  # the word, or i
+    goes_on: Tensor  # [batch, steps, positions]: that a span which has come so far goes on
+    stops: Tensor  # the same shape: that it ends here
+
+
+@register
+class Span(PointerGenerator):
+    """A step copies a whole span, by choosing where it starts and where it stops:
+
+        P(i..j) = first(i) * goes_on(i) * ... * goes_on(j - 1) * stops(j)
+
+    The paper has one softmax over all pairs (i, j). This form is linear in the source's length,
+    and has no longest span. As there, the decoder reads every word, so its state does not depend on
+    how the output was cut into steps, and `text_log_prob` can sum over all cuts.
+
+    Calling the head gives a pointer-generator's `Scores` for the next word alone. They are trained
+    too, since a model that is scored only where its spans end overfits early, and `first` is a
+    correction of them.
+    """
+
+    def __init__(self, vocabulary_size: int, scorer_size: int = 128, **kwargs: Any) -> None:
+        super().__init__(vocabulary_size, scorer_size=scorer_size, **kwargs)
+        self.query_layer = Linear(2 * scorer_size, "tanh")
+        self.border_layer = Linear(2 * scorer_size, "relu")
+        self.start_scorer, self.stop_scorer = (Scorer("dot", scorer_size) for _ in range(2))
+
+    def keys(self, source: Source) -> tuple[Tensor, ...]:
+        states = source.states
+        borders = self.border_layer(join(states, ahead(states, 1)))
+        return super().keys(source), self.start_scorer.keys(states), self.stop_scorer.keys(borders)
+
+    def position_logits(
+        self, hidden: Tensor, readout: Readout, source: Source, keys: Tensor | None = None
+    ) -> Tensor:
+        return super().position_logits(hidden, readout, source, None if keys is None else keys[0])
+
+    def steps(
+        self, scores: Scores, readout: Readout, source: Source, keys: Tensor | None = None
+    ) -> Steps:
+        """From the `scores` that calling the head gave."""
+        _, start_keys, stop_keys = self.keys(source) if keys is None else keys
+        query = self.query_layer(join(readout.output, readout.context, readout.inputs))
+        features = readout.features
+        starts = scores.copy + self.start_scorer(query, start_keys, features)
+        stops = self.stop_scorer(query, stop_keys, None if features is None else ahead(features, 2))
+        stops = ops.where(ops.expand_dims(after(source.mask), 1), stops, _CERTAIN)
+        log_stops = ops.log_sigmoid(stops)
+        return Steps(joint(scores.generate, starts), log_stops - stops, log_stops)
+
+    def loss(self, steps: Steps, source: Source, targets: Tensor, weights: Tensor) -> Tensor:
+        """[batch]. `weights` [batch, steps] are those of words that only generating can write."""
+        by_step = self.step_log_probs(steps, source, targets) - _STEP_COST
+        return -self.text_log_prob(by_step * ops.expand_dims(weights, -1), targets)
+
+    def step_log_probs(self, steps: Steps, source: Source, targets: Tensor) -> Tensor:
+        """[batch, steps, n]: that the step at t writes just the `targets` from t to t + n."""
+        generated, where = self.outcomes(steps.first, source, targets)
+        rows, length, positions = ops.shape(where)
+        # Few words match, so a span is followed from each match alone: [matches, n].
+        row, step, start = (ops.expand_dims(x, 1) for x in cells(where))
+        n = ops.arange(length)
+        padded = ops.reshape(ops.pad(where, [(0, 0), (0, 1), (0, 1)]), (-1,))
+        cell = row * (length + 1) + ops.minimum(step + n, length)
+        same = pick(padded, cell * (positions + 1) + ops.minimum(start + n, positions), 0)
+        whole = ops.cumsum(ops.cast(~same, "int32"), 1) < 1
+
+        passed = ops.cumsum(steps.goes_on, -1) - steps.goes_on
+        begun, ended = (
+            ops.reshape(x, (-1,)) for x in (steps.first.copy - passed, passed + steps.stops)
+        )
+        match, n = cells(whole)
+        place, start = (pick(x[:, 0], match, 0) for x in (row * length + step, start))
+        at = place * positions + start
+        spans = pick(begun, at, 0) + pick(ended, at + n, 0)
+        copied = segment_logsumexp(spans, place * length + n, rows * length * length)
+        copied = ops.reshape(copied, (rows, length, length))
+        single = ops.logsumexp(ops.stack([generated, copied[..., 0]], -1), -1, keepdims=True)
+        return ops.concatenate([single, copied[..., 1:]], -1)
+
+    def text_log_prob(self, by_step: Tensor, targets: Tensor) -> Tensor:
+        """[batch]: the sum over all ways to cut `targets` into steps, from `step_log_probs`."""
+
+        def back(later: Tensor, now: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
+            """`later` [batch, n] is the log-probability of all after the step's next n words."""
+            log_probs, present = now
+            rest = ops.where(present, ops.logsumexp(log_probs + later, -1), 0.0)
+            return ops.concatenate([rest[:, None], later[:, :-1]], -1), rest
+
+        backwards = tuple(ops.flip(x, 0) for x in swap_leading((by_step, targets > 0)))
+        return ops.maximum(
+            scan(back, ops.zeros_like(by_step[:, 0]), backwards, True)[-1], IMPOSSIBLE
+        )
+
+    def span_candidates(
+        self, steps: Steps, source: Source, links: Links, count: int | None
+    ) -> SpanCandidates:
+        """What a search chooses from. `count` is as for `likeliest`."""
+        alone = steps.first._replace(copy=steps.first.copy + steps.stops)
+        if count is None:
+            words = self.candidates(alone, source, links)
+        else:
+            words = self.likeliest(alone, source, links, count)
+        return SpanCandidates(words, steps.first.copy, steps.goes_on, steps.stops)
