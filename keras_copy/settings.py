@@ -279,10 +279,15 @@ class DecodeSettings(Settings):
     """Names of your own for `ground`. `--set decode.names=@FILE` reads one from each line."""
     rare_below: int = Field(10, ge=0)
     """A word is rare if fewer training rows hold it."""
+    precision: float | None = Field(None, gt=0, le=1)
+    """Decline to answer below the lowest confidence at which this share of the dev rows' answers
+    is right."""
+    min_confidence: float | None = Field(None, ge=0, le=1)
+    """Decline to answer below this confidence. The run's report helps to choose it."""
     min_score: float | None = Field(None, le=0)
-    """Decline to answer below this score. The run's report helps to choose it."""
+    """Decline to answer below this score."""
     fallback: Literal["source", "nothing"] = "source"
-    """What a declined row returns."""
+    """What a declined row returns. Under a schema or a pattern, that is always nothing."""
     switch: Literal["joint", "hard"] = "joint"
     """`hard` decides between generating and copying at 0.5 before it picks a word."""
     spans: bool = True

@@ -9,7 +9,8 @@ import tensorflow as tf
 
 from keras_copy.data.features import SourceReader
 from keras_copy.inference.batching import in_batches_of_text
-from keras_copy.inference.declining import decline, is_declined
+from keras_copy.inference.declining import Declining
+from keras_copy.inference.evidence import Evidence, gather_evidence, weigh
 from keras_copy.inference.rules import Rules
 from keras_copy.inference.searching import Encoded, copies_spans, set_up_search
 from keras_copy.models.overrides import with_optional
@@ -48,6 +49,7 @@ class Decoded(NamedTuple):
     pointing: Tensor  # the same shape: the probability of copying each source token
     source: Tokens
     cut: Tensor  # bool [rows]: it stopped at a length limit, where the model would have gone on
+    evidence: Evidence  # for `Writer.confidence`
 
 
 class Runtime(NamedTuple):
@@ -107,19 +109,31 @@ class Writer:
         """`write` for string[batch], with all of TensorFlow's ops to draw on."""
         return self.write(decode_text(sources, self.window), n_best, runtime=ALL_OPS)
 
-    def declines(self, score: Tensor) -> Tensor:
-        """Whether each score is too low to answer with."""
-        return is_declined(self.decode, score)
+    def confidence(self, evidence: Evidence) -> Tensor:
+        """float [rows]: the probability that each output is right."""
+        return weigh(evidence, self.model.calibration)
 
-    def answer(self, sources: Tensor, text: Tensor, score: Tensor) -> Tensor:
+    @property
+    def declining(self) -> Declining:
+        return Declining.of(self.decode, self.model.calibration, structured=False)
+
+    def declines(self, score: Tensor, confidence: Tensor | None = None) -> Tensor:
+        """Whether each score or confidence is too low to answer with."""
+        return self.declining.declines(score, confidence)
+
+    def answer(
+        self, sources: Tensor, text: Tensor, score: Tensor, confidence: Tensor | None = None
+    ) -> Tensor:
         """string[batch]: `text`, or the fallback where that is declined."""
-        return decline(self.decode, sources, {"text": text, "score": score, "count": 0})["text"]
+        outputs = {"text": text, "score": score, "confidence": confidence, "count": 0}
+        return self.declining(sources, outputs)["text"]
 
     @cached_property
     def _predict(self) -> Callable[[Tensor], Tensor]:
         def predict(sources: Tensor) -> Tensor:
             decoded = self.write_strings(sources)
-            return self.answer(sources, to_text(decoded.restored), decoded.score)
+            confidence = self.confidence(decoded.evidence)
+            return self.answer(sources, to_text(decoded.restored), decoded.score, confidence)
 
         strings = tf.TensorSpec([None], tf.string)
         return tf.function(predict, input_signature=[strings], autograph=False)
@@ -154,7 +168,7 @@ class Writer:
         if grounding:
             positions, inside, count = grounding.align(words, count, positions, stacking)
         cases = tf.where(copied > 0.5, Case.SOURCE.value, Case.USUAL.value)
-        gaps = copied_gaps = None
+        spelling = gaps = copied_gaps = None
         if model.speller is not None:
             spelling = model.speller(readout.output, words, positions, memory.inputs)
             cases, gaps, copied_gaps = model.speller.choose(spelling, positions, memory.inputs)
@@ -174,6 +188,10 @@ class Writer:
             for x in (tokens.begin, tokens.end)
         )
         ending = pick(scores.generate[..., END], found.lengths[:, None])[:, 0]
+        cut = (limited & (ending < math.log(0.5))) | (restored.count < found.lengths)
+        evidence = gather_evidence(
+            model, tokens, memory, scores, spelling, words=words, positions=positions, cut=cut
+        )
         return Decoded(
             restored=restored,
             score=found.scores,
@@ -183,5 +201,6 @@ class Writer:
             attention=tf.exp(readout.attention) * written[..., None],
             pointing=tf.exp(located.copy) * written[..., None],
             source=tokens,
-            cut=(limited & (ending < math.log(0.5))) | (restored.count < found.lengths),
+            cut=cut,
+            evidence=evidence,
         )

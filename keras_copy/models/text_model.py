@@ -8,6 +8,7 @@ import tensorflow as tf
 from keras import ops
 
 from keras_copy.artifacts import PathLike, check_version
+from keras_copy.confidence.calibration import Calibration
 from keras_copy.data.features import OPTIONAL_FEATURES, feature_names
 from keras_copy.errors import InputError
 from keras_copy.heads.lookup import check_stored_head
@@ -69,6 +70,7 @@ class TextModel(CopyModel):
             **kwargs,
         )
         self.vocabulary, self.text, self.settings = vocabulary, text, settings
+        self.calibration = Calibration()
         self.speller = (
             Speller(lossless=vocabulary.lossless)
             if settings.spelling or vocabulary.lossless
@@ -144,6 +146,7 @@ class TextModel(CopyModel):
             "vocabulary": self.vocabulary.to_json(),
             "text": self.text.model_dump(),
             "settings": self.settings.model_dump() | {"coverage": coverage},
+            "calibration": self.calibration.model_dump_json(),
         }
 
     @classmethod
@@ -151,12 +154,14 @@ class TextModel(CopyModel):
         check_version(config.get("format_version"), FORMAT_VERSION, "This model")
         settings = ModelSettings(**ModelSettings.complete(config["settings"]))
         check_stored_head(settings.mechanism)
-        return cls(
+        model = cls(
             Vocabulary.from_json(config["vocabulary"]),
             TextSettings(**config["text"]),
             settings,
             name=config["name"],
         )
+        model.calibration = Calibration.model_validate_json(config.get("calibration", "{}"))
+        return model
 
 
 def build_model(

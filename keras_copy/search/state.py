@@ -18,7 +18,7 @@ class Hypotheses(NamedTuple):
 
 
 class Runs(NamedTuple):
-    """Where a step may write several words, so that beams differ in length. int32 [batch, beams]."""
+    """int32 [batch, beams], for a search in which a step may write several words."""
 
     lengths: Tensor
     forced: Tensor  # how many of those words a constraint forced

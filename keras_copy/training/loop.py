@@ -10,6 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_copy.artifacts import PathLike, local_path
+from keras_copy.confidence.calibration import Calibration
 from keras_copy.data.batches import batches, in_few_shapes
 from keras_copy.errors import InputError
 from keras_copy.inference.writer import Writer
@@ -88,6 +89,8 @@ def train(
                 stream = replicas.shard(_stream(train, settings, budget.step))
                 model.fit(stream, verbose=0, shuffle=False, callbacks=[driver, *callbacks])
     set_trained_weights(model, driver.best)
+    if isinstance(model, TextModel):
+        model.calibration = Calibration()  # An earlier one was fitted to other weights.
     return driver.summary
 
 

@@ -13,6 +13,7 @@ from keras_copy.points.solver import Solver
 from keras_copy.saving import load_model
 from keras_copy.settings import DecodeSettings
 from serving.export.points import solve_signature
+from serving.export.saved_model import describe
 from serving.export.signatures import text_signatures
 from serving.runtime.metadata import KERAS_FILE
 from serving.runtime.predictor import Arrays
@@ -31,7 +32,9 @@ class RetracedModel:
         model = load_model(folder / KERAS_FILE)
         self.metadata = metadata | {"decode": decode.model_dump(mode="json")}
         if metadata["task"] == "text":
-            self.signatures = text_signatures(Writer(model, decode), self.metadata)
+            writer = Writer(model, decode)
+            self.metadata = describe(writer, metadata)
+            self.signatures = text_signatures(writer, self.metadata)
         else:
             solver = Solver(model, decode, metadata["max_points"])
             self.signatures = {"serving_default": solve_signature(solver)}

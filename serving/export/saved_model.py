@@ -32,10 +32,12 @@ def export_saved_model(
 
 
 def describe(writer: Writer, about: Mapping[str, Any] | None) -> dict[str, Any]:
-    """`about`, with the settings that the graph was made with."""
+    """`about`, with the settings that the graph was made with, and what its confidence means."""
     settings = {"decode": writer.decode, "text": writer.model.text}
     dumps = {name: value.model_dump(mode="json") for name, value in settings.items()}
-    return {"task": "text", **(about or {}), **dumps}
+    threshold = {"threshold": writer.declining.min_confidence}
+    confidence = writer.model.calibration.describe() | threshold
+    return {"task": "text", **(about or {}), **dumps, "confidence": confidence}
 
 
 def write_saved_model(

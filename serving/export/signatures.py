@@ -5,7 +5,6 @@ from typing import Any
 
 import tensorflow as tf
 
-from keras_copy.inference.declining import decline
 from keras_copy.inference.keywords import find_keywords
 from keras_copy.inference.writer import Writer
 from keras_copy.ops.tensors import is_possible
@@ -16,8 +15,10 @@ from serving.runtime.prediction import MOST_KEYWORDS
 
 SOURCE = tf.TensorSpec([None], tf.string, "source")
 Outputs = dict[str, tf.Tensor]
+Search = Callable[[tf.Tensor, int], Outputs]
+"""From sources and `n_best` to all that is known of their outputs."""
 
-_ALWAYS = ("text", "score", "declined")
+_ALWAYS = ("text", "score", "confidence", "declined")
 _PROVENANCE = ("truncated", "cut", "count", "tokens", "copied", "begin", "end")
 _ATTENTION = ("attention", "pointing", "source_count", "source_begin", "source_end")
 
@@ -33,9 +34,8 @@ def metadata_signature(metadata: Mapping[str, Any]) -> Any:
     )
 
 
-def text_signatures(writer: Writer, metadata: Mapping[str, Any]) -> dict[str, Any]:
-    """All of them call one graph, from which each keeps only what its outputs need."""
-    beams = writer.decode.beam
+def search_graph(writer: Writer) -> Search:
+    """The graph that all signatures call. It holds no calibration, so it can serve to fit one."""
 
     @signature(SOURCE, tf.TensorSpec([], tf.int32))
     def write(source: tf.Tensor, n_best: tf.Tensor) -> Outputs:
@@ -44,6 +44,7 @@ def text_signatures(writer: Writer, metadata: Mapping[str, Any]) -> dict[str, An
         return {
             "text": to_text(written.restored),
             "score": written.score,
+            "evidence": written.evidence,
             "truncated": tokens.truncated,
             "cut": written.cut,
             "count": written.restored.count,
@@ -58,8 +59,19 @@ def text_signatures(writer: Writer, metadata: Mapping[str, Any]) -> dict[str, An
             "source_end": tokens.text.in_input(tokens.end),
         }
 
+    return write
+
+
+def text_signatures(
+    writer: Writer, metadata: Mapping[str, Any], search: Search | None = None
+) -> dict[str, Any]:
+    """Each keeps only what its outputs need of `search`, which is `writer`'s `search_graph`."""
+    beams, write = writer.decode.beam, search or search_graph(writer)
+
     def answer(source: tf.Tensor, *names: str) -> Outputs:
-        outputs = decline(writer.decode, source, write(source, 1))
+        outputs = write(source, 1)
+        outputs["confidence"] = writer.confidence(outputs["evidence"])
+        outputs = writer.declining(source, outputs)
         return {name: x for name, x in outputs.items() if name in (*_ALWAYS, *names)}
 
     @signature(SOURCE)
@@ -79,7 +91,8 @@ def text_signatures(writer: Writer, metadata: Mapping[str, Any]) -> dict[str, An
         outputs = write(source, beams)
         texts, scores = (tf.reshape(outputs[name], [-1, beams]) for name in ("text", "score"))
         count = tf.reduce_sum(tf.cast(is_possible(scores), tf.int32), 1)
-        return {"texts": texts, "scores": scores, "count": count}
+        confidence = writer.confidence(outputs["evidence"])[::beams]  # of the best
+        return {"texts": texts, "scores": scores, "count": count, "confidence": confidence}
 
     @signature(SOURCE)
     def keywords(source: tf.Tensor) -> Outputs:

@@ -4,7 +4,6 @@ from typing import Any
 
 import tensorflow as tf
 
-from keras_copy.inference.declining import decline
 from keras_copy.inference.writer import Decoded, Writer
 from keras_copy.ops.indexing import compact
 from keras_copy.ops.tensors import is_possible
@@ -30,6 +29,7 @@ def device_signatures(writer: Writer) -> dict[str, Any]:
         outputs = {
             "text": _compact(codes, 1, characters)[0],
             "score": tf.reshape(written.score, [1]),
+            "confidence": tf.reshape(writer.confidence(written.evidence), [1]),
             "truncated": tf.reshape(written.source.truncated, [1]),
             "cut": tf.reshape(written.cut, [1]),
             "count": tf.reshape(written.restored.count, [1]),
@@ -38,7 +38,7 @@ def device_signatures(writer: Writer) -> dict[str, Any]:
             "begin": _pad(written.begin[0] + 1, [steps]) - 1,
             "end": _pad(written.end[0] + 1, [steps]) - 1,
         }
-        outputs = decline(writer.decode, source, outputs)
+        outputs = writer.declining(source, outputs)
         return {k: tf.cast(x, tf.int32) if x.dtype == tf.bool else x for k, x in outputs.items()}
 
     @signature(spec)
@@ -49,6 +49,7 @@ def device_signatures(writer: Writer) -> dict[str, Any]:
             "texts": _compact(written.restored.codes, beams, characters),
             "scores": scores,
             "count": tf.reduce_sum(tf.cast(is_possible(scores), tf.int32), keepdims=True),
+            "confidence": tf.reshape(writer.confidence(written.evidence)[:1], [1]),  # of the best
         }
 
     return {"serving_default": best, "alternatives": alternatives}

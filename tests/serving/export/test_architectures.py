@@ -41,6 +41,7 @@ def agreed(tmp_path, embedded, main_signature_only):
             assert (one.text, one.declined, one.cut) == (other.text, other.declined, other.cut)
             assert [t.span for t in one.tokens] == [t.span for t in other.tokens]
             assert one.score == pytest.approx(other.score, abs=1e-3)
+            assert one.confidence == pytest.approx(other.confidence, abs=1e-3)
         return served
 
     return agreed
