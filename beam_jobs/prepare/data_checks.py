@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from beam_jobs.readers import Row
 from keras_copy.artifacts import PathLike, read_json, write_json
+from keras_copy.editing.habits import Habits
 
 FORMAT_VERSION = 1
 """Of the whole folder: the report speaks for the rejects and the raw rows too."""
@@ -81,6 +82,10 @@ class PrepareReport(BaseModel):
     """Rows with further targets that are not trained on."""
     overlap: dict[str, float]
     """Rows of dev and of test whose source is in the training data too."""
+    target_kind: str | None = None
+    """What `keras_copy.data.target_kinds` makes of the dev rows."""
+    habits: Habits | None = None
+    """None unless the records are for an editing model."""
 
     @property
     def total(self) -> SplitCounts:
@@ -115,6 +120,7 @@ class PrepareReport(BaseModel):
             ("Copyable", f"{self.copyable:.1%} of target tokens"),
             ("Reachable", self._reach(mechanism)),
             ("Also in train", ", ".join(f"{x:.1%} of {n}" for n, x in self.overlap.items())),
+            *([("Editing", str(self.habits))] if self.habits else []),
         ]
 
     def advice(self, mechanism: str | None = None) -> list[str]:
@@ -164,6 +170,16 @@ class PrepareReport(BaseModel):
             (
                 self.unchanged > 0.9,
                 f"{self.unchanged:.0%} of targets equal their source. Check --source and --target.",
+            ),
+            (
+                self.target_kind == "edits" and not self.habits and mechanism != "none",
+                "The targets are mostly their sources. With --preset edit, text that needs no "
+                "change comes back untouched, input can have any length, and edits are listed.",
+            ),
+            (
+                self.habits is not None and self.target.median < self.source.median / 2,
+                "The targets are less than half as long as their sources, which is more than "
+                "editing. Unless each sentence can be rewritten alone, leave out --preset edit.",
             ),
             (
                 self.unused_targets > 0.1,

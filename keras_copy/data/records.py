@@ -1,8 +1,9 @@
 """The record schema: pairs to `tf.train.Example`s, and back to `tf.data` examples."""
 
+import random
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -17,6 +18,7 @@ from keras_copy.data.features import (
     feature_names,
 )
 from keras_copy.data.spelling_out import ExactLabeller
+from keras_copy.editing.made_pairs import mix_for
 from keras_copy.errors import InputError
 from keras_copy.settings import TextSettings
 from keras_copy.text.characters import fold
@@ -55,7 +57,7 @@ class PairEncoder:
     def __init__(
         self, vocabulary: Vocabulary, text: TextSettings, dictionary: Dictionary | None = None
     ) -> None:
-        self._vocabulary = vocabulary
+        self._vocabulary, self._text = vocabulary, text
         self.features = feature_names(vocabulary, text)
         self._labels = [name for name in self.features if name.startswith("target_")]
         self._reader = SourceReader(vocabulary, text)
@@ -80,6 +82,23 @@ class PairEncoder:
             values = getattr(encoded, name)
             values[:] = [values[place] for place in places]
         return encoded
+
+    def for_training(
+        self, pairs: Sequence[Pair], encoded: EncodedPairs, seed: int, shards: int = 1
+    ) -> EncodedPairs:
+        """`encoded`, which is `encode(pairs)`, with the records of the pairs that are made up for
+        an editing model shuffled in. `pairs` are one of so many `shards` of the training data."""
+        if not self._text.editing:
+            return encoded
+        usable = [
+            pair
+            for pair, record in zip(pairs, encoded.records, strict=True)
+            if record and size(pair) <= 3 * self._text.max_source_tokens  # Aligning is quadratic.
+        ]
+        repeats, made = mix_for(usable, len(pairs) * shards, seed)
+        records = encoded.records * repeats + self.encode(made).records
+        random.Random(seed).shuffle(records)
+        return replace(encoded, records=records)
 
     def _graph(self, sources: tf.Tensor, targets: tf.Tensor) -> list[dict[str, tf.Tensor]]:
         source, target = (

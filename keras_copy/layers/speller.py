@@ -28,12 +28,16 @@ class Speller(Block):
     """Reads the decoder's output before and after each word, and the word's look in the source.
 
     `positions` [batch, steps] is where each word is in the source, or -1. If `lossless`, any copied
-    word can bring along a gap that no other choice writes, such as a tab or an indent.
+    word can bring along a gap that no other choice writes, such as a tab or an indent. Where the
+    source's gap and a plain one are both right, training leans to the source's, unless the model
+    `tidies_spaces`: it cannot see which gaps are odd, so it must then write plain ones everywhere.
     """
 
-    def __init__(self, size: int = 32, lossless: bool = False, **kwargs: Any) -> None:
+    def __init__(
+        self, size: int = 32, lossless: bool = False, tidies_spaces: bool = False, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
-        self.lossless = lossless
+        self.lossless, self.tidies_spaces = lossless, tidies_spaces
         self.from_outputs, self.from_source = Linear(2 * size), Linear(size)
         self.logits = Linear(len(Case) + len(Gap) + 1)
 
@@ -69,6 +73,15 @@ class Speller(Block):
         copied = gaps >= _AS_SOURCE
         return argmax(spelling.cases), ops.where(copied, in_source, gaps), copied
 
+    def favour_source(self, spelling: Spelling, positions: Tensor, margin: float) -> Spelling:
+        """Add `margin` to the source's own case and gap, for each word that is in its place."""
+        first = ops.equal(positions, 0) & (ops.arange(ops.shape(positions)[1]) < 1)
+        bonus = margin * ops.expand_dims(ops.cast(spelling.continues | first, "float32"), -1)
+        return spelling._replace(
+            cases=spelling.cases + bonus * one_hot(Case.SOURCE.value, len(Case)),
+            gaps=spelling.gaps + bonus * one_hot(_AS_SOURCE, len(Gap) + 1),
+        )
+
     def loss(self, spelling: Spelling, positions: Tensor, inputs: Inputs) -> Tensor:
         """[batch, steps]. Every choice that writes the target counts as right."""
         at = ops.maximum(positions, 0)
@@ -82,13 +95,14 @@ class Speller(Block):
             gaps[:-1] = [right & (spacings < 1) for right in gaps[:-1]]
             gaps[-1] &= ops.equal(spacings, pick(inputs["source_spacings"], at))
             gaps[-1] &= spelling.continues | (spacings > 0)
+        preferred = Gap.SPACE.value if self.tidies_spaces else _AS_SOURCE
         return _loss(spelling.cases, cases, Case.SOURCE.value) + _loss(
-            spelling.gaps, ops.stack(gaps, -1), _AS_SOURCE
+            spelling.gaps, ops.stack(gaps, -1), preferred
         )
 
 
 def _loss(logits: Tensor, right: Tensor, preferred: int) -> Tensor:
-    """Ties lean to the source's way, which also fits spellings that training never showed."""
+    """Ties lean to the `preferred` choice. The source's fits spellings that training never had."""
     log_probs = ops.log_softmax(logits)
     right = right & is_possible(logits)
     total = ops.logsumexp(ops.where(right, log_probs, IMPOSSIBLE), -1)

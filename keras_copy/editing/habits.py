@@ -1,0 +1,96 @@
+"""What the training pairs say about how an editing model's input may be split and spaced."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from keras_copy.editing.marks import CLOSERS, LINE, SPACE, STOP, WIDE_STOP, WORD
+
+_SAMPLE = 20_000
+_SELDOM = 0.01  # of the pairs
+_COMMON = 0.25
+_USUAL_QUANTILE = 0.9
+_LEAST_ROOM = 40  # characters, however short the training sources were
+_MOST_LINKS, _LONGEST_LINK = 100, 20
+_WORD = re.compile(WORD)
+_LINE = re.compile(f"[{LINE}]")
+_NEXT_SENTENCE = re.compile(
+    f"(?:(?<=\\w\\w\\w)[{STOP}][{CLOSERS}]*[{SPACE}]+|[{WIDE_STOP}][{CLOSERS}]*[{SPACE}]*)({WORD})"
+)
+_ODD_SPACE = re.compile(f"(?<=[^{SPACE}])(?! [^{SPACE}])(?:(?![{LINE}])[{SPACE}])+(?=[^{SPACE}])")
+
+
+@dataclass(frozen=True)
+class Habits:
+    """A model does best on segments that look like its training sources."""
+
+    longest: int
+    """Most characters in a segment."""
+    usual: int
+    """Most characters in a segment that is cut from a longer stretch."""
+    single_lines: bool = True
+    """Whether every line end ends a segment."""
+    single_sentences: bool = True
+    """Whether every sentence end does, but for those before one of `links`."""
+    links: tuple[str, ...] = ()
+    """Words that tie a sentence to the one before it, as in "Who won? No, wait, who lost?"."""
+    tidies_spaces: bool = False
+    """Whether the model may change one run of white space into another."""
+
+    @classmethod
+    def of(cls, pairs: Sequence[tuple[str, str]], limit: int) -> Self:
+        """From pairs in random order. `limit` is the most characters that the model can read."""
+        pairs = pairs[:_SAMPLE]
+        if not pairs:
+            return cls(limit, limit)
+        sources, targets = zip(*pairs, strict=True)
+        lengths = sorted(min(max(len(source), _LEAST_ROOM), limit) for source in sources)
+        seldom = max(_SELDOM * len(pairs), 1)
+        links = _links(pairs, seldom)
+        several = sum(
+            any(word.lower() not in links for word in _NEXT_SENTENCE.findall(source))
+            for source in sources
+        )
+        odd, still_odd = (sum(bool(_ODD_SPACE.search(x)) for x in s) for s in (sources, targets))
+        return cls(
+            longest=lengths[-1],
+            usual=lengths[int(_USUAL_QUANTILE * len(lengths))],
+            single_lines=sum(bool(_LINE.search(x.strip())) for x in sources) < _COMMON * len(pairs),
+            single_sentences=several < _COMMON * len(pairs),
+            links=links,
+            tidies_spaces=odd > seldom and still_odd < odd / 10,
+        )
+
+    def __str__(self) -> str:
+        kinds = ["line"] * self.single_lines + ["sentence"] * self.single_sentences
+        ends = f"at {' and '.join(kinds)} ends, and " if kinds else ""
+        spaces = "tidied" if self.tidies_spaces else "kept"
+        return f"input is split {ends}past {self.longest} characters; odd white space is {spaces}"
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any]) -> Self:
+        return cls(**{**config, "links": tuple(config["links"])})
+
+
+def _links(pairs: Sequence[tuple[str, str]], seldom: float) -> tuple[str, ...]:
+    """Words that targets mostly drop, anywhere or after a sentence end, and that begin few rows."""
+    dropped, kept, late_dropped, late_kept, opening = (Counter[str]() for _ in range(5))
+    for source, target in pairs:
+        source, target = source.lower(), target.lower()
+        old, new = _WORD.findall(source), set(_WORD.findall(target))
+        opening.update(old[:1])
+        dropped.update(set(old) - new)
+        kept.update(set(old) & new)
+        late, still_late = (set(_NEXT_SENTENCE.findall(text)) for text in (source, target))
+        late_dropped.update(late - new if still_late else late)
+        late_kept.update(late & still_late)
+    counts = [(dropped, kept), (late_dropped, late_kept)]
+    found = [
+        word
+        for gone, stayed in counts
+        for word, rows in sorted(gone.items(), key=lambda item: (-item[1], item[0]))[:_MOST_LINKS]
+        if rows > max(seldom, stayed[word], opening[word]) and len(word) <= _LONGEST_LINK
+    ]
+    return tuple(sorted(set(found)))

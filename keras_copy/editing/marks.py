@@ -1,0 +1,16 @@
+"""Kinds of characters, as they stand between the brackets of a regular expression."""
+
+LINE = r"\n\x0b\x0c\r\x85" + "\u2028\u2029"
+SPACE = r"\x00-\x20\x7f-\xa0" + "\u1680\u2000-\u200b\u2028\u2029\u202f\u205f\u3000\ufeff"
+"""What the tokenizer reads as white space, line ends and control characters included."""
+STOP = ".!?"
+WIDE_STOP = "。！？"
+"""These end a sentence with no space after them."""
+CLOSERS = r"\"')\]" + "”’»」』）》"
+UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3"
+"""Thai, Lao, kana, Han and Hangul, in which each character counts as a word."""
+
+CLAUSE_END = f"[,;:][{SPACE}]|[，；：、]"
+"""A whole pattern."""
+WORD = f"[{UNSPACED}]|[^\\W_{UNSPACED}]+"
+"""A whole pattern, for Python alone."""
