@@ -1,7 +1,8 @@
 """Scores for text, in percent. Imports no TensorFlow.
 
 ROUGE, BLEU and exact match work on lower-cased tokens. `exact_text`, `chrf` and `cer` work on the
-text as it is written. `references[i]` holds every reference of row i, its target first.
+text as it is written, and `json_valid`, `json_match` and `field_f1` on its parsed value.
+`references[i]` holds every reference of row i, its target first.
 """
 
 import statistics
@@ -10,7 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import regex
@@ -21,6 +22,11 @@ from sacrebleu.metrics import BLEU, CHRF
 from scipy import stats
 
 from keras_copy.errors import InputError
+from keras_copy.schema.values import container_in, leaves, parse, same_json
+from keras_copy.text.score_tokens import TOKEN, WORD, tokenize
+
+if TYPE_CHECKING:
+    from keras_copy.schema import Schema
 
 References = Sequence[Sequence[str]]
 
@@ -28,22 +34,11 @@ TOKENIZATION = (
     "lower-cased: one character of a script without spaces, such as Chinese or Thai; a run of "
     "other letters and digits; or one punctuation mark"
 )
-# Line_Break=SA is Thai, Lao, Khmer, Burmese and their kin. A character takes its marks with it.
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Line_Break=SA}]"
-_IN_RUN = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
-_MARK = r"[\p{M}\u200c\u200d]"  # with the joiners that Hindi and Persian put inside words
-_WORD = regex.compile(rf"{_UNSPACED}{_MARK}*|[{_IN_RUN}\p{{M}}][{_IN_RUN}{_MARK}]*", regex.VERSION1)
-_TOKEN = regex.compile(_WORD.pattern + r"|\S", regex.VERSION1)
 _VOCABULARY_WORD = regex.compile(r"\p{Han}|[[\p{L}\p{M}\p{N}]--\p{Han}]+|\S", regex.VERSION1)
 _ACCENTED = regex.compile(r"[\x80-\u024f]")
 _ROUGE_TYPES = {"rouge1": "rouge1", "rouge2": "rouge2", "rougeL": "rougeLsum"}
 _RESAMPLES_AT_ONCE = 100
 _LONGEST_UNSTEMMED = 3  # as in rouge-score and the Perl scorer
-
-
-def tokenize(text: str) -> list[str]:
-    """The tokens of ROUGE, BLEU and exact match."""
-    return _TOKEN.findall(_composed(text).lower())
 
 
 def words(text: str) -> list[str]:
@@ -54,10 +49,21 @@ def words(text: str) -> list[str]:
 def score(
     predictions: Sequence[str], references: References, stem: bool = False
 ) -> dict[str, float]:
-    """Every score that needs no more than the references. `stem` affects ROUGE alone."""
+    """Every score that needs no more than the references. `stem` affects ROUGE alone.
+
+    The scores for JSON are given if most targets are JSON.
+    """
     rows = row_scores(predictions, references, stem)
     means = {name: float(values.mean()) for name, values in rows.items()}
+    of_json = {}
+    if "json_match" in means:
+        of_json = {
+            "json_valid": json_valid(predictions),
+            "json_match": means["json_match"],
+            "field_f1": field_f1(predictions, references),
+        }
     return {
+        **of_json,
         **{name: means[name] for name in _ROUGE_TYPES},
         "bleu": bleu(predictions, references),
         "exact_match": means["exact_match"],
@@ -71,7 +77,49 @@ def row_scores(
     predictions: Sequence[str], references: References, stem: bool = False
 ) -> dict[str, np.ndarray]:
     """A value for each row, whose mean is the score of that name."""
-    return _rouge(predictions, references, stem) | _against_target(predictions, references)
+    scores = _rouge(predictions, references, stem) | _against_target(predictions, references)
+    targets = [row[0] for row in references]
+    if mostly_json(targets):
+        scores["json_match"] = 100.0 * np.array(list(map(same_json, predictions, targets)))
+    return scores
+
+
+def mostly_json(texts: Sequence[str]) -> bool:
+    """Whether more than half are JSON objects or arrays."""
+    return 2 * sum(container_in(text) is not None for text in texts) > len(texts)
+
+
+def json_valid(predictions: Sequence[str], schema: "Schema | None" = None) -> float:
+    """The share that parse, repeat no key and fit `schema`."""
+
+    def is_valid(text: str) -> bool:
+        try:
+            parse(text)
+        except ValueError:
+            return False
+        return schema is None or schema.problem(text) is None
+
+    return 100.0 * statistics.mean(map(is_valid, predictions))
+
+
+def field_f1(predictions: Sequence[str], references: References) -> float:
+    """Micro F1 over the (path, value) of every leaf. A text that does not parse has no leaves."""
+    _check_rows(predictions, references)
+    shared = total = 0
+    for text, row in zip(predictions, references, strict=True):
+        found, wanted = (leaves(container_in(x) or {}) for x in (text, row[0]))
+        shared += len(found & wanted)
+        total += len(found) + len(wanted)
+    return 200.0 * shared / total if total else 100.0
+
+
+def unchanged(
+    predictions: Sequence[str], targets: Sequence[str], sources: Sequence[str]
+) -> float | None:
+    """Of the rows whose target is their source, the share returned untouched; None if none is."""
+    rows = (map(_composed, row) for row in zip(predictions, targets, sources, strict=True))
+    kept = [text == source for text, target, source in rows if target == source]
+    return 100.0 * statistics.mean(kept) if kept else None
 
 
 def chrf(predictions: Sequence[str], references: References) -> float:
@@ -209,15 +257,15 @@ class _RougeWords:
     def tokenize(self, text: str) -> list[str]:
         text = _composed(text).lower()
         if self._stem is None:
-            return _WORD.findall(text)
+            return WORD.findall(text)
         # Stemming is for comparing with published English figures, whose scorers end a word at
         # an accented letter.
-        found = _WORD.findall(_ACCENTED.sub(" ", text))
+        found = WORD.findall(_ACCENTED.sub(" ", text))
         return [self._stem(word) if len(word) > _LONGEST_UNSTEMMED else word for word in found]
 
 
 def _lead(text: str, length: int) -> str:
-    for count, token in enumerate(_TOKEN.finditer(text), 1):
+    for count, token in enumerate(TOKEN.finditer(text), 1):
         if count == length:
             return text[: token.end()]
     return text

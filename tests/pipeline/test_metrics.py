@@ -144,3 +144,26 @@ def test_published_outputs_get_the_published_rouge(data_folder):
     outputs, targets = [r["pointer_gen_cov"] for r in rows], [[r["target"]] for r in rows]
     scores = metrics.row_scores(outputs, targets, stem=True)
     assert [round(scores[f"rouge{kind}"].mean(), 2) for kind in "12L"] == [39.26, 17.23, 36.17]
+
+
+def test_json_is_scored_by_its_value():
+    target = '{"name": "pay", "arguments": {"to": ["Zoë", "Al"], "sum": 5, "now": true}}'
+    outputs = [
+        '{"arguments":{"now":true,"sum":5.0,"to":["Zoe\\u0308","Al"]},"name":"pay"}',  # 5 of 5
+        '{"name": "pay", "arguments": {"to": ["Zoë", "Al"], "sum": "5", "now": 1}}',  # 3 of 5
+        '{"name": "pay", "arguments": {"to": ["Al"]}}',  # 1 of 2
+        target.replace('"sum": 5', '"sum": 5, "sum": 5'),
+        target.replace("5", "NaN"),
+        "[" * 100_000,
+    ]
+    scores = metrics.score(outputs[:5], [[target]] * 5)
+    assert (scores["json_valid"], scores["json_match"]) == (60, 20)
+    assert scores["field_f1"] == pytest.approx(100 * 2 * 9 / (12 + 25))
+    assert metrics.json_valid(outputs) == 50
+    assert "json_match" not in metrics.score(["7"], [["7"]])
+
+
+def test_unchanged_counts_only_rows_that_needed_no_edit():
+    sources, targets = ["Fine.", "Fine too.", "bad", "Good"], ["Fine.", "Fine too.", "Bad", "Good"]
+    assert metrics.unchanged(["Fine.", "Fine too", "bad", "good"], targets, sources) == 100 / 3
+    assert metrics.unchanged(["bad"], ["Bad"], ["bad"]) is None

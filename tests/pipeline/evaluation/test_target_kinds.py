@@ -6,7 +6,7 @@ from pipeline.evaluation.target_kinds import choose_metric
 @pytest.mark.parametrize(
     ("source", "target", "metric"),
     [
-        ("wake me at 7", '{"name": "alarm", "hour": 7}', "exact_text"),
+        ("wake me at 7", '{"name": "alarm", "hour": 7}', "json_match"),
         ("she go to the market", "She goes to the market.", "exact_text"),
         ("she go to the market. " * 10, "She goes to the market. " * 10, "cer"),
         ("你喜欢乌龙茶吗 喜欢 它贵吗", "乌龙茶贵吗", "exact_text"),
