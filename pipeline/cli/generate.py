@@ -16,7 +16,9 @@ from keras_copy.errors import InputError
 def generate(
     task: Annotated[
         str,
-        typer.Argument(help="messages, verbatim, rules, rarest; for points, hull, delaunay, tsp."),
+        typer.Argument(
+            help="messages, commands, verbatim, rules, rarest; for points, hull, delaunay, tsp."
+        ),
     ],
     count: Annotated[int, typer.Option(min=1, help="How many rows.")],
     out: Annotated[Path, typer.Option(dir_okay=False, help="A name ending in .gz is gzipped.")],
@@ -25,16 +27,24 @@ def generate(
         typer.Option(help="Such as 20. By default 5-50 for hull, 5-10 for delaunay, 5-20 for tsp."),
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Use another for each split.")] = 0,
+    tools: Annotated[
+        Path | None,
+        typer.Option(dir_okay=False, help="For commands: also write its tools, for --schema."),
+    ] = None,
 ) -> None:
     """Write a generated task: JSON Lines for text, the Pointer Networks format for points."""
     local_path(out, "--out")
+    if tools and task != "commands":
+        raise InputError("Only the task commands has tools. Leave --tools out.")
+    if tools and local_path(tools, "--tools").resolve() == out.resolve():
+        raise InputError("--tools and --out name the same file. Give two.")
 
     from rich.console import Console
     from rich.progress import track
 
     from pipeline import synthetic
     from pipeline.point_files import format_line
-    from pipeline.synthetic import point_sets
+    from pipeline.synthetic import commands, point_sets
 
     if {".csv", ".tsv", ".parquet", ".xlsx"} & {*map(str.lower, out.suffixes[-2:])}:
         raise InputError(f"--out {out}: no table is written. Use .jsonl for text, .txt for points.")
@@ -60,3 +70,7 @@ def generate(
         with stream:
             stream.writelines(f"{line}\n".encode() for line in shown)
     print(f"Wrote {count:,} rows to {out}", file=sys.stderr)
+    if tools:
+        with atomic_file(tools) as scratch:
+            scratch.write_text(json.dumps(commands.tools(), indent=2) + "\n", encoding="utf-8")
+        print(f"Wrote the tools to {tools}", file=sys.stderr)

@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 
 from keras_copy.errors import InputError
+from pipeline.synthetic.commands import home_commands
 from pipeline.synthetic.messages import messages
 from pipeline.synthetic.symbols import rarest, rules
 from pipeline.synthetic.verbatim import verbatim
 
 TEXT_TASKS: dict[str, Callable[[random.Random], Iterator[dict[str, str]]]] = {
     "messages": messages,
+    "commands": home_commands,
     "verbatim": verbatim,
     "rules": rules,
     "rarest": rarest,

@@ -3,6 +3,7 @@ import json
 import re
 from collections import Counter
 
+import jsonschema
 import pytest
 
 from pipeline.cli import main
@@ -27,6 +28,22 @@ def test_messages_need_only_copying_and_a_few_fixed_words():
     assert len(generated) < 60
     assert not any(re.search(r"\d", word) for word in generated)
     assert all(any(mark in row["target"] for row in rows) for mark in ("O'", "Mc", "@", "€", "元"))
+
+
+def test_commands_fit_their_tools_and_use_every_argument(tmp_path):
+    out, file = tmp_path / "rows.jsonl", tmp_path / "tools.json"
+    assert run_generate("commands", "--count", 600, "--out", out, "--tools", file) == 0
+    tools = {
+        t["function"]["name"]: t["function"]["parameters"] for t in json.loads(file.read_text())
+    }
+    used = set()
+    for row in map(json.loads, out.read_text().splitlines()):
+        name, arguments = json.loads(row["target"]).values()
+        jsonschema.Draft202012Validator(tools[name]).validate(arguments)
+        for key, value in arguments.items():
+            used.add((name, key))
+            assert not tools[name]["properties"][key].get("x-copied") or value in row["source"]
+    assert used == {(name, key) for name in tools for key in tools[name]["properties"]}
 
 
 def test_another_seed_brings_new_names_and_codes():
@@ -67,7 +84,13 @@ def test_command_writes_the_same_gzip_twice(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "arguments", [["maze"], ["rules", "--points", "5"], ["hull", "--points", "9-5"]]
+    "arguments",
+    [
+        ["maze"],
+        ["rules", "--tools", "t.json"],
+        ["rules", "--points", "5"],
+        ["hull", "--points", "9-5"],
+    ],
 )
 def test_command_refuses_mistakes_and_writes_nothing(arguments, tmp_path):
     assert run_generate(*arguments, "--count", 1, "--out", tmp_path / "x") == 2
