@@ -1,0 +1,43 @@
+import json
+import re
+
+import pytest
+
+from serving.runtime.fields import Field, read_fields
+
+SOURCE = 'tell Al and Bo: say "hi"\tnow, 5 times'
+
+
+def fields_of(value, moved=()):
+    """Every token that the source has is copied from there, but for those that are `moved`."""
+    text = json.dumps(value)
+    spans = {word[0]: word.span() for word in re.finditer(r"\w+", SOURCE)} | dict(moved)
+    quotes = (quote.span() for quote in re.finditer('"', SOURCE))
+    tokens = [t for t in re.findall(r"\\.|\w+|\S", text) if t != "\\t"]
+    return read_fields(text, [(t, next(quotes) if t == '\\"' else spans.get(t)) for t in tokens])
+
+
+def test_each_field_has_its_path_its_value_and_its_span():
+    said = 'say "hi"\tnow'
+    value = {"to": ["Al", {"": "Bo"}, []], "a]": {}, "text": said, "n": 5, "x": None, "y": ","}
+    found = fields_of(value)
+    assert [(f.name, f.value, f.span and SOURCE[slice(*f.span)]) for f in found] == [
+        ("to[0]", "Al", "Al"),
+        ("to[1].", "Bo", "Bo"),
+        ("text", said, said),
+        ("n", 5, "5"),
+        ("x", None, None),
+        ("y", ",", None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "moved"), [("Al Bo", {}), ("and Al", {}), ("Al and Bo", {"and": None}), ("", {})]
+)
+def test_a_field_that_is_not_one_run_of_the_source_has_no_span(text, moved):
+    assert fields_of([text], moved) == (Field((0,), text, None),)
+
+
+@pytest.mark.parametrize("text", ["", "5", '{"a": ', "[" * 100_000])
+def test_other_text_has_no_fields(text):
+    assert read_fields(text, []) == ()
