@@ -1,0 +1,44 @@
+import json
+
+import pytest
+
+from pipeline.evaluation.json_breakdown import break_down
+
+
+def call(name, **arguments):
+    return json.dumps({"name": name, "arguments": arguments})
+
+
+def test_scores_by_tool_and_by_field_and_confusions():
+    found = break_down(
+        [
+            ("a", call("play", song="Help"), call("play", album="Help")),
+            ("b", call("play", song="Rain"), call("play", album="Rain", room="hall")),
+            ("c", call("play", song="Girl"), call("play", song="Girl")),
+            ("d", call("play", song="Taxman", room="den"), call("play", song="Tax")),
+            ("e", call("call", who=["Al", "Bo"]), call("play", song="Al")),
+            ("f", call("call", who=["Cy"]), '{"name": "call"'),
+        ]
+    )
+    assert found.tools == [
+        ("play", 4, 100, 25, pytest.approx(100 * 2 * 5 / (9 + 9))),
+        ("call", 2, 0, 0, 0),
+    ]
+    fields = {field.name: field[1:] for field in found.fields}
+    assert fields["arguments.song"] == pytest.approx((4, 100 / 3, 25, 200 / 7))
+    assert fields["arguments.who[]"] == (3, None, 0, 0)
+    assert found.confusions[0] == (
+        "arguments.song taken for arguments.album", 2, "a", '"Help"', '"Help"'
+    )  # fmt: skip
+    assert [one.mistake for one in found.confusions[1:]] == [
+        "arguments.room is missing",
+        "arguments.room is not wanted",
+        "arguments.song has a wrong value",
+        "call taken for play",
+        "not JSON",
+    ]
+
+
+def test_records_have_no_tools_and_text_has_no_breakdown():
+    assert break_down([("Al is 3", '{"name": "Al", "age": 3}', "{}")]).tools == []
+    assert break_down([("Al is 3", "Al: 3", "{}")]) is None
