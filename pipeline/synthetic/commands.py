@@ -165,7 +165,7 @@ _TOOLS = {
         {"time": _TIME, "guests": _several(_NAME)},
         (
             "(schedule|book|plan) {title}[ with {guests}] (on|for) {day}[ at {time}]",
-            "(put {title} in|add {title} to) my calendar for {day}[ at {time}][, invite {guests}]",
+            "(put {title} in|add {title} to) my calendar for {day}[ at {time}][ with {guests}]",
             "on {day}[ at {time}] I have {title}[ with {guests}]",
         ),
     ),

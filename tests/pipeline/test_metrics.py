@@ -165,5 +165,6 @@ def test_json_is_scored_by_its_value():
 
 def test_unchanged_counts_only_rows_that_needed_no_edit():
     sources, targets = ["Fine.", "Fine too.", "bad", "Good"], ["Fine.", "Fine too.", "Bad", "Good"]
-    assert metrics.unchanged(["Fine.", "Fine too", "bad", "good"], targets, sources) == 100 / 3
+    outputs = ["Fine.", "Fine too", "bad", "good"]
+    assert metrics.unchanged(outputs, targets, sources) == pytest.approx(100 / 3)
     assert metrics.unchanged(["bad"], ["Bad"], ["bad"]) is None
