@@ -41,6 +41,9 @@ class TextSettings(Settings):
     """Which side of a long source is kept."""
     max_token_length: int = Field(LONGEST_TOKEN, ge=1, le=LONGEST_TOKEN)
     """A longer run of letters and digits becomes several tokens."""
+    editing: bool = False
+    """Targets are edits of their sources. Text that needs no change then comes back untouched, and
+    input of any length is read in segments of at most `max_source_tokens` characters."""
 
     @property
     def max_source_characters(self) -> int:
@@ -257,7 +260,8 @@ class DecodeSettings(Settings):
     beam: int = Field(4, ge=1, le=64)
     """Beam width, or the number of samples."""
     length_penalty: float = Field(1.0, ge=0, le=5)
-    """A score is log-probability / length ** length_penalty, counting the end token."""
+    """A score is log-probability / length ** length_penalty, counting the end token. With
+    `text.editing` it is always 0."""
     min_length: int = Field(1, ge=0)
     """Fewest tokens."""
     max_length: int | None = Field(None, ge=1, le=2048)
@@ -288,6 +292,9 @@ class DecodeSettings(Settings):
     """Decline to answer below this score."""
     fallback: Literal["source", "nothing"] = "source"
     """What a declined row returns. Under a schema or a pattern, that is always nothing."""
+    edit_margin: float = Field(1.0, ge=0, le=100)
+    """With `text.editing`, the log-probability that an edit must gain over leaving the text alone.
+    Raise it for fewer wrong edits, and lower it for fewer missed ones."""
     switch: Literal["joint", "hard"] = "joint"
     """`hard` decides between generating and copying at 0.5 before it picks a word."""
     spans: bool = True

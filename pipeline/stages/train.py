@@ -18,6 +18,9 @@ from pipeline.stages.fingerprints import digest_data, digest_file, digest_value
 from pipeline.stages.run_folder import MODEL, PREVIOUS, TRAINING, Stamp
 from pipeline.stages.stage import Stage
 
+_LATER_SETTINGS = {"text.editing"}
+"""Released checkpoints were named without these, so at their defaults they stay out of a name."""
+
 
 class Train(Stage):
     name = "train"
@@ -75,7 +78,9 @@ class Train(Stage):
 
     def checkpoints(self, inputs: dict[str, Any]) -> Path:
         """Named after the inputs, so that training goes on only from checkpoints of its own."""
-        return self.run.folder / TRAINING / digest_value(inputs)[:12]
+        unused = _LATER_SETTINGS & self.run.at_default()
+        named = {key: value for key, value in inputs.items() if key not in unused}
+        return self.run.folder / TRAINING / digest_value(named)[:12]
 
     def _keep_previous(self) -> None:
         """It may never have been served, and then this is its only copy."""
