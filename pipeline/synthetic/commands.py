@@ -174,7 +174,7 @@ _TOOLS = {
         {
             "to": _copied(_NAME),
             "text": _copied(
-                "((I|we) will be (home|late|there|in {town})[ at {clock}]|the {word} is (here|ready|"
+                "((I|we) will be (home|late|in {town})[ at {clock}]|the {word} is (here|ready|"
                 "broken|in the car)|{first} (called|says hello|is running late|has the keys)|"
                 'the password is "{word}{number}"|dinner is ready|bus {number} is (late|cancelled)|'
                 "(bring|do not forget|I found) the {word}|see you (soon|tomorrow|in {town}))"
