@@ -1,0 +1,74 @@
+"""Reading JSON strictly, and writing it as models do."""
+
+import json
+import re
+from typing import Any
+
+_CONTROLS = re.compile("[\x00-\x1f\ud800-\udfff]")
+_PLAIN_KEY = re.compile(r"[\w$-]+")
+_LONGEST_SHOWN = 60
+
+
+class Written(float):
+    """A fraction that keeps its text, so that 19.90 can still be copied from a source."""
+
+    text: str
+
+    def __new__(cls, text: str) -> "Written":
+        number = super().__new__(cls, text)
+        number.text = text
+        return number
+
+
+class Pairs(dict):
+    """An object, and the first key that its text has twice."""
+
+    repeated: str | None = None
+
+    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
+        super().__init__(pairs)
+        if len(self) < len(pairs):
+            last = {key: index for index, (key, _) in enumerate(pairs)}
+            self.repeated = next(key for i, (key, _) in enumerate(pairs) if last[key] != i)
+
+
+def parse(text: str) -> Any:
+    """Raises ValueError for what is not JSON, such as NaN."""
+
+    def refuse(name: str) -> None:
+        raise ValueError(f"{name} is not a number")
+
+    try:
+        return json.loads(text, parse_float=Written, parse_constant=refuse, object_pairs_hook=Pairs)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
+def dump(value: str | float | bool | None) -> str:
+    """JSON, but that line ends, tabs and other control characters stand as they are.
+
+    A model then copies them as it does any white space. `escape_controls` makes JSON of it.
+    """
+    if isinstance(value, str):
+        return f'"{escape_marks(value)}"'
+    return value.text if isinstance(value, Written) else json.dumps(value)
+
+
+def escape_marks(text: str) -> str:
+    return text.replace("\\", "\\\\").replace('"', '\\"')
+
+
+def escape_controls(text: str) -> str:
+    return _CONTROLS.sub(lambda found: json.dumps(found[0])[1:-1], text)
+
+
+def shown(value: Any) -> str:
+    """A value for a message."""
+    text = escape_controls(json.dumps(value, ensure_ascii=False))
+    return text if len(text) <= _LONGEST_SHOWN else text[:_LONGEST_SHOWN] + "..."
+
+
+def below(path: str, step: str | int) -> str:
+    """The path of a key or an item, as in $.arguments.rooms[0]."""
+    plain = isinstance(step, str) and len(step) <= _LONGEST_SHOWN and _PLAIN_KEY.fullmatch(step)
+    return f"{path}.{step}" if plain else f"{path}[{shown(step)}]"
