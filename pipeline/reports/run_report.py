@@ -33,6 +33,7 @@ def write_report(
     examples: Sequence[Example],
 ) -> None:
     """`examples` are in order of `metric`, the best first."""
+    from pipeline.evaluation.json_breakdown import break_down
     from pipeline.metrics import TOKENIZATION  # Its scorers are slow to import.
 
     count = config.evaluate.examples
@@ -49,6 +50,7 @@ def write_report(
         metrics=metrics,
         metric=metric,
         tokenization=TOKENIZATION,
+        breakdown=break_down([(e.source, e.target, e.prediction.text) for e in examples]),
         declining=declining_curve(metric, metrics["declining"]),
         table={"header": header, "rows": rows, "own": THIS_MODEL},
         groups={"Best": examples[:count], "Worst": examples[count:][::-1][:count]},

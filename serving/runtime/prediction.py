@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from serving.runtime.fields import Field, read_fields, read_value
+
 MOST_KEYWORDS = 16
 
 
@@ -33,6 +35,17 @@ class Prediction:
     """Whether the output stopped at a length limit. None if the export is too old to say."""
     confidence: float | None = None
     """The probability that the output is right. None if the export is too old to say."""
+
+    @property
+    def value(self) -> Any:
+        """The text, parsed. None if it is not JSON, or was declined."""
+        return None if self.declined else read_value(self.text)
+
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        """Each string, number, boolean and null of `value`, with its span in the input."""
+        tokens = [(token.text, token.span) for token in self.tokens]
+        return () if self.declined else read_fields(self.text, tokens)
 
     def to_json(self) -> dict[str, Any]:
         """A line of `predict --json`, which has "declined" only where that is so."""
