@@ -1,10 +1,17 @@
 """Typed settings for text, vocabulary, model, training and decoding. Imports no TensorFlow."""
 
 import re
+import warnings
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from keras_copy.schema import Schema
+from keras_copy.schema.grammar import Grammar
+
+# Pydantic's models still have a deprecated method of that name.
+warnings.filterwarnings("ignore", 'Field name "schema" in "DecodeSettings"')
 
 MECHANISMS = ("pointer", "pointer-softmax", "copynet", "pointer-generator", "span", "none")
 LONGEST_TOKEN = 32
@@ -268,6 +275,11 @@ class DecodeSettings(Settings):
     """Most tokens. By default, a quarter more than the longest training target."""
     max_characters: int | None = Field(None, ge=1)
     """Most characters. No word is cut."""
+    schema: dict[str, Any] | list[Any] | Literal["none"] | None = None  # type: ignore[assignment]
+    """A JSON Schema or a list of tools that every output fits. By default it is the one that the
+    model was prepared with, if any; `none` turns that off."""
+    pattern: str | None = Field(None, min_length=1, max_length=10_000)
+    """A regular expression that every output matches as a whole, in place of a schema."""
     coverage_penalty: float = Field(0.0, ge=0)
     """Weight of the penalty for source tokens that got little attention (Wu et al. 2016)."""
     block_ngrams: int = Field(0, ge=0, le=16)
@@ -317,6 +329,32 @@ class DecodeSettings(Settings):
             if len(phrase) > _LONGEST_PHRASE or not _VISIBLE.search(phrase):
                 raise ValueError(f"{phrase[:80]!r}: give 1 to {_LONGEST_PHRASE} visible characters")
         return phrases
+
+    @field_validator("schema")
+    @classmethod
+    def _check_schema(cls, document: Any) -> Any:
+        if document not in (None, "none"):
+            Schema.of(document)
+        return document
+
+    @field_validator("pattern")
+    @classmethod
+    def _check_pattern(cls, pattern: str | None) -> str | None:
+        if pattern is not None:
+            Grammar.of_pattern(pattern)
+        return pattern
+
+    @model_validator(mode="after")
+    def _check_structure(self) -> Self:
+        has_schema = self.schema not in (None, "none")
+        if has_schema and self.pattern:
+            raise ValueError("give a schema or a pattern, not both; a schema can hold patterns")
+        if self.max_characters and (has_schema or self.pattern):
+            raise ValueError(
+                "max_characters would cut what a schema or a pattern requires: "
+                "leave it out, and limit lengths there, by maxLength or {0,n}"
+            )
+        return self
 
     @model_validator(mode="after")
     def _check_lengths(self) -> Self:
