@@ -14,6 +14,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from keras_copy.errors import InputError
 from keras_copy.schema.values import container_in
 
 Pair = tuple[str, str]
@@ -42,8 +43,16 @@ _KINDS = {
 }  # fmt: skip
 # An e-mail address or a long number, which no vocabulary holds either, or what is not text.
 _PRIVATE = re.compile(r"\w@\w|\d{5}|\d{3}\W{1,2}\d{3}|[\0\ud800-\udfff]")
+_NUMBER = re.compile(r"(?:(?<!\w)-)?\d+(?:\.\d+)?")
 _SPACED = r"[^\W\d_\u2e80-\u9fff\U00020000-\U0003ffff]"  # a letter, but not of Chinese or Japanese
 _INSIDE_WORD = re.compile(rf"(?<={_SPACED}){_SPACED}|(?<=\d)\d")
+
+
+class NoSchema(InputError):
+    """The targets are JSON of a form that the search cannot be held to."""
+
+    def __str__(self) -> str:
+        return f"The targets are JSON, but get no schema. {super().__str__()}"
 
 
 @dataclass
@@ -105,7 +114,10 @@ class _Objects:
 
     def schema(self, tag: str | None, kind: str | None, min_rows: int) -> dict[str, Any]:
         if self.keys is None or self._is_map(min_rows):
-            return {"type": "object"}
+            raise NoSchema(
+                "The keys of an object change from row to row, so they cannot be listed. Write "
+                'such data as a list, as in [{"key": ..., "value": ...}].'
+            )
         keys = {key: place for key, place in self.keys.items() if not _PRIVATE.search(key)}
         order = sorted(keys, key=lambda k: (k != tag, keys[k].nests, -keys[k].seen.count, k))
         properties = {key: keys[key].schema(min_rows) for key in order}
@@ -127,7 +139,8 @@ class _Objects:
         stray = [
             place.seen.count
             for key, place in places
-            if len(place.seen.sources) < min_rows or _PRIVATE.search(key)
+            if (len(place.seen.sources) < min_rows or _PRIVATE.search(key))
+            and place.seen.count <= (1 - _NEARLY_ALL) * self.seen.count
         ]
         total = sum(place.seen.count for _, place in places)
         return len(stray) >= _STRAY_KEYS and sum(stray) > total / 2
@@ -141,8 +154,8 @@ class _Place:
     types: dict[str, _Seen] = field(default_factory=dict)
     strings: dict[str, _Seen] | None = field(default_factory=dict)
     """None once they are too many to choose from, or one is unfit to be listed."""
-    copied: int = 0
-    """Strings that the source has as they are."""
+    copied: Counter[str] = field(default_factory=Counter)
+    """How many strings, and how many numbers, the source has as they are."""
     empty_lists: int = 0
     items: "_Place | None" = None
     tag: str | None = None
@@ -158,6 +171,8 @@ class _Place:
         self.types.setdefault(_KINDS[type(value)], _Seen()).add(row)
         if isinstance(value, str):
             self._add_string(value, row)
+        elif type(value) in (int, float):
+            self.copied["number"] += str(value) in _NUMBER.findall(row.source)
         elif isinstance(value, list):
             self.empty_lists += not value
             self.items = self.items or _Place()
@@ -170,7 +185,7 @@ class _Place:
 
     def _add_string(self, value: str, row: _Row) -> None:
         copied = _is_copied(value, row.source)
-        self.copied += copied
+        self.copied["string"] += copied
         # A number stands for others like it, as 07:30 does for every time.
         if len(value) > _LONGEST_CHOICE or _PRIVATE.search(value) or re.search(r"\d", value):
             self.strings = None
@@ -196,24 +211,31 @@ class _Place:
         if "string" in self.types or not self.types:  # An always empty list may yet hold text.
             options.append(self._string_schema(min_rows))
         if self.types.keys() & {"integer", "number"}:
-            whole = "number" not in self.types and self.types["integer"].is_enough
-            options.append({"type": "integer" if whole else "number"})
+            options.append(self._number_schema())
         options += [{"type": name} for name in ("boolean", "null") if name in self.types]
         if self.items:
             filled = not self.empty_lists and self.types["array"].is_enough
             least = {"minItems": 1} if filled else {}
             items = self.items.schema(min_rows)
             # A field that is now and then a list has its single values for evidence.
-            if _COPIED in options and self.items.copied == self.items.seen.count:
+            if _COPIED in options and self.items.copied["string"] == self.items.seen.count:
                 items = dict(_COPIED)
             options.append({"type": "array", "items": items, **least})
         for kind in sorted(self.objects, key=lambda kind: (kind is None, kind)):
             options.append(self.objects[kind].schema(self.tag, kind, min_rows))
         return options[0] if len(options) == 1 else {"anyOf": options}
 
+    def _number_schema(self) -> dict[str, Any]:
+        seen = [self.types[name] for name in ("integer", "number") if name in self.types]
+        if not any(one.is_enough for one in seen):
+            return {"type": "number"}
+        copied = self.copied["number"] == sum(one.count for one in seen)
+        kind = "number" if "number" in self.types else "integer"
+        return {"type": kind, "x-copied": True} if copied else {"type": kind}
+
     def _string_schema(self, min_rows: int) -> dict[str, Any]:
         seen = self.types.get("string", _Seen())
-        if seen.is_enough and self.copied == seen.count:
+        if seen.is_enough and self.copied["string"] == seen.count:
             return dict(_COPIED)
         if seen.is_enough and self.strings and _is_closed(self.strings.values(), min_rows):
             return {"type": "string", "enum": sorted(self.strings)}
@@ -241,7 +263,7 @@ class Survey:
         return self
 
     def document(self) -> dict[str, Any] | None:
-        """The JSON Schema, or None if too few targets are JSON."""
+        """The JSON Schema, or None if too few targets are JSON. It may raise NoSchema."""
         if not self._pairs or self._root.seen.count < LEAST_JSON * self._pairs:
             return None
         return self._root.schema(self._min_rows)

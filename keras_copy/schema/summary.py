@@ -3,12 +3,12 @@
 import json
 from typing import Any
 
-LEGEND = "? optional; <copied> only from the source"
+LEGEND = "? is optional; copied is only from the source"
 _MOST_LINES, _MOST_CHOICES, _LONGEST_LINE, _MOST_DEPTH = 12, 6, 400, 4
 
 
 def summarise(document: Any) -> list[str]:
-    """A line for each kind of output, such as `set_timer(minutes: integer, label?: <copied>)`."""
+    """A line for each kind of output, such as `set_timer(minutes: integer, label?: copied)`."""
     options = _options(document, document)
     lines = [_call(option, document) or _brief(option, document, 0) for option in options]
     lines = [line[:_LONGEST_LINE] + "…" * (len(line) > _LONGEST_LINE) for line in lines]
@@ -57,5 +57,6 @@ def _brief(schema: Any, root: Any, depth: int) -> str:
         return f"{{{_fields(schema, root, depth + 1)}}}"
     if "items" in schema:
         return f"[{_brief(schema['items'], root, depth + 1)}]"
-    kind = "<copied>" if schema.get("x-copied") else schema.get("type", "any")
-    return " | ".join(kind) if isinstance(kind, list) else kind
+    kind = schema.get("type", "any")
+    kind = " | ".join(kind) if isinstance(kind, list) else kind
+    return f"copied {kind}".removesuffix(" string") if schema.get("x-copied") else kind

@@ -66,7 +66,9 @@ def _several(template: str) -> _Argument:
 
 
 def _number(kind: str, make: Callable[[random.Random], float]) -> _Argument:
-    return _Argument({"type": kind}, lambda draw: (str(value := make(draw)), value))
+    return _Argument(
+        {"type": kind, "x-copied": True}, lambda draw: (str(value := make(draw)), value)
+    )
 
 
 def _one_of(wordings: Mapping[Any, str]) -> _Argument:

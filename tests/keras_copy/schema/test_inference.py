@@ -5,7 +5,7 @@ from functools import reduce
 import jsonschema
 import pytest
 
-from keras_copy.schema.inference import Survey, find_tags
+from keras_copy.schema.inference import NoSchema, Survey, find_tags
 from keras_copy.schema.summary import summarise
 from pipeline.synthetic import commands, generate
 
@@ -76,6 +76,7 @@ def test_few_or_repeated_rows_close_and_require_nothing():
         ([("to the boss", "ann@firm.example"), ("to the desk", "desk@firm.example")], TEXT),
         ([("warmer", "up")] * 118 + [("my secret", "Zbigniew")] * 2, TEXT),
         ([("one", 1), ("none", None)], {"anyOf": [{"type": "integer"}, {"type": "null"}]}),
+        ([("by -2", -2), ("by 1.5m", 1.5)], {"type": "number", "x-copied": True}),
         ([("one", 1), ("half", 0.5)], {"type": "number"}),
         ([("Al", ["Al"]), ("nobody", [])], {"type": "array", "items": COPIED}),
     ],
@@ -86,15 +87,22 @@ def test_a_field_is_closed_only_if_no_new_value_is_likely(rows, wanted):
 
 def test_any_key_can_tell_objects_apart_at_any_depth():
     shapes = [{"form": "round", "radius": 1}, {"form": "box", "width": 2, "height": 3}]
-    pairs = [(f"row {n}", {"draw": [shapes[n % 2] | {"ink": "ab"[n % 3 % 2]}]}) for n in range(90)]
+    pairs = [(f"row 0{n}", {"draw": [shapes[n % 2] | {"ink": "ab"[n % 3 % 2]}]}) for n in range(90)]
     assert summarise(infer(pairs)) == [
         '{draw: [{form: "box", height: integer, ink: "a" | "b", width: integer} | '
         '{form: "round", ink: "a" | "b", radius: integer}]}'
     ]
 
 
+def test_a_rare_tool_is_kept_with_all_its_arguments_optional():
+    rare = {"name": "book", "arguments": dict.fromkeys("abcdef", True)}
+    lines = summarise(infer([*command_pairs(100), ("book it", rare)]))
+    assert f"book({', '.join(f'{key}?: boolean' for key in 'abcdef')})" in lines
+
+
 def test_keys_that_are_data_are_not_listed():
-    assert infer([(f"row {n}", {f"Name{n}": n}) for n in range(50)]) == {"type": "object"}
+    with pytest.raises(NoSchema, match="keys of an object change from row to row"):
+        infer([(f"row {n}", {f"Name{n}": n}) for n in range(50)])
     rows = [(f"row {n}", {"a": 1}) for n in range(50)] + [("x", {"a": 1, "al@firm.example": 2})]
     assert list(infer(rows)["properties"]) == ["a"]
 

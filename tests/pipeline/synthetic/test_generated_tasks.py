@@ -42,7 +42,8 @@ def test_commands_fit_their_tools_and_use_every_argument(tmp_path):
         jsonschema.Draft202012Validator(tools[name]).validate(arguments)
         for key, value in arguments.items():
             used.add((name, key))
-            assert not tools[name]["properties"][key].get("x-copied") or value in row["source"]
+            if tools[name]["properties"][key].get("x-copied"):
+                assert str(value) in row["source"]
     assert used == {(name, key) for name in tools for key in tools[name]["properties"]}
 
 
