@@ -7,15 +7,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import starmap
+from typing import Any
 
 import tensorflow as tf
 
 from keras_copy.artifacts import PathLike
 from keras_copy.data.records import EncodedPairs, PairEncoder, parse_record
 from keras_copy.data.splits import source_hash, split_off_dev
+from keras_copy.data.target_forms import TargetForm, infer_schema, takes_a_schema
+from keras_copy.editing.habits import Habits
+from keras_copy.editing.long_pairs import split_long_pairs
 from keras_copy.errors import InputError
 from keras_copy.models.text_model import TextModel, build_model
 from keras_copy.pretrained.description import describe_bert
+from keras_copy.schema.inference import NoSchema
 from keras_copy.settings import ModelSettings, TextSettings, TrainSettings, VocabularySettings
 from keras_copy.text.counting import build_vocabulary, count_whole_words, count_words
 from keras_copy.text.normal_form import composed
@@ -38,21 +43,29 @@ def fit(
     vectors: PathLike | None = None,
     directory: PathLike | None = None,
     quiet: bool = False,
+    schema: Any = None,
 ) -> TextModel:
     """Build a vocabulary and a model from (source, target) pairs, and train it.
 
     Without `dev`, the pairs that `keras-copy run` would hold out are the dev set. `directory`
     gets checkpoints and TensorBoard logs. `dictionary` maps source words to their translations.
     `wordpieces` and `vectors` are files, as in the config's section `data`.
+
+    `schema` is a JSON Schema or a list of tools, to which the model's outputs are then held. Pairs
+    that break it are left out. By default one is inferred from JSON targets; "none" turns that off.
     """
     text, vocabulary = text or TextSettings(), vocabulary or VocabularySettings()
     train = train or TrainSettings()
     if wordpieces and text.unit != "wordpiece":
         raise InputError(f"wordpieces has no use with the unit {text.unit}. Set it to wordpiece.")
-    pairs = _checked(pairs, "pairs")
+    form = TargetForm.of(schema)
+    pairs = _fitting(_checked(pairs, "pairs"), form)
     if dev is None:
         pairs, dev = _hold_out(pairs)
+    if schema is None and takes_a_schema(text):
+        form = _inferred(pairs, vocabulary)
     dev = _checked(dev, "dev")
+    pairs, checks = (split_long_pairs(map(form.canonical, split), text) for split in (pairs, dev))
     random.Random(train.seed).shuffle(pairs)
     bert = describe_bert(model.pretrained) if model and model.pretrained else None
     pieces = read_pieces(wordpieces) if wordpieces else pieces_for(pairs, text, vocabulary)
@@ -64,11 +77,16 @@ def fit(
     encoder = PairEncoder(words, text, dictionary)
     # Words that are spelled out take more steps than were counted.
     encoded = encoder.encode(pairs)
-    words = replace(words, longest_target=max(encoded.target_lengths, default=0))
+    words = replace(
+        words, longest_target=max(encoded.target_lengths, default=0), schema=form.schema
+    )
+    if text.editing:
+        words = replace(words, habits=Habits.of(pairs, text.max_source_tokens))
+    encoded = encoder.for_training(pairs, encoded, train.seed)
     built = build_model(words, text, model, train.seed)
     if vectors:
         built.load_vectors(vectors)
-    examples = _dataset(encoder, encoded), to_examples(encoder, dev)
+    examples = _dataset(encoder, encoded), to_examples(encoder, checks)
     samples = [source for source, _ in dev[:3]]
     loop.train(built, *examples, train, directory, samples=() if quiet else samples, quiet=quiet)
     return built
@@ -96,6 +114,25 @@ def _dataset(encoder: PairEncoder, encoded: EncodedPairs) -> tf.data.Dataset:
     return tf.data.Dataset.from_tensor_slices(records).map(
         partial(parse_record, features=encoder.features)
     )
+
+
+def _fitting(pairs: list[Pair], form: TargetForm) -> list[Pair]:
+    problems = {i: found for i, (_, target) in enumerate(pairs) if (found := form.problem(target))}
+    if problems:
+        first = min(problems)
+        cause = f"{form.reason}, first in pairs[{first}] ({problems[first]})"
+        if len(problems) == len(pairs):
+            raise InputError(f"Every {cause}. Mend the targets or the schema.")
+        warnings.warn(f"Left out {len(problems)} of {len(pairs)} pairs: {cause}.", stacklevel=3)
+    return [pair for index, pair in enumerate(pairs) if index not in problems]
+
+
+def _inferred(pairs: list[Pair], vocabulary: VocabularySettings) -> TargetForm:
+    try:
+        return TargetForm(infer_schema(pairs, vocabulary.min_rows))
+    except NoSchema as error:
+        warnings.warn(str(error), stacklevel=3)
+        return TargetForm()
 
 
 def _hold_out(pairs: list[Pair]) -> tuple[list[Pair], list[Pair]]:

@@ -1,6 +1,7 @@
 """The prepare job: users' files to a vocabulary and globally shuffled TFRecords.
 
     Read    files -> rows, hashed into buckets
+    Survey  shards -> what JSON targets hold -> a schema, if none is given
     Pieces  shards -> counts of whole words -> grouped by word -> word pieces, if they are learned
     Count   shards -> word counts -> grouped by word -> the vocabulary
     Write   shards -> records
@@ -10,6 +11,7 @@ Every step is a pure function of the files and the settings, so any runner gives
 
 import json
 import math
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -20,6 +22,7 @@ import apache_beam as beam
 
 from beam_jobs.prepare.data_checks import Lengths, PrepareReport, SplitCounts, write_split
 from beam_jobs.prepare.pieces import choose_pieces, count_whole, merge_whole
+from beam_jobs.prepare.schemas import infer_schema
 from beam_jobs.prepare.shards import (
     Plan,
     RowCounts,
@@ -33,13 +36,17 @@ from beam_jobs.prepare.shuffle import SHARD_CHARACTERS, Corpus, Rejects, size_of
 from beam_jobs.readers import ReadSettings, Reject, Row, check_rejects, read_pairs
 from beam_jobs.readers.datasets import file_groups
 from beam_jobs.readers.dictionary import read_dictionary
+from beam_jobs.readers.rows import escaped
 from beam_jobs.runners.options import use_options
 from beam_jobs.runners.runner import Runner, gather, open_runner
 from beam_jobs.runners.workspace import Workspace
 from keras_copy.artifacts import PathLike, atomic_directory, local_path
 from keras_copy.data.splits import source_hash
+from keras_copy.data.target_forms import TargetForm, may_be_json, takes_a_schema
+from keras_copy.data.target_kinds import target_kind
 from keras_copy.errors import InputError
 from keras_copy.pretrained.description import describe_bert
+from keras_copy.schema.inference import NoSchema
 from keras_copy.settings import TextSettings, VocabularySettings
 from keras_copy.text.piece_lists import read_pieces
 from keras_copy.text.vocabulary import Vocabulary
@@ -66,12 +73,15 @@ def prepare(
     mechanism: str = "pointer-generator",
     beam_options: Sequence[str] = (),
     fixed_vocabulary: Vocabulary | None = None,
+    schema: Any = None,
+    pattern: str | None = None,
 ) -> PrepareReport:
     """Write the folder `out`, whole or not at all, and return what was found.
 
     Without `dev`, a stable hash of the source splits a dev set off `train`. With
     `fixed_vocabulary`, no words are counted. `wordpieces` is a `vocab.txt`, and `pretrained` the
-    BERT that the records are for.
+    BERT that the records are for. `schema` and `pattern` are as in `DecodeSettings`: training rows
+    that break them are rejected, and with neither a schema is inferred from JSON targets.
     """
     out, read = local_path(out, "The folder of records"), read or ReadSettings()
     options = use_options(beam_options)
@@ -84,16 +94,17 @@ def prepare(
     with atomic_directory(out) as folder, open_runner(options, str(folder)) as runner:
         workspace = runner.workspace
         held_out, rejects = {}, {}
-        for split, pattern in [("dev", dev), ("test", test)]:
-            if pattern:
-                held_out[split], rejects[split] = _read_held_out(pattern, split, read, workspace)
+        for split, files in [("dev", dev), ("test", test)]:
+            if files:
+                held_out[split], rejects[split] = _read_held_out(files, split, read, workspace)
         hashes = {source_hash(row.source) for rows in held_out.values() for row in rows}
         workspace.save("held-out", hashes)
         workspace.save("dictionary", read_dictionary(dictionary) if dictionary else None)
         if fixed_vocabulary is not None:
             workspace.save("vocabulary", fixed_vocabulary)
 
-        corpus = _read_corpus(runner, train, read, seed)
+        form = TargetForm.of(schema, pattern)
+        corpus = _read_corpus(runner, train, read, form, seed)
         plan = Plan(
             workspace=workspace,
             runs=tuple(corpus.runs),
@@ -103,9 +114,13 @@ def prepare(
             read=read,
             text=text or TextSettings(),
             vocabulary=(vocabulary or VocabularySettings()) if fixed_vocabulary is None else None,
+            form=form,
         )
         if plan.shards >= _SHARDS_WORTH_PROCESSES:
             runner.use_cores(plan.shards)
+        infers = schema is None and not pattern and takes_a_schema(plan.text)
+        if infers and may_be_json(corpus.json_rows, corpus.rows):
+            plan = _with_inferred_schema(runner, plan, vocabulary, fixed_vocabulary)
         if plan.text.unit == "wordpiece" and plan.vocabulary and not pieces:
             pieces = _by_word(runner, "Pieces", plan, count_whole, merge_whole, choose_pieces)
         workspace.save("units", (pieces, bert))
@@ -135,12 +150,16 @@ def prepare(
         all_rejects = _sum([rejects[split] for split in splits], Rejects())
         chosen = workspace.load("vocabulary")
         longest = max(chosen.longest_target, *written["train"].target_lengths)
-        chosen = replace(chosen, longest_target=longest)  # A fixed one may meet longer targets.
+        # A fixed one may meet longer targets, and another schema.
+        chosen = replace(chosen, longest_target=longest, schema=plan.form.schema)
+        chosen = replace(chosen, habits=written["train"].habits)
         report = _report(
             mechanism, splits, all_rejects, written["train"], row_counts, held_out, chosen
         )
         _publish(folder, workspace, written.values(), all_rejects, held_out)
         chosen.save(folder / "vocabulary.json")
+        if chosen.schema:
+            _write_schema(folder / "schema.json", chosen.schema)
         report.save(folder)
     return report
 
@@ -156,13 +175,35 @@ def _read_held_out(
     return rows, rejects
 
 
-def _read_corpus(runner: Runner, pattern: str, read: ReadSettings, seed: int) -> Corpus:
+def _read_corpus(
+    runner: Runner, pattern: str, read: ReadSettings, form: TargetForm, seed: int
+) -> Corpus:
     tasks = runner.file_tasks(file_groups(pattern, pairs=True))
-    steps = runner.map(partial(spill, settings=read, seed=seed, workspace=runner.workspace))
+    steps = runner.map(
+        partial(spill, settings=read, form=form, seed=seed, workspace=runner.workspace)
+    )
     corpus = _sum(runner.run("Read", tasks, steps, len(tasks)), Corpus())
     runner.release_cores()
     _check_read(pattern, corpus.rows, corpus.rejects, read)
     return corpus
+
+
+def _with_inferred_schema(
+    runner: Runner, plan: Plan, settings: VocabularySettings | None, fixed: Vocabulary | None
+) -> Plan:
+    min_rows = (settings or VocabularySettings()).min_rows
+    try:
+        schema = infer_schema(runner, plan, min_rows, fixed.schema if fixed else None)
+    except NoSchema as error:
+        print(f"prepare: {escaped(str(error))}", file=sys.stderr)
+        return plan
+    return replace(plan, form=TargetForm(schema))
+
+
+def _write_schema(path: Path, schema: str) -> None:
+    """With no format version, so that `--schema` and other programs can read it."""
+    text = json.dumps(json.loads(schema), ensure_ascii=False, indent=2)
+    path.write_text(f"{text}\n", encoding="utf-8", errors="backslashreplace")
 
 
 def _by_word(runner: Runner, name: str, plan: Plan, *functions: Callable[..., Any]) -> Any:
@@ -251,6 +292,8 @@ def _report(
             split: sum(source_hash(row.source) in row_counts.leaked for row in rows) / len(rows)
             for split, rows in sorted(held_out.items())
         },
+        target_kind=target_kind([(row.source, row.targets[0]) for row in held_out["dev"]]),
+        habits=vocabulary.habits,
     )
 
 

@@ -12,7 +12,7 @@ def count_whole(shard: int, plan: Plan) -> str:
     from keras_copy.text.counting import count_whole_words
 
     assert plan.vocabulary
-    pairs = [pair for _, row in plan.rows(shard)[0] for pair in plan.read.pairs(row)]
+    pairs = [pair for _, row in plan.rows(shard)[0] for pair in plan.pairs(row)]
     counts = count_whole_words(pairs, plan.text, plan.vocabulary)
     return plan.workspace.save_parts(f"whole-{shard}", counts.split(plan.parts))
 

@@ -20,6 +20,9 @@ from beam_jobs.readers import ReadSettings, Reject, Row
 from beam_jobs.readers.rows import reject
 from beam_jobs.runners.workspace import Workspace
 from keras_copy.data.splits import stable_hash
+from keras_copy.data.target_forms import TargetForm
+from keras_copy.editing.habits import Habits
+from keras_copy.editing.long_pairs import split_long_pairs
 from keras_copy.settings import TextSettings, VocabularySettings
 
 if TYPE_CHECKING:
@@ -48,11 +51,16 @@ class Plan:
     text: TextSettings
     vocabulary: VocabularySettings | None
     """None if the vocabulary is fixed, so that no words are counted."""
+    form: TargetForm
 
     @property
     def parts(self) -> int:
         """How many ways words are divided for merging."""
         return min(64, -(-self.shards // 4))
+
+    def pairs(self, row: Row) -> list[tuple[str, str]]:
+        """A row's pairs, as they are trained on."""
+        return split_long_pairs(map(self.form.canonical, self.read.pairs(row)), self.text)
 
     def rows(self, shard: int) -> tuple[list[tuple[int, Row]], list[Row]]:
         """A shard's training rows with their source hashes, and its rows for the dev set."""
@@ -87,8 +95,11 @@ class ShardSummary:
     source_lengths: Counter[int] = field(default_factory=Counter)
     target_lengths: Counter[int] = field(default_factory=Counter)
     rejects: Rejects = field(default_factory=Rejects)
+    habits: Habits | None = None
+    """For an editing model. The first shard, a random sample, speaks for all."""
 
     def add(self, other: "ShardSummary") -> None:
+        self.habits = self.habits or other.habits
         self.files += other.files
         self.counts += other.counts
         self.source_lengths += other.source_lengths
@@ -99,7 +110,7 @@ class ShardSummary:
 def count_shard(shard: int, plan: Plan) -> str:
     """Count a shard, and store the counts in parts: by word, and by pair for the duplicates."""
     rows, dev = plan.rows(shard)
-    pairs = [pair for _, row in rows for pair in plan.read.pairs(row)]
+    pairs = [pair for _, row in rows for pair in plan.pairs(row)]
     words: Sequence[WordCounts | None] = [None] * plan.parts
     if plan.vocabulary:
         from keras_copy.text.counting import count_words
@@ -150,10 +161,11 @@ def write_shard(task: tuple[str, int, int], plan: Plan) -> ShardSummary:
         rows = [row for _, row in plan.rows(index)[0]]
     else:
         rows = plan.workspace.load(f"{split}-{index}")
-    owned = [(n, pair) for n, row in enumerate(rows) for pair in plan.read.pairs(row)]
+    owned = [(n, pair) for n, row in enumerate(rows) for pair in plan.pairs(row)]
     if split == "train" and len(owned) > len(rows):
         random.Random(plan.seed + index).shuffle(owned)  # to part a row's several pairs
-    encoded = _encoder(plan).encode([pair for _, pair in owned])
+    pairs, habits = [pair for _, pair in owned], None
+    encoded = _encoder(plan).encode(pairs)
     kept = [i for i, record in enumerate(encoded.records) if record is not None]
     written = {owned[i][0] for i in kept}
     reasons = {n: reason for (n, _), reason in zip(owned, encoded.reasons, strict=True) if reason}
@@ -163,6 +175,9 @@ def write_shard(task: tuple[str, int, int], plan: Plan) -> ShardSummary:
         if n not in written
     ]
     name = f"{split}-{index:05}-of-{count:05}.tfrecord.gz"
+    if split == "train" and plan.text.editing:
+        encoded = _encoder(plan).for_training(pairs, encoded, plan.seed + index, count)
+        habits = None if index else Habits.of(pairs, plan.text.max_source_tokens)
     content = _tfrecords(filter(None, encoded.records))
     unchanged = sum(owned[i][1][0] == owned[i][1][1] for i in kept)
     structured = sum(owned[i][1][1].rstrip(";`\n").endswith(("}", "]", ")", ">")) for i in kept)
@@ -175,6 +190,7 @@ def write_shard(task: tuple[str, int, int], plan: Plan) -> ShardSummary:
         source_lengths=Counter(encoded.source_lengths[i] for i in kept),
         target_lengths=Counter(encoded.target_lengths[i] for i in kept),
         rejects=Rejects.save(rejects, plan.workspace, f"{split}-{index}"),
+        habits=habits,
     )
 
 

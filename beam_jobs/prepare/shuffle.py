@@ -10,9 +10,12 @@ from dataclasses import dataclass, field
 
 from beam_jobs.readers import ReadSettings, Reject, Row
 from beam_jobs.readers.datasets import Group, read_group
+from beam_jobs.readers.rows import reject
 from beam_jobs.runners.workspace import Workspace
 from keras_copy.data.splits import MAX_DEV_ROWS, dev_threshold, source_hash, stable_hash
+from keras_copy.data.target_forms import TargetForm
 from keras_copy.errors import InputError
+from keras_copy.schema.values import looks_like_json
 
 BUCKETS = 1024
 """A row's hash puts it in a bucket, and a shard is a range of buckets."""
@@ -55,6 +58,8 @@ class Corpus:
 
     runs: list[str] = field(default_factory=list)
     rows: int = 0
+    json_rows: int = 0
+    """Those whose target looks like JSON."""
     characters: int = 0
     lowest: list[int] = field(default_factory=list)
     """The lowest source hashes, one for each row, in order."""
@@ -63,6 +68,7 @@ class Corpus:
     def add(self, other: "Corpus") -> None:
         self.runs += other.runs
         self.rows += other.rows
+        self.json_rows += other.json_rows
         self.characters += other.characters
         self.lowest = sorted(self.lowest + other.lowest)[: MAX_DEV_ROWS + 1]
         self.rejects.add(other.rejects)
@@ -84,13 +90,21 @@ class Corpus:
 
 
 def spill(
-    task: tuple[int, Sequence[Group]], settings: ReadSettings, seed: int, workspace: Workspace
+    task: tuple[int, Sequence[Group]],
+    settings: ReadSettings,
+    form: TargetForm,
+    seed: int,
+    workspace: Workspace,
 ) -> Corpus | InputError:
     """Read some files into runs. Damage is returned, for a runner would wrap it and try again."""
     number, groups = task
     corpus = Corpus()
     # A row's place in its file is hashed too, so that duplicates scatter.
-    rows = (row for group in groups for row in enumerate(read_group(group, settings)))
+    rows = (
+        (place, _checked(row, settings, form))
+        for group in groups
+        for place, row in enumerate(read_group(group, settings))
+    )
     try:
         for index in itertools.count():
             run = _write_run(rows, seed, workspace, f"run-{number}-{index}")
@@ -112,18 +126,29 @@ def load_shard(
     return [(source, Row(*row)) for _, source, row in entries]
 
 
+def _checked(row: Row | Reject, settings: ReadSettings, form: TargetForm) -> Row | Reject:
+    """The row, or its rejection if a target to be trained on does not have the given form."""
+    for _, target in settings.pairs(row) if isinstance(row, Row) else ():
+        if problem := form.problem(target):
+            return reject(row.file, row.line, form.reason, target, problem)
+    return row
+
+
 def _write_run(
     rows: Iterable[tuple[int, Row | Reject]], seed: int, workspace: Workspace, name: str
 ) -> Corpus:
     buckets: list[list[tuple[int, int, tuple]]] = [[] for _ in range(BUCKETS)]
     rejects: list[Reject] = []
-    characters = rejected_characters = 0
+    characters = rejected_characters = json_rows = 0
     for place, row in rows:
         if isinstance(row, Reject):
             rejects.append(row)
             rejected_characters += len(row.text) + _ROW_OVERHEAD
         else:
-            key = stable_hash(f"{seed} {place} {row.source} {row.targets[0]}")
+            is_json = looks_like_json(row.targets[0])
+            json_rows += is_json
+            # The order of its keys and its spacing must not move a JSON target.
+            key = stable_hash(f"{seed} {place} {row.source} {'' if is_json else row.targets[0]}")
             buckets[key * BUCKETS >> 64].append((key, source_hash(row.source), tuple(row)))
             characters += size_of(row)
         if characters + rejected_characters >= RUN_CHARACTERS:
@@ -132,6 +157,7 @@ def _write_run(
     return Corpus(
         runs=[workspace.save_parts(name, buckets)] if sources else [],
         rows=len(sources),
+        json_rows=json_rows,
         characters=characters,
         lowest=heapq.nsmallest(MAX_DEV_ROWS + 1, sources),
         rejects=Rejects.save(rejects, workspace, name),

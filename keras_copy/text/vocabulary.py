@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from keras_copy.artifacts import PathLike, read_json, write_json
+from keras_copy.editing.habits import Habits
 from keras_copy.settings import CUTTING_UNITS, Unit
 from keras_copy.text.characters import fold, is_mark
 
@@ -70,6 +71,10 @@ class Vocabulary:
     """The pretrained encoder that the records are for."""
     lossless: bool = False
     """See `VocabularySettings`."""
+    schema: str | None = None
+    """The JSON Schema or list of tools that the training targets have, as JSON."""
+    habits: Habits | None = None
+    """How an editing model's input is split."""
 
     def __len__(self) -> int:
         return len(self.spellings)
@@ -91,13 +96,19 @@ class Vocabulary:
         return [False] * len(SPECIAL_WORDS) + rare[len(SPECIAL_WORDS) :]
 
     def to_config(self) -> dict[str, Any]:
-        return asdict(self)
+        config = asdict(self)
+        for name in ("schema", "habits"):
+            if config[name] is None:  # So that preparing again leaves a trained model up to date.
+                del config[name]
+        return config
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> "Vocabulary":
         fields = _with_tuples(config)
         if bert := fields.get("bert"):
             fields["bert"] = Bert(**_with_tuples(bert))
+        if habits := fields.get("habits"):
+            fields["habits"] = Habits.from_config(habits)
         return cls(**fields)
 
     def to_json(self) -> str:

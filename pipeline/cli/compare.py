@@ -33,6 +33,7 @@ def compare(
     presets: option.Presets = None,
     minutes: option.Minutes = None,
     steps: option.Steps = None,
+    schema: option.SchemaFile = None,
     files: option.ConfigFiles = None,
     overrides: option.Overrides = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
@@ -53,6 +54,7 @@ def compare(
         "read.target": target,
         "train.minutes": minutes,
         "train.steps": steps,
+        "decode.schema": schema,
     }
     trust_heads([*" ".join(variants or ()).split(), *(overrides or ())])
     layers = option.config_layers(presets, files, named, overrides)

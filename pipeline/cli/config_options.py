@@ -40,6 +40,10 @@ Steps = Annotated[int | None, _text("--steps", "N", "Train for N steps, which is
 InitFrom = Annotated[
     str | None, _text("--init-from", "RUN", "Start from that run's weights and vocabulary.")
 ]
+SchemaFile = Annotated[
+    str | None,
+    _text("--schema", "FILE", "A JSON Schema or a list of tools that every output fits, or none."),
+]
 Overrides = Annotated[
     list[str] | None, _text("--set", "KEY=VALUE", "Any setting, such as decode.beam=8. Repeatable.")
 ]

@@ -32,6 +32,7 @@ def _command(name: str, summary: str) -> Callable[..., None]:
         minutes: option.Minutes = None,
         steps: option.Steps = None,
         init_from: option.InitFrom = None,
+        schema: option.SchemaFile = None,
         files: option.ConfigFiles = None,
         overrides: option.Overrides = None,
         beam_options: option.BeamOptions = None,
@@ -51,6 +52,7 @@ def _command(name: str, summary: str) -> Callable[..., None]:
             "model.mechanism": mechanism,
             "train.minutes": minutes,
             "train.steps": steps,
+            "decode.schema": schema,
         }
         trust_heads([mechanism, *(overrides or ())])
         layers = option.config_layers(presets, files, named, overrides)

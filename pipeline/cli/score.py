@@ -2,12 +2,17 @@
 
 import json
 import sys
-from typing import Annotated
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from keras_copy.errors import InputError
 from pipeline.cli.reading import ReadOverrides, read_settings
+
+if TYPE_CHECKING:
+    from beam_jobs.readers import ReadSettings
 
 
 def score(
@@ -21,10 +26,18 @@ def score(
     task: Annotated[str, typer.Option(help="text, hull, delaunay or tsp.")] = "text",
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     overrides: ReadOverrides = None,
+    schema: Annotated[
+        str | None, typer.Option(metavar="FILE", help="What `json_valid` holds predictions to.")
+    ] = None,
+    sources: Annotated[
+        str | None, typer.Option(metavar="F:COL", help="The same rows' sources, for `unchanged`.")
+    ] = None,
 ) -> None:
     """Score predictions: ROUGE, BLEU, chrF and more for text, the paper's scores for points."""
     if task == "text":
-        scores = _score_text(predictions, references, stem, overrides)
+        scores = _score_text(predictions, references, sources, schema, stem, overrides)
+    elif schema or sources:
+        raise InputError("--schema and --sources are for text. Leave them out.")
     else:
         scores = _score_points(task, predictions, references)
     if as_json:
@@ -35,21 +48,71 @@ def score(
 
 
 def _score_text(
-    predictions: str, references: str, stem: bool, overrides: list[str] | None
+    predictions: str,
+    references: str,
+    sources: str | None,
+    schema_file: str | None,
+    stem: bool,
+    overrides: list[str] | None,
 ) -> dict[str, float]:
     from beam_jobs.readers import read_column
+    from keras_copy.schema import Schema
     from pipeline import metrics
+    from pipeline.config.schema_files import read_schema
 
     settings = read_settings(None, None, overrides)
+    schema = Schema.of(read_schema(schema_file)) if schema_file else None
     print(f"Tokens are {metrics.TOKENIZATION}.", file=sys.stderr)
-
-    # `predict` escapes line breaks, and summary-level ROUGE-L needs them.
-    def rows(spec: str) -> list[list[str]]:
-        return [[text.replace("\\n", "\n") for text in row] for row in read_column(spec, settings)]
-
-    predicted, wanted = [row[0] for row in rows(predictions)], rows(references)
+    wanted = _read_texts(references, settings, is_json=False)
+    targets = [row[0] for row in wanted]
+    predicted = [row[0] for row in _read_texts(predictions, settings, metrics.mostly_json(targets))]
     _check_counts(predictions, len(predicted), references, len(wanted))
-    return metrics.score(predicted, wanted, stem)
+    scores = metrics.score(predicted, wanted, stem)
+    if schema:
+        scores["json_valid"] = metrics.json_valid(predicted, schema)
+    if sources:
+        inputs = [_unescaped(row[0]) for row in read_column(sources, settings)]
+        _check_counts(predictions, len(predicted), sources, len(inputs))
+        if (kept := metrics.unchanged(predicted, targets, inputs)) is not None:
+            scores["unchanged"] = kept
+    return scores
+
+
+def _read_texts(spec: str, settings: "ReadSettings", is_json: bool) -> list[list[str]]:
+    """Each row's texts. Lines of JSON are texts themselves where they have no column to score, or
+    where the texts are known to be JSON (`is_json`) and that column's are not."""
+    from beam_jobs.readers import read_column
+    from keras_copy.schema.values import looks_like_json
+
+    def read(settings: "ReadSettings") -> list[list[str]]:
+        return [list(map(_unescaped, row)) for row in read_column(spec, settings)]
+
+    def json_lines() -> list[list[str]]:
+        with suppress(InputError):
+            lines = read(settings.model_copy(update={"format": "lines"}))
+            if any(looks_like_json(line) for [line] in lines):
+                return lines
+        return []
+
+    try:
+        rows = read(settings)
+    except InputError:
+        if (is_json or ".txt" in Path(spec).suffixes) and (lines := json_lines()):
+            return lines
+        raise
+    if is_json and not any(looks_like_json(row[0]) for row in rows):
+        lines = json_lines()
+        # What `predict --json` wrote has the prediction in a column, however bad that is.
+        if lines and not all('"score":' in line for [line] in lines):
+            return lines
+    return rows
+
+
+def _unescaped(text: str) -> str:
+    """`predict` escapes line breaks, which ROUGE-L needs. In JSON the escape is the text's own."""
+    from keras_copy.schema.values import container_in
+
+    return text.replace("\\n", "\n") if container_in(text) is None else text
 
 
 def _score_points(task: str, predictions: str, references: str) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """Putting a config together from layers: presets, files and options."""
 
+import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 import yaml
 
 from keras_copy.artifacts import check_version
+from keras_copy.data.target_forms import takes_a_schema
 from keras_copy.errors import InputError
 from keras_copy.points.settings import check_architecture, check_decoding
 from keras_copy.pretrained.description import check_depth, count_layers
@@ -15,6 +17,7 @@ from keras_copy.settings import CUTTING_UNITS, ModelSettings
 from pipeline.config.limited_yaml import MOST_BYTES, load_yaml
 from pipeline.config.overrides import Layer, merge
 from pipeline.config.schema import RunConfig
+from pipeline.config.schema_files import schema_setting
 from pipeline.config.validation import validate
 from pipeline.exported_model import ExportedModel
 from pipeline.own_heads import locate_head
@@ -48,6 +51,7 @@ def load_config(*layers: Mapping[str, Any]) -> RunConfig:
         check_architecture(config.task, config.model)
         check_decoding(config.decode)
     _check_units(config)
+    _check_schema(config)
     locate_head(config.model.mechanism)
     if config.init_from:
         ExportedModel.find(config.init_from).find_own_head()
@@ -88,9 +92,26 @@ def _check_units(config: RunConfig) -> None:
         raise InputError("Point sets have no words. Drop data.vectors and model.pretrained.")
 
 
+def _check_schema(config: RunConfig) -> None:
+    if config.decode.schema in (None, "none"):
+        return
+    if not takes_a_schema(config.text):
+        raise InputError(
+            "decode.schema does not go with text.unit=spaces or text.editing. Drop one of them."
+        )
+    if config.model.mechanism == "pointer":
+        raise InputError(
+            "decode.schema needs a model that can write keys and marks, and a pointer only copies. "
+            "Choose another --mechanism."
+        )
+
+
 def dump_config(config: RunConfig) -> str:
     """Every setting, as YAML that `read_config_file` takes."""
     content = {"format_version": FORMAT_VERSION, **config.model_dump(mode="json")}
+    if isinstance(schema := content["decode"]["schema"], dict | list):
+        # As text, for it may be nested more deeply than a config file may.
+        content["decode"]["schema"] = json.dumps(schema, ensure_ascii=False)
     return yaml.safe_dump(content, allow_unicode=True, sort_keys=False, width=1000)
 
 
@@ -134,7 +155,7 @@ def read_config_file(path: Path) -> Layer:
 
 
 def _anchor(layer: Mapping[str, Any], folder: Path) -> Layer:
-    """Make the layer's paths absolute, so that the config means the same from anywhere."""
+    """Make the layer's paths absolute, and read its schema, so it means the same from anywhere."""
     anchored = dict(layer)
     for *sections, name in _PATHS:
         holder = anchored.get(sections[0]) if sections else anchored
@@ -150,4 +171,7 @@ def _anchor(layer: Mapping[str, Any], folder: Path) -> Layer:
     bert = model.get("pretrained") if isinstance(model, Mapping) else None
     if isinstance(bert, str) and bert and (local := folder / os.path.expanduser(bert)).is_dir():
         anchored = merge(anchored, {"model": {"pretrained": os.path.abspath(local)}})
+    decode = anchored.get("decode")
+    if isinstance(decode, Mapping) and isinstance(schema := decode.get("schema"), str):
+        anchored = merge(anchored, {"decode": {"schema": schema_setting(schema, folder)}})
     return anchored

@@ -1,6 +1,7 @@
 """`--set key=value`, and laying one partial config over another."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, get_args, get_origin
 
 import yaml
@@ -8,6 +9,7 @@ from pydantic import BaseModel
 
 from keras_copy.errors import InputError
 from pipeline.config.limited_yaml import MOST_BYTES, MOST_DEPTH, MOST_VALUES, PastLimit, load_yaml
+from pipeline.config.schema_files import schema_setting
 
 Layer = dict[str, Any]
 """Part of a config, nested as in YAML and not yet validated."""
@@ -21,7 +23,10 @@ def parse_overrides(assignments: Iterable[str], schema: type[BaseModel]) -> Laye
         path = key.strip().split(".")
         if not equals or not all(path) or len(path) > MOST_DEPTH:
             raise InputError(f"--set {assignment}: write key=value, as in --set decode.beam=8.")
-        value = _parse_value(assignment, text, _annotation(schema, path))
+        if path == ["decode", "schema"] and text != "null":
+            value = schema_setting(text, Path.cwd())
+        else:
+            value = _parse_value(assignment, text, _annotation(schema, path))
         if path == ["decode", "names"] and text.startswith("@"):
             value = _read_lines(text[1:])
         for name in reversed(path):
@@ -31,12 +36,12 @@ def parse_overrides(assignments: Iterable[str], schema: type[BaseModel]) -> Laye
 
 
 def merge(*layers: Mapping[str, Any]) -> Layer:
-    """Later layers win, key by key."""
+    """Later layers win, key by key. A JSON Schema is one value."""
     merged: Layer = {}
     for layer in layers:
         for key, value in layer.items():
             both = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
-            merged[key] = merge(merged[key], value) if both and value else value
+            merged[key] = merge(merged[key], value) if both and value and key != "schema" else value
     return merged
 
 

@@ -4,11 +4,12 @@ from typing import Any
 
 from keras_copy.errors import InputError
 from pipeline.console import say
-from pipeline.stages.fingerprints import differences, digest_data
+from pipeline.stages.fingerprints import differences, digest_data, digest_value
 from pipeline.stages.run_folder import RECORDS, Stamp
 from pipeline.stages.stage import Stage
 
 _FILES = ("train", "dev", "test", "dictionary", "wordpieces")
+_FORM = ("decode.schema", "decode.pattern")
 
 
 class Prepare(Stage):
@@ -17,7 +18,7 @@ class Prepare(Stage):
 
     def inputs(self) -> dict[str, Any]:
         files = {name: path and digest_data(path) for name, path in self._patterns().items()}
-        return self._settings() | files | {"model.pretrained": self.bert_input()}
+        return self._settings() | self._form() | files | {"model.pretrained": self.bert_input()}
 
     def execute(self, inputs: dict[str, Any]) -> dict[str, Any]:
         run = self.run
@@ -28,9 +29,11 @@ class Prepare(Stage):
     def _metric(self) -> str:
         """The default of `release.metric`. A run keeps its first, so that its gate stays put."""
         run, earlier = self.run, self.run.stamp(self.name)
-        if earlier and earlier.inputs["task"] == run.config.task:
-            return earlier.result.get("metric", run.task.row_metrics[0])
         metric, kind = run.task.choose_metric(run.records)
+        if earlier and earlier.inputs["task"] == run.config.task:
+            first = earlier.result.get("metric", run.task.row_metrics[0])
+            if first != "json_match":  # That one lasts only as long as the targets are JSON.
+                return first
         if run.config.release.metric is None:
             say(f"prepare: the targets are {kind}, so release.metric is {metric}")
         return metric
@@ -39,11 +42,13 @@ class Prepare(Stage):
         return self.start_effect(stamp)
 
     def why_unusable(self) -> str | None:
+        stamp = self.run.stamp(self.name)
         try:
-            return super().why_unusable()
+            inputs = self.inputs()
+            # A later stage, run on its own, may hold the same weights to another schema.
+            return self.why_stale(inputs | {k: stamp and stamp.inputs.get(k) for k in self._form()})
         except InputError:
             # The records can be trained on where the files that they came from are not.
-            stamp = self.run.stamp(self.name)
             if stamp is None or differences(stamp.result["files"], self._patterns()):
                 raise
             return self.why_stale(stamp.inputs | self._settings())
@@ -52,6 +57,11 @@ class Prepare(Stage):
         run = self.run
         own = {"task": run.config.task, "data.seed": run.config.data.seed}
         return own | run.settings(*run.task.data_sections) | self.start_input()
+
+    def _form(self) -> dict[str, Any]:
+        """The settings of the search that also decide which rows train, and in what form."""
+        decode = self.run.settings("decode")
+        return {key: decode[key] and digest_value(decode[key]) for key in _FORM}
 
     def _patterns(self) -> dict[str, str | None]:
         return {f"data.{name}": getattr(self.run.config.data, name) for name in _FILES}

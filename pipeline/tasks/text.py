@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import keras_copy
 import serving
+from keras_copy.errors import InputError
 from pipeline.console import say
 from pipeline.reports.data_checks import DataChecks
 from pipeline.tasks.base import Scores, Split
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from pipeline.config import RunConfig
 
 _ROUGE = ("rougeL", "rouge1", "rouge2")
+_OF_ALL_ROWS = ("bleu", "chrf", "copy_recall", "json_valid", "field_f1", "unchanged")
 _FAULTS = ("invented_names", "invented_numbers")
 _SAMPLES = 2
 """Dev rows whose outputs are shown at each validation."""
@@ -30,9 +32,9 @@ _SAMPLES = 2
 class TextTask:
     """See `Task`. Imports are late, so that predicting with a TFLite file stays light."""
 
-    row_metrics: tuple[str, ...] = (*_ROUGE, "exact_match", "exact_text", "cer")
+    row_metrics: tuple[str, ...] = (*_ROUGE, "exact_match", "exact_text", "cer", "json_match")
     lower_is_better: frozenset[str] = frozenset({"cer", *_FAULTS})
-    metrics: tuple[str, ...] = (*row_metrics, "bleu", "chrf", "copy_recall", *_FAULTS)
+    metrics: tuple[str, ...] = (*row_metrics, *_OF_ALL_ROWS, *_FAULTS)
     data_sections: tuple[str, ...] = ("read", "text", "vocabulary")
     model_sections: tuple[str, ...] = ("text", "model")
 
@@ -58,6 +60,8 @@ class TextTask:
             mechanism=config.model.mechanism,
             beam_options=beam_options,
             fixed_vocabulary=keras_copy.load_model(start).vocabulary if start else None,
+            schema=config.decode.schema,
+            pattern=config.decode.pattern,
         )
         if config.read.source:
             settled["source"] = source_columns(config.data.train, config.read)
@@ -73,9 +77,14 @@ class TextTask:
 
     def checks(self, config: "RunConfig", records: Path) -> DataChecks:
         from beam_jobs.prepare.data_checks import PrepareReport
+        from pipeline.reports.schema_checks import check_schema
 
         report, mechanism = PrepareReport.load(records), config.model.mechanism
-        return DataChecks(report.rows(mechanism), report.advice(mechanism))
+        facts, advice = report.rows(mechanism), report.advice(mechanism)
+        if schema := _vocabulary(records).schema:
+            of_schema = check_schema(schema, config.decode, self.read_split(records, "dev"))
+            facts, advice = [*facts, *of_schema.facts], [*advice, *of_schema.advice]
+        return DataChecks(facts, advice)
 
     def read_split(self, records: Path, split: Split) -> "list[Row]":
         from beam_jobs.prepare.data_checks import read_split
@@ -135,19 +144,23 @@ class TextTask:
         from pipeline import metrics
 
         scores = metrics.score(outputs, [row.targets for row in rows])
+        targets, sources = [row.targets[0] for row in rows], [row.source for row in rows]
+        if (kept := metrics.unchanged(outputs, targets, sources)) is not None:
+            scores["unchanged"] = kept
         # The widest set that any mechanism generates, so that all are scored on the same words.
         vocabulary = _vocabulary(records)
         if vocabulary.unit != "words":  # Its entries are not the words that are scored.
             return scores
         generable = set(vocabulary.words[: vocabulary.generable])
-        targets, sources = [row.targets[0] for row in rows], [row.source for row in rows]
         recall = metrics.copy_recall(outputs, targets, sources, generable)
         return scores if recall is None else scores | {"copy_recall": recall}
 
     def faults(
         self, outputs: Sequence[str], rows: "Sequence[Row]", config: "RunConfig", records: Path
     ) -> Scores:
+        from keras_copy.data.target_forms import TargetForm, load_schema
         from pipeline.evaluation.faithfulness import invented
+        from pipeline.metrics import json_valid
 
         vocabulary = _vocabulary(records)
         flagged = zip(vocabulary.words, vocabulary.rare(config.decode.rare_below), strict=True)
@@ -155,17 +168,29 @@ class TextTask:
         found = invented(outputs, [row.source for row in rows], common, config.decode.names)
         if vocabulary.unit != "words":
             del found["invented_names"]
+        if schema := TargetForm.of(config.decode.schema).schema or vocabulary.schema:
+            found["json_valid"] = json_valid(outputs, load_schema(schema))
         return found
 
     def row_scores(self, outputs: Sequence[str], rows: "Sequence[Row]") -> "dict[str, np.ndarray]":
         from pipeline import metrics
 
-        return metrics.row_scores(outputs, [row.targets for row in rows])
+        return _RowScores(metrics.row_scores(outputs, [row.targets for row in rows]))
 
     def baselines(self, rows: "Sequence[Row]") -> dict[str, list[str]]:
         from pipeline import metrics
 
         return metrics.baselines([row.source for row in rows], [row.targets for row in rows])
+
+
+class _RowScores(dict[str, "np.ndarray"]):
+    """Which scores there are depends on the targets."""
+
+    def __missing__(self, name: str) -> "np.ndarray":
+        raise InputError(
+            f"The score {name} needs targets that are JSON, and most of these are not. Choose "
+            "another, as with --set release.metric=exact_text."
+        )
 
 
 def _shards(records: Path, split: str) -> list[Path]:

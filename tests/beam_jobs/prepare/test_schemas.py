@@ -1,0 +1,84 @@
+import json
+
+import pytest
+
+from beam_jobs.prepare import prepare
+from beam_jobs.prepare.data_checks import read_split
+from keras_copy.data.target_forms import infer_schema
+from keras_copy.errors import InputError
+from keras_copy.schema import Schema
+from keras_copy.text.vocabulary import Vocabulary
+from pipeline.synthetic import commands, generate
+
+ROWS = list(generate("commands", 240))
+ONE_PROCESS = ["--direct_num_workers=1"]
+
+
+@pytest.fixture
+def prepared(tmp_path, write_rows, eager):
+    """Prepares rows into `tmp_path / name`, and gives the vocabulary."""
+
+    def prepared(rows, name="out", **options):
+        train, out = write_rows(tmp_path / "train.jsonl", rows), tmp_path / name
+        prepare(train=train, out=out, beam_options=ONE_PROCESS, **options)
+        return Vocabulary.load(out / "vocabulary.json")
+
+    return prepared
+
+
+def respelled(row):
+    target = json.dumps(json.loads(row["target"]), sort_keys=True, separators=(",", ":"))
+    return row | {"target": target}
+
+
+def test_shards_infer_what_memory_does_and_key_order_changes_no_record(
+    prepared, tmp_path, small_shards, contents
+):
+    schema = prepared(ROWS).schema
+    held = {row.source for row in read_split(tmp_path / "out", "dev")}
+    assert schema == infer_schema(
+        [(r["source"], r["target"]) for r in ROWS if r["source"] not in held]
+    )
+    prepared(map(respelled, ROWS), "other")
+    one, other = contents(tmp_path / "out"), contents(tmp_path / "other")
+    assert json.loads(one["schema.json"]) == json.loads(schema)
+    assert sum(name.startswith("train-") for name in one) > 1
+    assert [name for name in one if one[name] != other[name]] == ["dev.jsonl"]
+
+
+def test_training_rows_that_break_a_given_schema_are_rejected_and_dev_rows_are_kept(
+    prepared, tmp_path, write_rows
+):
+    bad = {"source": "time it", "target": '{"name": "set_timer", "arguments": {"minutes": "x"}}'}
+    dev = write_rows(tmp_path / "dev.jsonl", [bad, ROWS[-1]])
+    vocabulary = prepared([*ROWS[:30], bad], dev=dev, schema=commands.tools())
+    assert json.loads(vocabulary.schema) == commands.tools()
+    entry = json.loads((tmp_path / "out/rejects.jsonl").read_text())
+    assert (entry["line"], entry["reason"]) == (31, "target breaks the schema")
+    assert "$.arguments.minutes" in entry["detail"]
+    assert read_split(tmp_path / "out", "dev")[0].targets == (bad["target"],)
+
+
+def test_rows_that_break_a_pattern_count_towards_the_limit(prepared):
+    rows = [{"source": f"order {n}", "target": f"A{n}"} for n in range(20)]
+    with pytest.raises(InputError, match=r"(?s)10 of 20 rows.*line 11: target breaks the pattern"):
+        prepared(rows, pattern=r"A\d")
+
+
+def test_none_infers_nothing_and_targets_that_allow_no_schema_say_why(prepared, tmp_path, capsys):
+    assert prepared(ROWS[:30], schema="none").schema is None
+    maps = [{"source": f"row {n}", "target": json.dumps({f"k{n}": n})} for n in range(30)]
+    assert prepared(maps).schema is None
+    assert "get no schema. The keys" in capsys.readouterr().err
+    assert not (tmp_path / "out/schema.json").exists()
+
+
+def test_a_model_that_learns_new_tools_keeps_its_old_ones(prepared):
+    timers, doors = ([r for r in ROWS if r["type"] == name] for name in ("set_timer", "lock_door"))
+    first = prepared(timers)
+    assert prepared(timers[:12], fixed_vocabulary=first).schema == first.schema
+    loud = {"source": "loud", "target": '{"name": "set_timer", "arguments": {"loud": true}}'}
+    both = Schema.of(json.loads(prepared([*doors, *[loud] * 2], fixed_vocabulary=first).schema))
+    assert [both.problem(row["target"]) for row in (timers[0], doors[0], loud)] == [None] * 3
+    assert len(both.document["anyOf"]) == 2
+    assert Schema.of(json.loads(first.schema)).problem(doors[0]["target"])
