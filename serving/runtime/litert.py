@@ -16,9 +16,12 @@ class LiteRtModel:
 
     batched = False
 
-    def __init__(self, path: Path, metadata: Mapping[str, Any]) -> None:
+    def __init__(
+        self, path: Path, metadata: Mapping[str, Any], content: bytes | None = None
+    ) -> None:
+        """`content` is the file's, if that has been read. Interpreters can share it."""
         try:
-            interpreter = Interpreter(model_path=str(path))
+            interpreter = Interpreter(None if content else str(path), content)
         except ValueError as error:
             raise InputError(f"{path} cannot be loaded ({error}). Convert it again.") from None
         names = interpreter.get_signature_list()
