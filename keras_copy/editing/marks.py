@@ -1,8 +1,12 @@
 """Kinds of characters, as they stand between the brackets of a regular expression."""
 
 LINE = r"\n\x0b\x0c\r\x85" + "\u2028\u2029"
-SPACE = r"\x00-\x20\x7f-\xa0" + "\u1680\u2000-\u200b\u2028\u2029\u202f\u205f\u3000\ufeff"
-"""What the tokenizer reads as white space, line ends and control characters included."""
+SPACE_CODES = (
+    (0x00, 0x21), (0x7F, 0xA1), (0x1680, 0x1681), (0x2000, 0x200C), (0x2028, 0x202A),
+    (0x202F, 0x2030), (0x205F, 0x2060), (0x3000, 0x3001), (0xFEFF, 0xFF00),
+)  # fmt: skip
+"""Ranges, without their ends, of what the tokenizer reads as white space or as a line end."""
+SPACE = "".join(f"{chr(low)}-{chr(high - 1)}" for low, high in SPACE_CODES).replace("\0", r"\x00")
 STOP = ".!?"
 WIDE_STOP = "。！？"
 """These end a sentence with no space after them."""
