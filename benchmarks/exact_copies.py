@@ -45,7 +45,9 @@ def copied(out: Path, minutes: float) -> str:
     ):
         subprocess.run(["keras-copy", *line.split()], check=True)
     test, rows = list(generate("verbatim", TEST_ROWS, seed=1)), []
-    predictors = [serving.load(out / "run" / name) for name in ("export", "model.tflite")]
+    predictors = [
+        serving.load(out / "run/export", engine=name) for name in ("tensorflow", "litert")
+    ]
     for kind in dict.fromkeys(row["type"] for row in test):
         sources, targets = zip(*pairs([row for row in test if row["type"] == kind]), strict=True)
         outputs = ([p.text for p in predictor.predict(sources)] for predictor in predictors)

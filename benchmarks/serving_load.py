@@ -29,6 +29,7 @@ from results_page import table, write_section
 from keras_copy.hardware import cores
 from pipeline.tasks.inputs import read_texts
 from serving.client import Client, ServerError
+from serving.loading import open_folder
 from serving.protocol import DEFAULT_SIGNATURE
 from serving.repository import resolve
 
@@ -55,14 +56,14 @@ def is_long(number: int) -> bool:
 def publish(export: Path, repository: Path, number: int, corrupt: bool = False) -> None:
     incoming = shutil.copytree(export, repository / "incoming")
     if corrupt:
-        for file in (incoming / "variables").glob("*.data-*"):
+        for file in (*incoming.glob("variables/*.data-*"), *incoming.glob("*/model.tflite")):
             os.truncate(file, file.stat().st_size // 2)
     incoming.rename(repository / str(number))
 
 
 @contextmanager
-def serving(repository: Path) -> Iterator[tuple[Client, psutil.Process]]:
-    command = [*COMMAND, "serve", str(repository), "--port", "0", "--rest-port", "0"]
+def serving(repository: Path, engine: str) -> Iterator[tuple[Client, psutil.Process]]:
+    command = [*COMMAND, "serve", str(repository), "--port=0", "--rest-port=0", "--engine", engine]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout is not None
@@ -79,12 +80,10 @@ def timed(function: Callable[..., object], *arguments: object) -> float:
 
 
 def compare_with_in_process(
-    client: Client, export: Path, rows: Sequence[Row]
+    client: Client, export: Path, engine: str, rows: Sequence[Row]
 ) -> tuple[list[bytes], Check]:
     """Time each row both ways in turn, so that a noisy moment hits both alike."""
-    from serving.runtime.saved_model import SessionModel
-
-    model = SessionModel(export)
+    model = open_folder(export, engine)
     answers = [model.run(DEFAULT_SIGNATURE, row)["text"][0] for row in rows]
     times = [[timed(way.run, DEFAULT_SIGNATURE, row) for way in (model, client)] for row in rows]
     local, remote = np.array(times).T
@@ -160,10 +159,10 @@ def endure(
     ]
 
 
-def time_query(address: str) -> Check:
-    command = [*COMMAND, "query", "--server", address, "a text"]
-    times = [timed(subprocess.check_output, command) / 1000 for _ in range(5)]
-    return "`keras-copy query`, start to end", f"{np.median(times):.2f} s"
+def time_command(name: str, *arguments: str) -> Check:
+    command = [*COMMAND, name, *arguments, "a text"]
+    times = [timed(subprocess.check_output, command) / 1000 for _ in range(3)]
+    return f"`keras-copy {name}`, start to end", f"{np.median(times):.2f} s"
 
 
 def main() -> None:
@@ -173,6 +172,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=400, help="distinct rows to send")
     parser.add_argument("--seconds", type=float, default=30, help="for each number of callers")
     parser.add_argument("--requests", type=int, default=50_000, help="for endurance; 0 skips it")
+    parser.add_argument("--engine", default="auto", help="as for `keras-copy serve`")
     parser.add_argument("--write", action="store_true", help="update docs/results.md")
     options = parser.parse_args()
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -180,15 +180,20 @@ def main() -> None:
     export = resolve(options.model)
     with tempfile.TemporaryDirectory() as folder:
         publish(export, repository := Path(folder), 1)
-        with serving(repository) as (client, server):
+        started = time.perf_counter()
+        with serving(repository, options.engine) as (client, server):
+            next(client.predict(["a text"]))
+            first = "From its start to its first answer", f"{time.perf_counter() - started:.1f} s"
             texts = list(read_texts(None, options.input, None, client.about.get("read")))
             rows = mixed_rows(texts, options.rows)
-            answers, overhead = compare_with_in_process(client, export, rows)
+            answers, overhead = compare_with_in_process(client, export, options.engine, rows)
             (one, alone), (many, crowd) = (
                 load(client, rows, callers, options.seconds) for callers in (1, CALLERS)
             )
             gain = f"Throughput of {CALLERS} callers over one", f"{many / one:.1f}×"
-            lost, checks = 0, [gain, overhead, time_query(client.server)]
+            query = time_command("query", "--server", client.server)
+            predict = time_command("predict", str(export), "--engine", options.engine)
+            lost, checks = 0, [gain, overhead, first, query, predict]
             if options.requests:
                 lost, more = endure(client, server, repository, rows, answers, options.requests)
                 checks += more

@@ -9,7 +9,7 @@ from keras_copy.artifacts import PathLike
 from keras_copy.settings import ModelSettings
 from pipeline.own_heads import locate_head
 from serving.repository import resolve
-from serving.runtime.metadata import EXTRA, KERAS_FILE, read_metadata
+from serving.runtime.metadata import KERAS_FILE, TFLITE_FILE, read_metadata
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class ExportedModel:
 
     @property
     def tflite_file(self) -> Path:
-        return self.folder / EXTRA / "model.tflite"
+        return self.folder / TFLITE_FILE
 
     @property
     def id(self) -> str:

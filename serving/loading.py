@@ -1,40 +1,77 @@
 """Opening an export with the engine that it needs."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from keras_copy.artifacts import PathLike
 from keras_copy.errors import InputError
+from serving.runtime import EngineName
 from serving.runtime.metadata import read_metadata
 from serving.runtime.predictor import Predictor
 
+if TYPE_CHECKING:
+    from serving.runtime.saved_model import SessionModel
+    from serving.runtime.twin import TwinModel
 
-def load(path: PathLike, decode: Mapping[str, Any] | None = None) -> Predictor:
-    """Open a SavedModel folder, or a `.tflite` file, which needs no TensorFlow.
+
+def load(
+    path: PathLike, decode: Mapping[str, Any] | None = None, engine: EngineName = "auto"
+) -> Predictor:
+    """Open a SavedModel folder or a `.tflite` file.
 
     `decode` holds `DecodeSettings` to change. A SavedModel's weights are then traced again.
+    With the `engine` "auto", a folder answers from its TFLite file if it has one, and imports
+    TensorFlow only for what that file cannot do.
     """
     path, metadata = Path(path), read_metadata(path)
-    if not path.is_dir():
-        from serving.runtime.litert import LiteRtModel
-
-        if decode:
-            raise InputError(
-                f"The search of {path} is fixed. Give the run folder, or convert again."
-            )
-        return Predictor(LiteRtModel(path, metadata), metadata)
+    if engine not in get_args(EngineName):
+        raise InputError(f"engine is {engine!r}. Choose {', '.join(get_args(EngineName))}.")
+    if decode and (engine == "litert" or not path.is_dir()):
+        raise InputError(
+            f"The search of {path} is fixed in LiteRT. Give the run folder with the engine auto, "
+            "or convert again."
+        )
     if decode:
         from serving.export.retracing import RetracedModel
 
         retraced = RetracedModel(path, metadata, decode)
         return Predictor(retraced, retraced.metadata)
+    if path.is_dir():
+        return Predictor(open_folder(path, engine), metadata)
+    if engine == "tensorflow":
+        raise InputError(f"{path} is a TFLite file, which LiteRT runs. Give the run folder.")
+    from serving.runtime.litert import LiteRtModel
+
+    return Predictor(LiteRtModel(path, metadata), metadata)
+
+
+def open_folder(folder: Path, engine: EngineName) -> "SessionModel | TwinModel":
+    """The engine of a SavedModel."""
+    from serving.runtime.twin import TwinModel, has_twin
+
+    if engine != "tensorflow" and has_twin(folder):
+        return TwinModel(folder, partial(_open_session if engine == "auto" else _refuse, folder))
+    if engine == "litert":
+        raise InputError(
+            f"{folder} has no TFLite file of a text model. Choose the engine auto, or export with "
+            "export.tflite=true."
+        )
+    return _open_session(folder)
+
+
+def _open_session(folder: Path) -> "SessionModel":
     import tensorflow as tf
 
     from serving.runtime.saved_model import SessionModel
 
     try:
-        return Predictor(SessionModel(path), metadata)
+        return SessionModel(folder)
     except (OSError, RuntimeError, tf.errors.OpError) as error:
         reason = " ".join(str(error).split())[:200]
-        raise InputError(f"{path} cannot be loaded ({reason}). Export it again.") from None
+        raise InputError(f"{folder} cannot be loaded ({reason}). Export it again.") from None
+
+
+def _refuse(folder: Path) -> "SessionModel":
+    raise InputError("Attention and keywords need TensorFlow. Choose the engine auto.")

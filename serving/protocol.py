@@ -1,4 +1,4 @@
-"""The part of TensorFlow Serving's wire format that a client needs, without TensorFlow.
+"""What a client and our server need of TensorFlow Serving's wire format, without TensorFlow.
 
 The official stubs import all of TensorFlow, which takes seconds. Only field numbers and types
 reach the wire, so these few messages, in a pool of their own, give the same bytes. The two tensor
@@ -34,7 +34,7 @@ _NUMBERS = {dtype: number for number, (dtype, _) in _DTYPES.items()}
 
 # Message: {field: (number, type)}. [T] is a repeated field, and {T} a map from strings.
 _SCHEMA: dict[str, dict[str, tuple[int, str]]] = {
-    "Dim": {"size": (1, "int64")},
+    "Dim": {"size": (1, "int64"), "name": (2, "string")},
     "Shape": {"dim": (2, "[Dim]"), "unknown_rank": (3, "bool")},
     "Tensor": {
         "dtype": (1, "int32"),
@@ -58,13 +58,42 @@ _SCHEMA: dict[str, dict[str, tuple[int, str]]] = {
         "signature_name": (3, "string"),
         "version_label": (4, "string"),
     },
-    "PredictRequest": {"model_spec": (1, "ModelSpec"), "inputs": (2, "{Tensor}")},
+    "PredictRequest": {
+        "model_spec": (1, "ModelSpec"),
+        "inputs": (2, "{Tensor}"),
+        "output_filter": (3, "[string]"),
+    },
     "PredictResponse": {"outputs": (1, "{Tensor}"), "model_spec": (2, "ModelSpec")},
     "MetadataRequest": {"model_spec": (1, "ModelSpec"), "metadata_field": (2, "[string]")},
     "MetadataResponse": {"model_spec": (1, "ModelSpec"), "metadata": (2, "{Any}")},
-    "TensorInfo": {"dtype": (2, "int32"), "tensor_shape": (3, "Shape")},
-    "Signature": {"inputs": (1, "{TensorInfo}"), "outputs": (2, "{TensorInfo}")},
+    "TensorInfo": {"name": (1, "string"), "dtype": (2, "DataType"), "tensor_shape": (3, "Shape")},
+    "Signature": {
+        "inputs": (1, "{TensorInfo}"),
+        "outputs": (2, "{TensorInfo}"),
+        "method_name": (3, "string"),
+        "defaults": (4, "{Tensor}"),
+    },
     "SignatureMap": {"signature_def": (1, "{Signature}")},
+    "MetaGraph": {"signature_def": (5, "{Signature}")},
+    "SavedModel": {"meta_graphs": (2, "[MetaGraph]")},
+    "StatusRequest": {"model_spec": (1, "ModelSpec")},
+    "Status": {"error_code": (1, "int32"), "error_message": (2, "string")},
+    "VersionStatus": {"version": (1, "int64"), "state": (2, "State"), "status": (3, "Status")},
+    "StatusResponse": {"model_version_status": (1, "[VersionStatus]")},
+}
+_ONE_OF = {"ModelSpec": ("version", "version_label")}
+_TYPE_NAMES = {1: "FLOAT", 2: "DOUBLE", 7: "STRING", 19: "HALF"}  # The others are NumPy's.
+_ENUMS = {
+    "DataType": {"DT_INVALID": 0}
+    | {f"DT_{_TYPE_NAMES.get(n, dtype.name.upper())}": n for n, (dtype, _) in _DTYPES.items()},
+    "State": {
+        "UNKNOWN": 0,
+        "START": 10,
+        "LOADING": 20,
+        "AVAILABLE": 30,
+        "UNLOADING": 40,
+        "END": 50,
+    },
 }
 
 
@@ -119,6 +148,8 @@ def _add_field(message: Any, name: str, number: int, kind: str) -> None:
         field.type, field.type_name = field.TYPE_MESSAGE, entry.name
     elif element in _SCHEMA:
         field.type, field.type_name = field.TYPE_MESSAGE, element
+    elif element in _ENUMS:
+        field.type, field.type_name = field.TYPE_ENUM, element
     else:
         field.type = getattr(field, f"TYPE_{element.upper()}")
 
@@ -129,6 +160,12 @@ def _build_messages() -> dict[str, Any]:
         message = file.message_type.add(name=name)
         for field, (number, kind) in fields.items():
             _add_field(message, field, number, kind)
+            if field in _ONE_OF.get(name, ()):
+                message.field[-1].oneof_index = 0
+        if name in _ONE_OF:
+            message.oneof_decl.add(name="choice")
+    for name, values in _ENUMS.items():
+        file.enum_type.add(name=name, value=[{"name": k, "number": n} for k, n in values.items()])
     pool = descriptor_pool.DescriptorPool()
     pool.Add(file)
     return message_factory.GetMessageClassesForFiles([file.name], pool)
@@ -141,3 +178,6 @@ PredictResponse = _MESSAGES["PredictResponse"]
 MetadataRequest = _MESSAGES["MetadataRequest"]
 MetadataResponse = _MESSAGES["MetadataResponse"]
 SignatureMap = _MESSAGES["SignatureMap"]
+StatusRequest = _MESSAGES["StatusRequest"]
+StatusResponse = _MESSAGES["StatusResponse"]
+SavedModel = _MESSAGES["SavedModel"]

@@ -9,6 +9,7 @@ import typer
 from keras_copy.errors import InputError
 from pipeline.cli.inputs import is_typed
 from pipeline.own_heads import take_heads
+from serving.runtime import EngineName
 
 Model = Annotated[
     Path, typer.Argument(help="A run folder (its served version), a SavedModel or a .tflite file.")
@@ -16,6 +17,11 @@ Model = Annotated[
 Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="A decode or read setting. Repeatable."),
+]
+
+Engine = Annotated[
+    EngineName,
+    typer.Option(help="auto takes LiteRT wherever it gives what TensorFlow does."),
 ]
 
 
@@ -53,13 +59,13 @@ class ModelCall:
         sources = self.read(texts, input)
         return ([text] for text in sources) if is_typed(texts, input) else [sources]
 
-    def load(self) -> Any:
+    def load(self, engine: EngineName = "auto") -> Any:
         import serving
         from pipeline.exported_model import ExportedModel
 
         if self._decode and self.path.is_dir():
             ExportedModel(self.path).find_own_head()
-        return serving.load(self.path, self._decode or None)
+        return serving.load(self.path, self._decode or None, engine)
 
 
 def _parse_settings(overrides: Sequence[str]) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -15,6 +15,7 @@ import typer
 
 from keras_copy.artifacts import local_path
 from keras_copy.errors import InputError
+from pipeline.cli.models import Engine
 from serving.server.settings import ModelChoice, ServerSettings
 
 _DEFAULT = ServerSettings()
@@ -62,6 +63,7 @@ def serve(
         Path | None,
         typer.Option(metavar="FOLDER", help="Only write config files for its Docker image."),
     ] = None,
+    engine: Engine = "auto",
 ) -> None:
     """Answer TensorFlow Serving's gRPC and REST requests, and follow new versions."""
     local_path(folder, "The model to serve")
@@ -78,6 +80,7 @@ def serve(
         batch_tokens=batch_tokens,
         max_pending=max_pending,
         max_request_bytes=max_request_mib << 20,
+        engine=engine,
     )
     if stock or write_config:
         _use_tf_serving(folder, choice, settings, write_config)
@@ -98,10 +101,10 @@ def _labels(pairs: Sequence[str]) -> dict[str, int]:
 def _run_embedded(folder: Path, choice: ModelChoice, settings: ServerSettings) -> None:
     from serving.repository import resolve
 
-    resolve(folder)  # A wrong path fails before the seconds that TensorFlow takes to import.
+    resolve(folder)  # A wrong path fails before anything is imported.
     from serving.server.app import Server
 
-    gc.freeze()  # Full collections would walk TensorFlow's modules while requests wait.
+    gc.freeze()  # Full collections would walk the imported modules while requests wait.
     logger = logging.getLogger("serving")
     logger.addHandler(handler := logging.StreamHandler())
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
@@ -124,6 +127,7 @@ def _use_tf_serving(
 
     for option, given in [
         ("--host", settings.host not in (_DEFAULT.host, "0.0.0.0")),
+        ("--engine litert", settings.engine == "litert"),
         ("--tls-cert", settings.certificate),
         ("--batch-tokens", settings.batch_tokens != _DEFAULT.batch_tokens),
         ("--max-request-mib", settings.max_request_bytes != _DEFAULT.max_request_bytes),

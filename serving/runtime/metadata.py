@@ -17,6 +17,7 @@ FORMAT_VERSION = 1
 EXTRA = Path("assets.extra")
 METADATA_NAME = "keras-copy.json"
 KERAS_FILE = EXTRA / "model.keras"
+TFLITE_FILE = EXTRA / "model.tflite"
 
 
 def metadata_json(metadata: Mapping[str, Any]) -> str:

@@ -29,7 +29,7 @@ class Server:
         self._settings = settings = settings or ServerSettings()
         choice = choice or ModelChoice()
         tls = _tls_context(settings)
-        self.versions = Versions(path, choice)
+        self.versions = Versions(path, choice, settings.engine)
         self._service = Service(self.versions, choice, settings)
         self._apis: list[GrpcApi | HttpServer] = []
         self._stopping = threading.Event()

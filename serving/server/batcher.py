@@ -11,12 +11,13 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Protocol
 
 import numpy as np
 from grpc import StatusCode
 
+from serving.runtime.padding import join_rows
 from serving.server.refusal import Refusal
+from serving.server.target import Model
 
 Tensors = Mapping[str, np.ndarray]
 
@@ -28,10 +29,6 @@ MAX_REPLY_VALUES = 5_000_000
 # Only an estimate of the work, for any model: CJK characters, words and punctuation marks.
 _TOKEN = re.compile(r"[^\W\u2e80-\u9fff]+|\S")
 _COUNTED_BYTES = 8192
-
-
-class Model(Protocol):
-    def run(self, signature: str, inputs: Tensors) -> dict[str, np.ndarray]: ...
 
 
 @dataclass(frozen=True)
@@ -91,7 +88,7 @@ class Batcher:
                 return results[0]
             _check_reply_size(results[-1], len(tokens))
         order = np.argsort(np.concatenate(pieces))
-        return {key: _join([result[key] for result in results])[order] for key in results[0]}
+        return {key: join_rows([result[key] for result in results])[order] for key in results[0]}
 
     def close(self) -> None:
         for lane in self._lanes:
@@ -221,15 +218,3 @@ def _count_tokens(inputs: Tensors) -> list[int]:
             texts = (text[:_COUNTED_BYTES].decode(errors="replace") for text in value)
             counts = np.maximum(counts, np.fromiter((len(_TOKEN.findall(t)) for t in texts), int))
     return counts.tolist()
-
-
-def _join(parts: Sequence[np.ndarray]) -> np.ndarray:
-    """Concatenate the outputs of several batches, which may be padded to different widths."""
-    widths = [max(sizes) for sizes in zip(*(part.shape[1:] for part in parts), strict=True)]
-    dtype = parts[0].dtype
-    joined = np.full([sum(map(len, parts)), *widths], b"" if dtype.hasobject else 0, dtype)
-    start = 0
-    for part in parts:
-        joined[slice(start, start + len(part)), *map(slice, part.shape[1:])] = part
-        start += len(part)
-    return joined

@@ -9,11 +9,17 @@ from typing import Any
 import grpc
 import numpy as np
 from google.protobuf.message import DecodeError
-from tensorflow_serving.apis.get_model_metadata_pb2 import GetModelMetadataRequest
-from tensorflow_serving.apis.get_model_status_pb2 import GetModelStatusRequest
-from tensorflow_serving.apis.predict_pb2 import PredictRequest, PredictResponse
 
-from serving.protocol import PREDICTION_SERVICE, numpy_dtype, read_tensor, write_tensor
+from serving.protocol import (
+    PREDICTION_SERVICE,
+    MetadataRequest,
+    PredictRequest,
+    PredictResponse,
+    StatusRequest,
+    numpy_dtype,
+    read_tensor,
+    write_tensor,
+)
 from serving.server.batcher import Caller
 from serving.server.refusal import Refusal
 from serving.server.request_size import check_protobuf_fields
@@ -59,12 +65,10 @@ def _handlers(service: Service) -> list[grpc.GenericRpcHandler]:
     prediction = {
         "Predict": method(PredictRequest, partial(_predict, service)),
         "GetModelMetadata": method(
-            GetModelMetadataRequest, lambda r, _: service.metadata(r.model_spec, r.metadata_field)
+            MetadataRequest, lambda r, _: service.metadata(r.model_spec, r.metadata_field)
         ),
     }
-    model = {
-        "GetModelStatus": method(GetModelStatusRequest, lambda r, _: service.status(r.model_spec))
-    }
+    model = {"GetModelStatus": method(StatusRequest, lambda r, _: service.status(r.model_spec))}
     return [
         grpc.method_handlers_generic_handler(PREDICTION_SERVICE, prediction),
         grpc.method_handlers_generic_handler("tensorflow.serving.ModelService", model),
@@ -93,9 +97,7 @@ def _method(
     return grpc.unary_unary_rpc_method_handler(handle)
 
 
-def _predict(
-    service: Service, request: PredictRequest, context: grpc.ServicerContext
-) -> PredictResponse:
+def _predict(service: Service, request: Any, context: grpc.ServicerContext) -> Any:
     seconds = context.time_remaining()
     caller = Caller(None if seconds is None else time.monotonic() + seconds, context.is_active)
     with service.admit(request.model_spec, grpc.StatusCode.FAILED_PRECONDITION) as target:

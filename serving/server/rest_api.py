@@ -8,9 +8,8 @@ from urllib.parse import unquote
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 from grpc import StatusCode
-from tensorflow_serving.apis.get_model_metadata_pb2 import SignatureDefMap
-from tensorflow_serving.apis.model_pb2 import ModelSpec
 
+from serving.protocol import ModelSpec, SignatureMap
 from serving.server.batcher import Caller
 from serving.server.json_tensors import read_inputs, write_outputs
 from serving.server.refusal import Refusal
@@ -40,14 +39,14 @@ def answer(service: Service, method: str, path: str, body: bytes, caller: Caller
             case "GET", "/metadata":
                 return _metadata(service, spec)
             case "GET", "":
-                return _to_json(service.status(spec))
+                return _status(service, spec)
     raise Refusal.invalid(
         f"No route {method} {path}. Use POST /v1/models/NAME:predict, GET /v1/models/NAME or "
         "GET /v1/models/NAME/metadata."
     )
 
 
-def _predict(service: Service, spec: ModelSpec, body: bytes, caller: Caller) -> dict[str, Any]:
+def _predict(service: Service, spec: Any, body: bytes, caller: Caller) -> dict[str, Any]:
     try:
         text = body.decode(json.detect_encoding(body), "surrogatepass")  # as `json.loads` would
         check_json_values(text, service.settings.max_request_bytes // _BYTES_PER_VALUE)
@@ -62,11 +61,19 @@ def _predict(service: Service, spec: ModelSpec, body: bytes, caller: Caller) -> 
     return write_outputs(outputs, by_row="instances" in request)
 
 
-def _metadata(service: Service, spec: ModelSpec) -> dict[str, Any]:
+def _status(service: Service, spec: Any) -> dict[str, Any]:
+    reply, names = _to_json(service.status(spec)), {code.value[0]: code.name for code in StatusCode}
+    for version in reply["model_version_status"]:
+        version["status"]["error_code"] = names[version["status"]["error_code"]]
+    return reply
+
+
+def _metadata(service: Service, spec: Any) -> dict[str, Any]:
     response = service.metadata(spec, ["signature_def"])
-    signatures = SignatureDefMap.FromString(response.metadata["signature_def"].value)
+    used = response.model_spec
+    signatures = SignatureMap.FromString(response.metadata["signature_def"].value)
     return {
-        "model_spec": _to_json(response.model_spec),
+        "model_spec": _to_json(used) | {"version": str(used.version.value)},
         "metadata": {"signature_def": _to_json(signatures)},
     }
 

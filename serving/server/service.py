@@ -3,21 +3,25 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from grpc import StatusCode
-from tensorflow_serving.apis.get_model_metadata_pb2 import GetModelMetadataResponse, SignatureDefMap
-from tensorflow_serving.apis.get_model_status_pb2 import GetModelStatusResponse
-from tensorflow_serving.apis.model_pb2 import ModelSpec
 
 from keras_copy.inference.batching import BATCHES_AT_ONCE
-from serving.protocol import DEFAULT_SIGNATURE
-from serving.runtime.saved_model import SessionModel
+from serving.protocol import (
+    DEFAULT_SIGNATURE,
+    MetadataResponse,
+    ModelSpec,
+    SignatureMap,
+    StatusResponse,
+)
 from serving.server.batcher import Batcher, Caller, Tensors
 from serving.server.refusal import Refusal
 from serving.server.settings import ModelChoice, ServerSettings
-from serving.server.target import Target
+from serving.server.target import Model, Target
 from serving.server.versions import Versions
 
+_SIGNATURE_MAP = "type.googleapis.com/tensorflow.serving.SignatureDefMap"
 _SPARE_THREADS = 16  # To refuse calls and to report status while the queue is full.
 
 
@@ -30,7 +34,7 @@ class Service:
         self._places = threading.Semaphore(settings.max_pending)
 
     @contextmanager
-    def admit(self, spec: ModelSpec, unknown_signature: StatusCode) -> Iterator[Target]:
+    def admit(self, spec: Any, unknown_signature: StatusCode) -> Iterator[Target]:
         """Give a prediction one of the queue's places, and the version that will answer it."""
         version, model = self._find(spec)
         signature = spec.signature_name or DEFAULT_SIGNATURE
@@ -58,21 +62,23 @@ class Service:
         outputs = self._batcher.run(target.model, target.spec.signature_name, inputs, caller)
         return {key: outputs[key] for key in output_filter or outputs}
 
-    def metadata(self, spec: ModelSpec, fields: Sequence[str]) -> GetModelMetadataResponse:
+    def metadata(self, spec: Any, fields: Sequence[str]) -> Any:
         if set(fields) != {"signature_def"}:
             raise Refusal.invalid('metadata_field must be ["signature_def"].')
         version, model = self._find(spec)
         used = ModelSpec(name=spec.name, version={"value": version})
-        response = GetModelMetadataResponse(model_spec=used)
-        signatures = SignatureDefMap(signature_def=model.metadata.signature_def)
-        response.metadata["signature_def"].Pack(signatures)
+        response = MetadataResponse(model_spec=used)
+        signatures, packed = SignatureMap(), response.metadata["signature_def"]
+        for name, signature in model.metadata.signature_def.items():
+            signatures.signature_def[name].ParseFromString(signature.SerializeToString())
+        packed.type_url, packed.value = _SIGNATURE_MAP, signatures.SerializeToString()
         return response
 
-    def status(self, spec: ModelSpec) -> GetModelStatusResponse:
+    def status(self, spec: Any) -> Any:
         wanted, statuses = self._version_of(spec), self._versions.statuses
         if wanted is not None and wanted not in statuses:
             raise Refusal(StatusCode.NOT_FOUND, f"{spec.name} has no version {wanted}.")
-        response = GetModelStatusResponse()
+        response = StatusResponse()
         for version in sorted(statuses, reverse=True) if wanted is None else [wanted]:
             status = statuses[version]
             error = {"error_code": status.code.value[0], "error_message": status.message}
@@ -82,7 +88,7 @@ class Service:
     def close(self) -> None:
         self._batcher.close()
 
-    def _find(self, spec: ModelSpec) -> tuple[int, SessionModel]:
+    def _find(self, spec: Any) -> tuple[int, Model]:
         wanted, loaded = self._version_of(spec), self._versions.loaded
         version = max(loaded) if wanted is None else wanted
         if version not in loaded:
@@ -90,7 +96,7 @@ class Service:
             raise Refusal(StatusCode.NOT_FOUND, f"Version {version} is not loaded, only {known}.")
         return version, loaded[version]
 
-    def _version_of(self, spec: ModelSpec) -> int | None:
+    def _version_of(self, spec: Any) -> int | None:
         if not spec.name:
             raise Refusal.invalid("The request names no model in its model_spec.")
         if spec.name != self._choice.name:

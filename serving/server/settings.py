@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from keras_copy.errors import InputError
+from serving.runtime import EngineName
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,8 @@ class ServerSettings:
     """The deadline of a REST request, which cannot name its own."""
     drain_seconds: float = 30.0
     """How long a shutdown waits for the requests in progress."""
+    engine: EngineName = "auto"
+    """As for `serving.load`."""
 
     def __post_init__(self) -> None:
         if (self.certificate is None) != (self.key is None):

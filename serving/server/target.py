@@ -3,28 +3,35 @@
 Names and shapes are checked apart from values, so that a tensor is refused before it is built.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, Protocol
 
 import numpy as np
-from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef
-from tensorflow_serving.apis.model_pb2 import ModelSpec
 
 from serving.protocol import numpy_dtype
-from serving.runtime.saved_model import SessionModel
 from serving.server.refusal import Refusal
+
+
+class Model(Protocol):
+    """A loaded version, in either engine."""
+
+    metadata: Any  # a message with `signature_def`
+    signatures: dict[str, Any]
+
+    def run(self, signature: str, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]: ...
 
 
 @dataclass(frozen=True)
 class Target:
     """Holding it keeps its version of the model alive."""
 
-    spec: ModelSpec
-    model: SessionModel
+    spec: Any  # a ModelSpec
+    model: Model
     max_rows: int
 
     @property
-    def signature(self) -> SignatureDef:
+    def signature(self) -> Any:
         return self.model.signatures[self.spec.signature_name]
 
     def dtype(self, key: str) -> np.dtype:

@@ -17,11 +17,13 @@ from grpc import StatusCode
 
 from keras_copy.artifacts import PathLike, local_path
 from keras_copy.errors import InputError
-from serving.export.warmup import replay_warmup
+from serving.loading import open_folder
 from serving.repository import Repository, is_saved_model
-from serving.runtime.saved_model import SessionModel
+from serving.runtime import EngineName
+from serving.runtime.twin import TwinModel
 from serving.server.refusal import Refusal
 from serving.server.settings import ModelChoice
+from serving.server.target import Model
 
 _RETRY_SECONDS = 60
 _RETRIES = 5
@@ -46,11 +48,12 @@ class _Failure:
 class Versions:
     """Loads what `choice` asks for from a run folder, a repository or a single SavedModel."""
 
-    def __init__(self, path: PathLike, choice: ModelChoice) -> None:
+    def __init__(self, path: PathLike, choice: ModelChoice, engine: EngineName = "auto") -> None:
+        self._engine = engine
         self._path, self._choice = local_path(path, "The model to serve"), choice
         self._repository = None if is_saved_model(path) else Repository.find(path)
         # Only `refresh` writes these two, and it replaces them whole, so readers need no lock.
-        self.loaded: dict[int, SessionModel] = {}
+        self.loaded: dict[int, Model] = {}
         self.statuses: dict[int, Status] = {}
         self._failures: dict[int, _Failure] = {}
         self._retired = False
@@ -104,8 +107,7 @@ class Versions:
             attempts = failure.attempts
         self.statuses = self.statuses | {number: Status("LOADING")}
         try:
-            model = SessionModel(folder)
-            replay_warmup(model, folder)
+            model = _warmed_up(folder, self._engine)
         except Exception as error:  # Whatever is wrong with it, the others go on serving.
             refusal = Refusal.of(error)
             message = " ".join(str(refusal).split())
@@ -117,8 +119,20 @@ class Versions:
         self._failures.pop(number, None)
         self.loaded = self.loaded | {number: model}
         self.statuses = self.statuses | {number: Status("AVAILABLE")}
-        logger.info("Serving version %d of %s.", number, self._choice.name)
+        engine = "LiteRT" if isinstance(model, TwinModel) else "TensorFlow"
+        logger.info("Serving version %d of %s with %s.", number, self._choice.name, engine)
         return True
+
+
+def _warmed_up(folder: Path, engine: EngineName) -> Model:
+    model = open_folder(folder, engine)
+    if isinstance(model, TwinModel):
+        model.warm_up()
+    else:
+        from serving.export.warmup import replay_warmup
+
+        replay_warmup(model, folder)
+    return model
 
 
 def _describe_files(folder: Path) -> Hashable:

@@ -59,8 +59,8 @@ def test_results_go_to_standard_output_and_no_library_adds_noise(finished_run):
         assert noise not in finished_run.err
 
 
-@pytest.mark.parametrize("arguments", ["run --out run", "predict run/model.tflite text"])
-def test_an_up_to_date_run_and_the_device_model_need_no_tensorflow(finished_run, arguments):
+@pytest.mark.parametrize("arguments", ["run --out run", "predict run text"])
+def test_an_up_to_date_run_and_predict_need_no_tensorflow(finished_run, arguments):
     done = call(
         finished_run.folder,
         sys.executable,
@@ -79,13 +79,13 @@ def test_the_served_model_and_its_device_twin_agree_without_the_heads_module(
 ):
     sources = [*UNSEEN, "", "好 🙂"]
     outputs = []
-    for model in ("run", "run/model.tflite"):
-        path = finished_run.folder / model
+    for engine in ("tensorflow", "litert"):
         done = call(
             tmp_path,
             finished_run.command,
             "predict",
-            path,
+            finished_run.folder / "run",
+            f"--engine={engine}",
             "--json",
             input="\n".join(sources) + "\n",
         )

@@ -67,7 +67,7 @@ def weights(path):
 
 
 def test_both_exports_predict_as_they_did(release, command):
-    assert_same(predicted_and_recorded(command, "run", "saved_model"))
+    assert_same(predicted_and_recorded(command, "run --engine tensorflow", "saved_model"))
     assert_same(predicted_and_recorded(command, "run/model.tflite", "tflite"))
 
 
