@@ -272,13 +272,14 @@ class Survey:
 def find_tags(pairs: Iterable[Pair]) -> Tags:
     """The keys that tell kinds of objects apart in these pairs' targets."""
     tags: dict[tuple, str] = {}
-    places = [((), [(source, _value_of(target)) for source, target in pairs])]
+    targets = [(source, _value_of(target)) for source, target in pairs]
+    places: list[tuple[tuple, list]] = [((), targets)]
     while places:
         path, values = places.pop()
         objects = [(source, value) for source, value in values if isinstance(value, dict)]
         if (tag := _choose_tag(objects)) is not None:
             tags[path] = tag
-        inner = defaultdict(list)
+        inner: dict[tuple, list] = defaultdict(list)
         for source, value in values:
             if isinstance(value, list):
                 inner[*path, None] += [(source, item) for item in value]

@@ -14,11 +14,13 @@ from keras_copy.artifacts import local_path
 from keras_copy.errors import InputError
 from keras_copy.schema import Schema
 from keras_copy.schema.values import container_in, looks_like_json, parse
+from keras_copy.text.normal_form import composed
 
 MOST_BYTES = 1 << 20
 _WANTED = "Give a JSON Schema or a list of tools"
 _CAUSES = {
     r"//|/\*|#": "JSON has no comments",
+    r"\s*```": "a Markdown fence is no part of JSON",
     r"['“”‘’]": "JSON takes only straight double quotes",
     r"True|False|None": "JSON has true, false and null, in lower case",
     r",?\s*[\]}]": "a value is missing, or a comma is left before a closing bracket",
@@ -51,7 +53,7 @@ def read_schema(name: str, folder: Path = Path()) -> Any:
             f"{path} is larger than {MOST_BYTES >> 20} MiB, the limit of a schema. {_WANTED}, "
             "with only what the model is to write."
         )
-    lines = list(Text(path, io.BytesIO(content), None).lines())
+    lines = composed(*Text(path, io.BytesIO(content), None).lines())  # as training rows are
     filled = [line for line in lines if line.strip()]
     if len(filled) > 1 and all(isinstance(container_in(line), dict) for line in filled):
         return _checked(f"[{','.join(filled)}]", path)
@@ -59,7 +61,7 @@ def read_schema(name: str, folder: Path = Path()) -> Any:
 
 
 def _checked(text: str, name: str) -> Any:
-    if not looks_like_json(text) and not text.lstrip().startswith(("//", "/*")):
+    if not looks_like_json(text) and not text.lstrip().startswith(("//", "/*", "```")):
         found = "is no JSON object or array" if text.strip() else "is empty"
         raise InputError(f"{name} {found}. {_WANTED}, in JSON.")
     if "\uffff" in text:

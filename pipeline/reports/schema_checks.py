@@ -1,5 +1,6 @@
 """What the data checks say about the targets' schema."""
 
+import json
 from collections.abc import Sequence
 
 from beam_jobs.readers.rows import Row, escaped
@@ -11,19 +12,20 @@ from pipeline.reports.data_checks import DataChecks
 
 def check_schema(text: str, decode: DecodeSettings, dev: Sequence[Row]) -> DataChecks:
     """`text` is the schema of the records. The dev rows did not shape it, and so test it."""
-    schema, inferred = load_schema(text), decode.schema in (None, "none")
-    origin = "inferred" if inferred else "given"
+    schema = load_schema(text)
+    if decode.schema is None:
+        origin = "inferred"
+    else:  # The export may have been given another since the records were made.
+        origin = "given" if json.dumps(decode.schema) == text else "that of training"
     facts = [("Schema", f"{origin}, in records/schema.json ({LEGEND})")]
     facts += [("", escaped(line)) for line in summarise(schema.document)]
     misfits = [(row, problem) for row in dev if (problem := schema.problem(row.targets[0]))]
     if not misfits:
         return DataChecks(facts, [])
     row, problem = misfits[0]
-    remedy = (
-        "Edit a copy of records/schema.json and give it with --schema" if inferred else "Widen it"
-    )
     advice = (
         f"{len(misfits):,} of {len(dev):,} dev targets break the schema, so no output can match "
-        f"them. The first is {row.file}, line {row.line} ({problem}). {remedy}, or mend the rows."
+        f"them. The first is {row.file}, line {row.line} ({problem}). Mend the rows, or "
+        "widen a copy of records/schema.json and give it with --schema."
     )
     return DataChecks(facts, [escaped(advice)])

@@ -39,7 +39,9 @@ class Prepare(Stage):
         return metric
 
     def own_effects(self, stamp: Stamp) -> set[str]:
-        return self.start_effect(stamp)
+        # Records from before there were schemas are what `none` gives.
+        as_none = "decode.schema" not in stamp.inputs and self.run.config.decode.schema == "none"
+        return self.start_effect(stamp) | ({"decode.schema"} if as_none else set())
 
     def why_unusable(self) -> str | None:
         stamp = self.run.stamp(self.name)

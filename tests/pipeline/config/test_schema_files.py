@@ -33,6 +33,11 @@ def test_a_file_is_read_however_it_was_saved(content):
     assert load_config(DATA, {"decode": {"schema": "[1].json"}}).decode.schema == SCHEMA
 
 
+def test_accents_are_composed_as_those_of_training_rows_are():
+    Path("a.json").write_text('{"const": "Zu\u0308rich"}', encoding="utf-8")
+    assert read_schema("a.json") == {"const": "Z\xfcrich"}
+
+
 def test_tools_may_stand_one_on_each_line():
     Path("tools.jsonl").write_text('{"name": "a"}\n\n{"name": "b"}\n')
     assert read_schema("tools.jsonl") == [{"name": "a"}, {"name": "b"}]
@@ -46,6 +51,7 @@ def test_tools_may_stand_one_on_each_line():
         ('{\n // the type\n "type": "object"}', "line 2, column 2: JSON has no comments"),
         ('{"type": "object",}', "a comma is left"),
         ("{'type': 'object'}", "straight double quotes"),
+        ("```json\n{}\n```", "Markdown fence"),
         ('{"const": True}', "lower case"),
         ('{"type": ', "ends too early"),
         ('{"type": "string", "type": "number"}', '"type" is repeated'),
