@@ -1,42 +1,92 @@
-"""What a model has learned about when it is right."""
+"""What a model has learned about when it is right.
+
+    confidence = sigmoid(weights . signals + bias) * familiarity
+
+The first factor is the chance of being right on input like the dev rows. Those hold no unrelated
+input to learn from, so the second one is near 1 as far as they reach, and falls to 0 beyond.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from keras_copy.confidence.correctness import RightIf
+from keras_copy.confidence.reliability import answered_from, reliability
 from keras_copy.errors import InputError
 from keras_copy.settings import Settings
 
+MOST_ROWS = 2000
+"""More dev rows would cost time to decode, and gain little."""
 _ROUNDING = 1e-4  # Engines and batches differ by less than this in a confidence.
+_LISTED = (0.0, 0.1, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 
 
 class Signals(NamedTuple):
-    """What tells of an output's fate, as one value for each row."""
+    """What tells whether an output is right."""
 
-    odds: Any  # log-odds of the whole output against its rivals at every step
+    probability: Any  # of its words, as log-odds
+    margin: Any  # log-odds that each word beats its strongest rival
+    spelled: Any  # log-odds of that, and of each word's case and gap too
+    weakest: Any  # log-probability of its least likely word
+    length: Any  # logarithm of its words
+    loop: Any  # share of its words that repeat a phrase more often than the source does
     cut: Any  # 1 if it stopped at a length limit
+    truncated: Any  # 1 if the model read only part of the source
 
 
-PRIOR = Signals(odds=1.0, cut=-12.0)
-"""The weights of a model that was never calibrated, and where every fit starts."""
+PRIOR = Signals(
+    probability=0.0,
+    margin=0.4,
+    spelled=0.4,
+    weakest=0.0,
+    length=0.0,
+    loop=-10.0,
+    cut=-10.0,
+    truncated=-2.0,
+)
+"""The weights of a model that was never calibrated, and those that every fit leans towards."""
+
+
+class Familiarity(Settings):
+    """Where the dev sources lie: a normal distribution of the encoder's mean state, with a few
+    axes of their own spread (probabilistic PCA, Tipping and Bishop 1999).
+
+    A source's strangeness is a weighted sum of the logarithm of its Mahalanobis distance from
+    that, and of how rare its words are. Its familiarity is sigmoid(-strangeness).
+    """
+
+    centre: tuple[float, ...]
+    axes: tuple[tuple[float, ...], ...]
+    """Unit vectors."""
+    variances: tuple[float, ...]
+    """Along each axis."""
+    other_variance: float
+    """Along any direction across them."""
+    distance_weight: float
+    rarity_weight: float
+    bias: float
 
 
 class Calibration(Settings):
-    """A logistic regression on `Signals`, and how it did on the rows that it was fitted on."""
+    """The fit, and how it did on its dev rows. With no rows, it is the prior."""
 
     weights: Signals = PRIOR
     bias: float = 0.0
-    confidences: tuple[float, ...] = ()
-    """Of each dev row."""
+    familiarity: Familiarity | None = None
+    right_if: RightIf | None = None
     right: tuple[bool, ...] = ()
     """Whether each dev row's output was right."""
+    confidences: tuple[float, ...] = ()
+    """Of each dev row, by this fit."""
+    held_out: tuple[float, ...] = ()
+    """Of each dev row, by a fit that did not see it."""
 
     def threshold(self, precision: float) -> float:
         """The lowest confidence from which that share of the dev rows' outputs is right."""
         if not self.right:
             raise InputError(
-                "decode.precision needs a model that was calibrated on dev rows, and this one was "
-                "not. Export its run again, or call keras_copy.calibrate."
+                "decode.precision needs a confidence that was fitted on dev rows, and this model "
+                "has none. Export its run again, or call keras_copy.calibrate."
             )
         confidences, right = np.array(self.confidences), np.array(self.right)
         thresholds = np.unique(np.maximum(confidences - _ROUNDING, 0))
@@ -49,6 +99,18 @@ class Calibration(Settings):
             )
         return float(thresholds[reached >= precision][0])
 
-    def describe(self) -> dict[str, Any]:
-        """What an export says of it."""
-        return {"rows": len(self.right)}
+    def describe(self, threshold: float | None) -> dict[str, Any]:
+        """What an export that declines below `threshold` says of its confidence."""
+        described = {"rows": len(self.right), "right": sum(self.right), "threshold": threshold}
+        if not self.right:
+            return described
+
+        def answered(least: float) -> dict[str, float]:
+            return answered_from(least, self.confidences, self.right)
+
+        return described | {
+            "right_if": self.right_if,
+            "dev": reliability(self.held_out, self.right),
+            "thresholds": [point for point in map(answered, _LISTED) if point["answered"]],
+            "declining": None if threshold is None else answered(threshold),
+        }

@@ -1,6 +1,6 @@
 """Writing a SavedModel that TensorFlow Serving can load."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,13 +8,14 @@ import tensorflow as tf
 
 from keras_copy.artifacts import PathLike, atomic_directory
 from keras_copy.errors import InputError
+from keras_copy.inference.calibrating import calibrate_with
 from keras_copy.inference.writer import Writer
 from keras_copy.models.copy_model import CopyModel
 from keras_copy.models.text_model import TextModel
 from keras_copy.saving import save_model
 from keras_copy.settings import DecodeSettings
 from serving.export.op_check import check_ops
-from serving.export.signatures import text_signatures
+from serving.export.signatures import search_graph, text_signatures
 from serving.export.warmup import write_warmup
 from serving.runtime.metadata import EXTRA, KERAS_FILE, METADATA_NAME, metadata_json
 
@@ -24,19 +25,25 @@ def export_saved_model(
     path: PathLike,
     decode: DecodeSettings | None = None,
     about: Mapping[str, Any] | None = None,
+    dev: Sequence[tuple[str, str]] | None = None,
 ) -> None:
-    """Export raw strings to finished text. `about` is JSON that the export carries along."""
+    """Export raw strings to finished text. `about` is JSON that the export carries along.
+
+    With `dev`, it first does to `model` what `keras_copy.calibrate` does, in less time.
+    """
     writer = Writer(model, decode)
+    search = search_graph(writer)
+    if dev is not None:
+        calibrate_with(lambda sources: search(sources, 1), model, dev)
     about = describe(writer, about)
-    write_saved_model(model, text_signatures(writer, about), path, about)
+    write_saved_model(model, text_signatures(writer, about, search), path, about)
 
 
 def describe(writer: Writer, about: Mapping[str, Any] | None) -> dict[str, Any]:
     """`about`, with the settings that the graph was made with, and what its confidence means."""
     settings = {"decode": writer.decode, "text": writer.model.text}
     dumps = {name: value.model_dump(mode="json") for name, value in settings.items()}
-    threshold = {"threshold": writer.declining.min_confidence}
-    confidence = writer.model.calibration.describe() | threshold
+    confidence = writer.model.calibration.describe(writer.declining.min_confidence)
     return {"task": "text", **(about or {}), **dumps, "confidence": confidence}
 
 

@@ -1,0 +1,73 @@
+"""Fitting a model's confidence: write the dev rows' outputs, judge them, and fit to that."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from keras_copy.confidence.calibration import MOST_ROWS, Calibration
+from keras_copy.confidence.correctness import CRITERIA, choose_criterion
+from keras_copy.confidence.regression import Observed, fit_calibration
+from keras_copy.data.pairs import checked_pairs
+from keras_copy.data.splits import source_hash
+from keras_copy.editing.long_pairs import split_long_pairs
+from keras_copy.inference.batching import in_batches_of_text
+from keras_copy.inference.writer import Writer
+from keras_copy.models.text_model import TextModel
+from keras_copy.ops.tensors import Tensor
+from keras_copy.settings import DecodeSettings
+from keras_copy.text.restoration import to_text
+from keras_copy.text.words import Pair, to_strings
+
+_CLEAN_FOR_EACH = 4  # An editing model is trained on one target as its own source for so many rows.
+
+
+def calibrate(model: TextModel, dev: Sequence[Pair], decode: DecodeSettings | None = None) -> None:
+    """Fit the confidence of `model`'s outputs under `decode`, and keep the fit in the model.
+
+    `dev` holds (source, target) pairs that did not train the weights. Up to 2,000 are used.
+    """
+    writer = Writer(model, decode)
+
+    @tf.function(input_signature=[tf.TensorSpec([None], tf.string)], autograph=False)
+    def write(sources: Tensor) -> dict[str, Any]:
+        decoded = writer.write_strings(sources)
+        return {"text": to_text(decoded.restored), "evidence": decoded.evidence}
+
+    calibrate_with(write, model, dev)
+
+
+def calibrate_with(
+    write: Callable[[Tensor], Mapping[str, Any]], model: TextModel, dev: Sequence[Pair]
+) -> None:
+    """`calibrate`, by a graph that is traced already: from sources to "text" and "evidence"."""
+    pairs = split_long_pairs(checked_pairs(dev, "dev"), model.text)
+    pairs = [pair for pair in pairs if all(map(str.strip, pair))]
+    count = min(len(pairs), MOST_ROWS)
+    pairs = [pairs[i * len(pairs) // count] for i in range(count)]
+    if not pairs:
+        model.calibration = Calibration()
+        return
+    clean = pairs[::_CLEAN_FOR_EACH] if model.text.editing else []
+
+    def observe(sources: list[str]) -> list[tuple[Any, ...]]:
+        found = write(to_strings(sources))
+        evidence = found["evidence"]
+        parts = found["text"], evidence.signals, evidence.states, evidence.rarity
+        return list(zip(*(x.numpy() for x in parts), strict=True))
+
+    sources = [source for source, _ in pairs] + [target for _, target in clean]
+    rows = in_batches_of_text(observe, sources, model.text.max_source_characters)
+    texts, signals, states, rarity = zip(*rows, strict=True)
+    outputs = [text.decode() for text in texts[: len(pairs)]]
+    right_if = choose_criterion(pairs, outputs)
+    right = map(CRITERIA[right_if].is_right, outputs, (target for _, target in pairs))
+    observed = Observed(
+        signals=np.array(signals, float),
+        states=np.array(states, float),
+        rarity=np.array(rarity, float),
+        group=np.array([source_hash(source) for source, _ in pairs + clean], np.uint64),
+        right=np.array([*right, *[np.nan] * len(clean)], float),
+    )
+    model.calibration = fit_calibration(observed, right_if)

@@ -1,0 +1,32 @@
+import random
+
+import pytest
+
+from keras_copy.confidence.correctness import CRITERIA, choose_criterion
+from pipeline.metrics import row_scores
+
+STORY = [("Rain fell for days on the coast, and two roads closed.", "Floods shut roads")]
+
+
+@pytest.mark.parametrize(
+    ("pairs", "output", "expected"),
+    [
+        ([("set a timer", '{"name": "timer"}')], "", "json_match"),
+        ([("she go home now", "she goes home now")], "", "exact_text"),
+        ([("my order number is, I think, 71", "71")], "", "exact_text"),
+        (STORY, "Rain shuts roads", "rougeL"),
+        (STORY, "Floods shut roads", "exact_text"),
+    ],
+)
+def test_the_criterion_follows_the_targets(pairs, output, expected):
+    assert choose_criterion(pairs, [output]) == expected
+
+
+def test_free_text_is_right_from_the_rouge_that_evaluate_reports():
+    draw = random.Random(0)
+    words = ["a", "B", "b", "cd", "好", ","]
+    texts = [" ".join(["x", *draw.choices(words, k=draw.randrange(8))]) for _ in range(400)]
+    outputs, targets = texts[:200], texts[200:]
+    expected = row_scores(outputs, [[target] for target in targets])["rougeL"] > 49.999
+    assert list(map(CRITERIA["rougeL"].is_right, outputs, targets)) == expected.tolist()
+    assert 50 < expected.sum() < 150
