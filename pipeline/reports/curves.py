@@ -22,6 +22,8 @@ class Chart:
     high: float
     end: str
     """The label at the end of the x axis."""
+    rows: dict[str, list[int]] | None = None
+    """For a reliability curve: how many rows each point stands for."""
 
 
 def learning_curves(history: Sequence[Mapping[str, Any]]) -> list[Chart]:
@@ -39,6 +41,14 @@ def learning_curves(history: Sequence[Mapping[str, Any]]) -> list[Chart]:
 def declining_curve(metric: str, points: Sequence[Mapping[str, float]]) -> Chart:
     line = [(point["answered"], point["quality"]) for point in points]
     return _chart(f"{metric} of the rows answered", {"dev": line}, "{:.0f}% answered")
+
+
+def reliability_curve(splits: Mapping[str, Mapping[str, Any]]) -> Chart:
+    """The share of right outputs in each bin of confidence, for each split."""
+    bins = {split: figures["bins"] for split, figures in splits.items()}
+    lines = {split: [(b["confidence"], b["right"]) for b in bins[split]] for split in bins}
+    rows = {split: [b["rows"] for b in bins[split]] for split in bins}
+    return Chart("share right, by confidence", lines, 0, 1, "confidence 1", rows)
 
 
 def _chart(name: str, lines: Mapping[str, Line], end: str) -> Chart:

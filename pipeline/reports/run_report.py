@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.config import RunConfig, dump_config
-from pipeline.reports.curves import declining_curve, learning_curves
+from pipeline.evaluation.confidence import explain_confidence
+from pipeline.reports.curves import declining_curve, learning_curves, reliability_curve
 from pipeline.reports.data_checks import DataChecks
 from pipeline.reports.pages import write_page
 from pipeline.reports.score_table import THIS_MODEL, score_table
@@ -38,6 +39,8 @@ def write_report(
 
     count = config.evaluate.examples
     header, rows = score_table(metrics)
+    confidence = metrics.get("confidence") or {}
+    judged = {split: confidence[split] for split in ("dev", "test") if confidence.get(split)}
     write_page(
         path,
         "run_report.html",
@@ -52,6 +55,8 @@ def write_report(
         tokenization=TOKENIZATION,
         breakdown=break_down([(e.source, e.target, e.prediction.text) for e in examples]),
         declining=declining_curve(metric, metrics["declining"]),
+        confidence={"notes": explain_confidence(confidence), "splits": judged},
+        reliability=reliability_curve(judged),
         table={"header": header, "rows": rows, "own": THIS_MODEL},
         groups={"Best": examples[:count], "Worst": examples[count:][::-1][:count]},
     )

@@ -14,6 +14,7 @@ import numpy as np
 import keras_copy
 import serving
 from keras_copy.artifacts import atomic_file
+from pipeline.console import say
 from pipeline.exported_model import ExportedModel
 from pipeline.stages.evaluate import spread
 from pipeline.stages.run_folder import RECORDS
@@ -53,6 +54,11 @@ def convert_and_measure(
             rows = spread(task.read_split(folder / RECORDS, "dev"), most)
         sources = [row.source for row in rows]
 
+    if export.metadata["task"] == "text" and not export.metadata.get("confidence", {}).get("rows"):
+        say(
+            "This model's confidence was fitted on no dev rows, so the file's is only a guess. "
+            "To fit it, delete the run's folder `export`, and run again."
+        )
     export.find_own_head()
     with atomic_file(out) as scratch, redirect_stdout(sys.stderr):
         task.convert(keras_copy.load_model(export.keras_file), scratch, export.metadata, quantize)

@@ -13,6 +13,7 @@ import serving
 from keras_copy.artifacts import atomic_directory, read_json, write_json
 from keras_copy.errors import InputError
 from pipeline.evaluation import blessing
+from pipeline.evaluation.confidence import judge_confidence
 from pipeline.evaluation.declining import quality_by_share
 from pipeline.exported_model import ExportedModel
 from pipeline.reports.run_report import Example, write_report
@@ -78,6 +79,11 @@ class Evaluate(Stage):
         metric = release_metric(run)
         by_row = task.row_scores(outputs["dev"], splits["dev"])[metric]
         metrics["declining"] = quality_by_share([p.score for p in predictions["dev"]], by_row)
+        metrics["confidence"] = judge_confidence(
+            run.candidate.metadata.get("confidence"),
+            predictions.get("test", []),
+            [row.targets[0] for row in splits.get("test", [])],
+        )
         metrics |= self._judge(metrics["dev"], metric, by_row, splits["dev"])
 
         with atomic_directory(run.folder / PREDICTIONS) as scratch:
@@ -177,4 +183,8 @@ def _write_predictions(path: Path, rows: "list[Row]", predictions: list[Predicti
                 "prediction": prediction.text,
                 "score": prediction.score,
             }
+            if prediction.confidence is not None:
+                line["confidence"] = prediction.confidence
+            if prediction.declined:
+                line["declined"] = True
             file.write(json.dumps(line, ensure_ascii=False) + "\n")
