@@ -10,8 +10,9 @@ import typer
 
 from pipeline.cli.config_options import checked_beam_options
 from pipeline.cli.inputs import Source
-from pipeline.cli.models import Model, ModelCall
+from pipeline.cli.models import Engine, Model, ModelCall
 from pipeline.cli.reading import ReadOverrides, read_settings
+from serving.runtime import EngineName
 
 
 def bulk(
@@ -26,6 +27,7 @@ def bulk(
     source: Source = None,
     tokens: Annotated[bool, typer.Option("--tokens", help="Add each token's origin.")] = False,
     overrides: ReadOverrides = None,
+    engine: Engine = "auto",
 ) -> None:
     """Write each row's id and output to a file, on this machine or on a cluster."""
     from beam_jobs.bulk.output import output_format
@@ -45,7 +47,7 @@ def bulk(
     count = predict_files(
         pattern=input,
         out=out,
-        load_model=partial(_load, tokens=tokens),
+        load_model=partial(_load, tokens=tokens, engine=engine),
         model=call.path.resolve(),
         read=read,
         trained=ReadSettings(**call.metadata.get("read", {})),
@@ -54,10 +56,12 @@ def bulk(
     print(f"Wrote {count:,} rows to {out}.", file=sys.stderr)
 
 
-def _load(path: Path, tokens: bool) -> Callable[[Sequence[str]], Iterator[dict[str, Any]]]:
+def _load(
+    path: Path, tokens: bool, engine: EngineName
+) -> Callable[[Sequence[str]], Iterator[dict[str, Any]]]:
     import serving
 
-    predictor = serving.load(path)
+    predictor = serving.load(path, engine=engine)
 
     def predict(sources: Sequence[str]) -> Iterator[dict[str, Any]]:
         for prediction in predictor.predict(sources):

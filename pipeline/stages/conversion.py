@@ -66,7 +66,9 @@ def convert_and_measure(
     if not sources:
         return Figures(out.stat().st_size)
 
-    expected = [p.text for p in task.predict(serving.load(export.folder), sources)]
+    expected = [
+        p.text for p in task.predict(serving.load(export.folder, engine="tensorflow"), sources)
+    ]
     scores = {}
     if rows:
         before, after = (task.row_scores(texts, rows) for texts in (expected, outputs))
