@@ -117,7 +117,7 @@ def _dataset(encoder: PairEncoder, encoded: EncodedPairs) -> tf.data.Dataset:
 
 
 def _fitting(pairs: list[Pair], form: TargetForm) -> list[Pair]:
-    problems = {i: found for i, (_, target) in enumerate(pairs) if (found := form.problem(target))}
+    problems = {i: found for i, pair in enumerate(pairs) if (found := form.problem(pair))}
     if problems:
         first = min(problems)
         cause = f"{form.reason}, first in pairs[{first}] ({problems[first]})"

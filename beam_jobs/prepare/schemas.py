@@ -27,7 +27,7 @@ def _survey(
 ) -> tuple[str, bool]:
     """The name of the shard's survey, and whether all its targets fit `start`."""
     pairs = _pairs(shard, plan)
-    fits = not any(TargetForm(start).problem(target) for _, target in pairs)
+    fits = not any(map(TargetForm(start).problem, pairs))
     return plan.workspace.save(f"survey-{shard}", Survey(pairs, tags, min_rows)), fits
 
 

@@ -128,9 +128,9 @@ def load_shard(
 
 def _checked(row: Row | Reject, settings: ReadSettings, form: TargetForm) -> Row | Reject:
     """The row, or its rejection if a target to be trained on does not have the given form."""
-    for _, target in settings.pairs(row) if isinstance(row, Row) else ():
-        if problem := form.problem(target):
-            return reject(row.file, row.line, form.reason, target, problem)
+    for pair in settings.pairs(row) if isinstance(row, Row) else ():
+        if problem := form.problem(pair):
+            return reject(row.file, row.line, form.reason, pair[1], problem)
     return row
 
 

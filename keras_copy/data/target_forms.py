@@ -8,6 +8,7 @@ from typing import Any
 
 from keras_copy.errors import InputError
 from keras_copy.schema import Schema
+from keras_copy.schema.copied import uncopied
 from keras_copy.schema.inference import LEAST_JSON, NoSchema, Pair, Survey, find_tags
 from keras_copy.schema.patterns import compile_pattern
 from keras_copy.schema.values import looks_like_json
@@ -32,10 +33,12 @@ class TargetForm:
         """Under which rows with a `problem` are counted."""
         return f"target breaks the {'schema' if self.schema else 'pattern'}"
 
-    def problem(self, target: str) -> str | None:
-        """What is wrong with `target` and where, if anything is."""
+    def problem(self, pair: Pair) -> str | None:
+        """Why a model that is held to this form could not write the target, and where."""
+        source, target = pair
         if self.schema:
-            return load_schema(self.schema).problem(target)
+            schema = load_schema(self.schema)
+            return schema.problem(target) or uncopied(schema, source, target)
         if self.pattern and not compile_pattern(self.pattern).accepts(target):
             return "it does not match decode.pattern as a whole"
         return None
@@ -43,7 +46,7 @@ class TargetForm:
     def canonical(self, pair: Pair) -> Pair:
         """The pair as it is trained on. A target that breaks the schema stays as it is."""
         source, target = pair
-        if not self.schema or self.problem(target):
+        if not self.schema or load_schema(self.schema).problem(target):
             return pair
         return source, load_schema(self.schema).canonical(source, target)
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from beam_jobs.readers.rows import Row, escaped
-from keras_copy.data.target_forms import load_schema
+from keras_copy.data.target_forms import TargetForm, load_schema
 from keras_copy.schema.summary import LEGEND, summarise
 from keras_copy.settings import DecodeSettings
 from pipeline.reports.data_checks import DataChecks
@@ -19,7 +19,8 @@ def check_schema(text: str, decode: DecodeSettings, dev: Sequence[Row]) -> DataC
         origin = "given" if json.dumps(decode.schema) == text else "that of training"
     facts = [("Schema", f"{origin}, in records/schema.json ({LEGEND})")]
     facts += [("", escaped(line)) for line in summarise(schema.document)]
-    misfits = [(row, problem) for row in dev if (problem := schema.problem(row.targets[0]))]
+    problems = (TargetForm(text).problem((row.source, row.targets[0])) for row in dev)
+    misfits = [(row, problem) for row, problem in zip(dev, problems, strict=True) if problem]
     if not misfits:
         return DataChecks(facts, [])
     row, problem = misfits[0]

@@ -51,11 +51,13 @@ def test_training_rows_that_break_a_given_schema_are_rejected_and_dev_rows_are_k
 ):
     bad = {"source": "time it", "target": '{"name": "set_timer", "arguments": {"minutes": "x"}}'}
     dev = write_rows(tmp_path / "dev.jsonl", [bad, ROWS[-1]])
-    vocabulary = prepared([*ROWS[:30], bad], dev=dev, schema=commands.tools())
+    five = {"source": "time five minutes", "target": bad["target"].replace('"x"', "5")}
+    vocabulary = prepared([*ROWS[:40], bad, five], dev=dev, schema=commands.tools())
     assert json.loads(vocabulary.schema) == commands.tools()
-    entry = json.loads((tmp_path / "out/rejects.jsonl").read_text())
-    assert (entry["line"], entry["reason"]) == (31, "target breaks the schema")
+    entry, other = map(json.loads, (tmp_path / "out/rejects.jsonl").read_text().splitlines())
+    assert (entry["line"], entry["reason"]) == (41, "target breaks the schema")
     assert "$.arguments.minutes" in entry["detail"]
+    assert other["detail"] == "$.arguments.minutes is 5, but must be copied from the source"
     assert read_split(tmp_path / "out", "dev")[0].targets == (bad["target"],)
 
 
