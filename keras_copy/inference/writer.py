@@ -16,7 +16,7 @@ from keras_copy.inference.searching import Encoded, copies_spans, set_up_search
 from keras_copy.models.overrides import with_optional
 from keras_copy.models.text_model import TextModel
 from keras_copy.ops.indexing import pick
-from keras_copy.ops.loops import IN_ARRAYS, IN_BUFFERS, Stacking
+from keras_copy.ops.loops import IN_ARRAYS, IN_BUFFERS, IN_PLACE, Stacking
 from keras_copy.ops.tensors import Tensor
 from keras_copy.search.narrowing import Setup, search_narrowing, search_together, take_rows
 from keras_copy.search.state import Hypotheses
@@ -60,6 +60,7 @@ class Runtime(NamedTuple):
 
 
 BUILTIN_OPS = Runtime(IN_BUFFERS, search_together)
+TFLITE_ONLY = Runtime(IN_PLACE, search_together)
 ALL_OPS = Runtime(IN_ARRAYS, search_narrowing)
 
 

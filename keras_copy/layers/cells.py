@@ -24,6 +24,13 @@ class Cell(Block):
         self.project = Linear(self.gates * size, bias_initializer=self._bias())
         self.recur = Linear(self.gates * size, use_bias=False, kernel_initializer="orthogonal")
 
+    def call(self, state: Tensor, projected: Tensor) -> Tensor:
+        return self.update(state, projected, self.recur(self.output_of(state)))
+
+    def update(self, state: Tensor, projected: Tensor, recurred: Tensor) -> Tensor:
+        """The next state from the two products. It has no weights, and takes any width."""
+        raise NotImplementedError
+
     def output_of(self, state: Tensor) -> Tensor:
         return state
 
@@ -41,9 +48,9 @@ class GRU(Cell):
     def state_size(self) -> int:  # type: ignore[override]
         return self.size
 
-    def call(self, state: Tensor, projected: Tensor) -> Tensor:
+    def update(self, state: Tensor, projected: Tensor, recurred: Tensor) -> Tensor:
         keep, reset, new = ops.split(projected, 3, -1)
-        old_keep, old_reset, old = ops.split(self.recur(state), 3, -1)
+        old_keep, old_reset, old = ops.split(recurred, 3, -1)
         new = ops.tanh(new + ops.sigmoid(reset + old_reset) * old)
         return new + ops.sigmoid(keep + old_keep) * (state - new)
 
@@ -58,14 +65,14 @@ class LSTM(Cell):
     def state_size(self) -> int:  # type: ignore[override]
         return 2 * self.size
 
-    def call(self, state: Tensor, projected: Tensor) -> Tensor:
-        cell, output = ops.split(state, 2, -1)
-        write, keep, new, show = ops.split(projected + self.recur(output), 4, -1)
+    def update(self, state: Tensor, projected: Tensor, recurred: Tensor) -> Tensor:
+        cell, _ = ops.split(state, 2, -1)
+        write, keep, new, show = ops.split(projected + recurred, 4, -1)
         cell = ops.sigmoid(keep) * cell + ops.sigmoid(write) * ops.tanh(new)
         return ops.concatenate([cell, ops.sigmoid(show) * ops.tanh(cell)], -1)
 
     def output_of(self, state: Tensor) -> Tensor:
-        return state[..., self.size :]
+        return ops.split(state, 2, -1)[1]
 
     def _bias(self) -> Any:
         return initializers.Constant(np.repeat([0.0, 1.0, 0.0, 0.0], self.size))

@@ -32,6 +32,8 @@ class Bidirectional(Block):
     ) -> tuple[Tensor, Tensor]:
         lengths = ops.sum(ops.cast(keep, "int32"), 1)
         forward, backward = self.cells
+        if not training and forward.built:
+            return self._as_one_cell(vectors, lengths, stacking)
 
         def step(states: tuple, projected: tuple) -> tuple[tuple, tuple]:
             states = tuple(c(s, p) for c, s, p in zip(self.cells, states, projected, strict=True))
@@ -49,6 +51,36 @@ class Bidirectional(Block):
         # An LSTM's summary is [both cells; both outputs], laid out as one wider cell's state.
         final = [half for part in zip(*last, strict=True) for half in part]
         return swap_leading(ops.concatenate(outputs, -1)), ops.concatenate(final, -1)
+
+    def _as_one_cell(
+        self, vectors: Tensor, lengths: Tensor, stacking: Stacking
+    ) -> tuple[Tensor, Tensor]:
+        """The same from one cell of twice the width, whose kernel is zero across the directions.
+        That is more arithmetic in half the ops, and one sentence's time goes by its ops."""
+        forward, backward = self.cells
+
+        def by_gate(onward: Tensor, behind: Tensor) -> Tensor:
+            gates = zip(*(ops.split(x, forward.gates, -1) for x in (onward, behind)), strict=True)
+            return ops.concatenate([half for gate in gates for half in gate], -1)
+
+        def step(state: Tensor, projected: Tensor) -> tuple[Tensor, Tensor]:
+            state = forward.update(state, projected, ops.matmul(forward.output_of(state), kernel))
+            return state, state
+
+        padding = [(0, forward.size), (forward.size, 0)]
+        kernel = by_gate(
+            *(
+                ops.pad(c.recur.kernel, [p, (0, 0)])
+                for c, p in zip(self.cells, padding, strict=True)
+            )
+        )
+        vectors = swap_leading(vectors)
+        projected = by_gate(forward.project(vectors), backward.project(reverse(vectors, lengths)))
+        start = ops.zeros((ops.shape(vectors)[1], 2 * forward.state_size))
+        states = scan(step, start, projected, False, stacking)
+        onward, behind = ops.split(forward.output_of(states), 2, -1)
+        outputs = swap_leading(ops.concatenate([onward, reverse(behind, lengths)], -1))
+        return outputs, pick(swap_leading(states), ops.maximum(lengths - 1, 0))
 
 
 @register

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import tensorflow as tf
+from keras import ops
 
 from keras_copy.ops.tensors import Tensor
 
@@ -26,7 +27,13 @@ IN_BUFFERS = Stacking(
     write=_write_in_buffer,
     stack=lambda buffer: buffer,
 )
-"""TFLite has builtin ops for this. Its cost grows with the square of the steps."""
+"""Every runtime has ops for this. Its cost grows with the square of the steps."""
+IN_PLACE = IN_BUFFERS._replace(
+    write=lambda buffer, index, value: ops.slice_update(
+        buffer, index * tf.one_hot(0, buffer.shape.rank, dtype=tf.int32), tf.expand_dims(value, 0)
+    )
+)
+"""One op a step in TFLite, which is the only runtime that has it without XLA."""
 IN_ARRAYS = Stacking(
     start=lambda x, steps: tf.TensorArray(x.dtype, steps, element_shape=x.shape).write(0, x),
     write=lambda array, index, value: array.write(index, value),
