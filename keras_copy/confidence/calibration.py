@@ -15,8 +15,6 @@ from keras_copy.confidence.reliability import answered_from, reliability
 from keras_copy.errors import InputError
 from keras_copy.settings import Settings
 
-MOST_ROWS = 2000
-"""More dev rows would cost time to decode, and gain little."""
 _ROUNDING = 1e-4  # Engines and batches differ by less than this in a confidence.
 _LISTED = (0.0, 0.1, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 

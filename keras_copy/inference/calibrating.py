@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from keras_copy.confidence.calibration import MOST_ROWS, Calibration
+from keras_copy.confidence.calibration import Calibration
 from keras_copy.confidence.correctness import CRITERIA, choose_criterion
 from keras_copy.confidence.regression import Observed, fit_calibration
 from keras_copy.data.pairs import checked_pairs
@@ -20,6 +20,7 @@ from keras_copy.settings import DecodeSettings
 from keras_copy.text.restoration import to_text
 from keras_copy.text.words import Pair, to_strings
 
+_MOST_ROWS = 2000  # More would cost time to decode, and gain little.
 _CLEAN_FOR_EACH = 4  # An editing model is trained on one target as its own source for so many rows.
 
 
@@ -44,7 +45,7 @@ def calibrate_with(
     """`calibrate`, by a graph that is traced already: from sources to "text" and "evidence"."""
     pairs = split_long_pairs(checked_pairs(dev, "dev"), model.text)
     pairs = [pair for pair in pairs if all(map(str.strip, pair))]
-    count = min(len(pairs), MOST_ROWS)
+    count = min(len(pairs), _MOST_ROWS)
     pairs = [pairs[i * len(pairs) // count] for i in range(count)]
     if not pairs:
         model.calibration = Calibration()

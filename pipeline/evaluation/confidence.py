@@ -10,6 +10,9 @@ from serving.runtime.prediction import Prediction
 # On fewer rows, chance alone gives true probabilities a calibration error of more than about 0.05.
 _FEWEST_ROWS = 300
 _FEWEST_OF_A_KIND = 10
+_UNFITTED = (
+    "The confidence is only a guess: it needs dev rows whose sources are not in the training data."
+)
 
 
 class Note(NamedTuple):
@@ -42,7 +45,7 @@ def explain_confidence(described: Mapping[str, Any] | None) -> list[Note]:
         return []
     rows, right = described["rows"], described["right"]
     if not rows:
-        return [Note("The confidence was fitted on no dev rows, so it is only a guess.", True)]
+        return [Note(_UNFITTED, True)]
     notes = [
         Note(
             f"The confidence is the probability that the output "
