@@ -6,24 +6,24 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import starmap
 from typing import Any
 
 import tensorflow as tf
 
 from keras_copy.artifacts import PathLike
+from keras_copy.data.pairs import checked_pairs
 from keras_copy.data.records import EncodedPairs, PairEncoder, parse_record
 from keras_copy.data.splits import source_hash, split_off_dev
 from keras_copy.data.target_forms import TargetForm, infer_schema, takes_a_schema
 from keras_copy.editing.habits import Habits
 from keras_copy.editing.long_pairs import split_long_pairs
 from keras_copy.errors import InputError
+from keras_copy.inference.calibrating import calibrate
 from keras_copy.models.text_model import TextModel, build_model
 from keras_copy.pretrained.description import describe_bert
 from keras_copy.schema.inference import NoSchema
 from keras_copy.settings import ModelSettings, TextSettings, TrainSettings, VocabularySettings
 from keras_copy.text.counting import build_vocabulary, count_whole_words, count_words
-from keras_copy.text.normal_form import composed
 from keras_copy.text.piece_lists import learn_pieces, read_pieces
 from keras_copy.text.tokenizer import Window
 from keras_copy.text.words import Dictionary, FoldedDictionary, Pair
@@ -45,7 +45,7 @@ def fit(
     quiet: bool = False,
     schema: Any = None,
 ) -> TextModel:
-    """Build a vocabulary and a model from (source, target) pairs, and train it.
+    """Build a vocabulary and a model from (source, target) pairs, train it and calibrate it.
 
     Without `dev`, the pairs that `keras-copy run` would hold out are the dev set. `directory`
     gets checkpoints and TensorBoard logs. `dictionary` maps source words to their translations.
@@ -59,12 +59,13 @@ def fit(
     if wordpieces and text.unit != "wordpiece":
         raise InputError(f"wordpieces has no use with the unit {text.unit}. Set it to wordpiece.")
     form = TargetForm.of(schema)
-    pairs = _fitting(_checked(pairs, "pairs"), form)
+    pairs = _fitting(checked_pairs(pairs, "pairs"), form)
     if dev is None:
         pairs, dev = _hold_out(pairs)
     if schema is None and takes_a_schema(text):
         form = _inferred(pairs, vocabulary)
-    dev = _checked(dev, "dev")
+    dev = checked_pairs(dev, "dev")
+    trained_on = {source_hash(source) for source, _ in pairs}
     pairs, checks = (split_long_pairs(map(form.canonical, split), text) for split in (pairs, dev))
     random.Random(train.seed).shuffle(pairs)
     bert = describe_bert(model.pretrained) if model and model.pretrained else None
@@ -89,6 +90,7 @@ def fit(
     examples = _dataset(encoder, encoded), to_examples(encoder, checks)
     samples = [source for source, _ in dev[:3]]
     loop.train(built, *examples, train, directory, samples=() if quiet else samples, quiet=quiet)
+    calibrate(built, [pair for pair in dev if source_hash(pair[0]) not in trained_on])
     return built
 
 
@@ -142,11 +144,3 @@ def _hold_out(pairs: list[Pair]) -> tuple[list[Pair], list[Pair]]:
     if train and not dev:
         warnings.warn("Too few different sources to hold any out. Give dev.", stacklevel=3)
     return train + blank, dev or train
-
-
-def _checked(pairs: Sequence[Pair], name: str) -> list[Pair]:
-    pairs = list(pairs)
-    for index, pair in enumerate(pairs):
-        if not isinstance(pair, tuple | list) or [isinstance(x, str) for x in pair] != [True] * 2:
-            raise InputError(f"{name}[{index}] is not a (source, target) pair of strings.")
-    return [(source, target) for source, target in starmap(composed, pairs)]

@@ -33,6 +33,7 @@ from beam_jobs.prepare.shards import (
     write_shard,
 )
 from beam_jobs.prepare.shuffle import SHARD_CHARACTERS, Corpus, Rejects, size_of, spill
+from beam_jobs.prepare.unseen_dev import write_unseen_dev
 from beam_jobs.readers import ReadSettings, Reject, Row, check_rejects, read_pairs
 from beam_jobs.readers.datasets import file_groups
 from beam_jobs.readers.dictionary import read_dictionary
@@ -157,6 +158,7 @@ def prepare(
             mechanism, splits, all_rejects, written["train"], row_counts, held_out, chosen
         )
         _publish(folder, workspace, written.values(), all_rejects, held_out)
+        write_unseen_dev(folder, held_out["dev"], row_counts.leaked)
         chosen.save(folder / "vocabulary.json")
         if chosen.schema:
             _write_schema(folder / "schema.json", chosen.schema)

@@ -5,6 +5,7 @@ from typing import Any
 from keras_copy.artifacts import atomic_directory
 from keras_copy.errors import InputError
 from pipeline.console import say
+from pipeline.evaluation.confidence import explain_confidence
 from pipeline.exported_model import ExportedModel
 from pipeline.stages.fingerprints import digest_value
 from pipeline.stages.run_folder import EXPORT, MODEL
@@ -22,21 +23,26 @@ class Export(Stage):
 
     def execute(self, inputs: dict[str, Any]) -> dict[str, Any]:
         import keras_copy
+        from beam_jobs.prepare.unseen_dev import unseen_dev
 
         run = self.run
         config = run.config.model_dump(mode="json")
         inherited = ("task", *run.task.model_sections, "vocabulary")
+        dev = unseen_dev(run.records, run.task.read_split(run.records, "dev"))
+        pairs = [(row.source, row.targets[0]) for row in dev]
         metadata = {
-            "id": digest_value(inputs),
+            "id": digest_value([inputs, pairs]),
             "weights": inputs[MODEL],
             "architecture": {name: config[name] for name in inherited},
             "read": config["read"] | run.finished("prepare").result["read"],
         }
         model = keras_copy.load_model(run.folder / MODEL)
         with atomic_directory(run.candidate.folder) as scratch:
-            run.task.export(model, scratch, run.config, metadata)
+            run.task.export(model, scratch, run.config, metadata, pairs)
+            export = ExportedModel(scratch)
+            for note in explain_confidence(export.metadata.get("confidence")):
+                say(f"export: {note.text}")
             if run.config.export.tflite:
-                export = ExportedModel(scratch)
                 try:
                     run.task.convert(model, export.tflite_file, export.metadata, "none")
                 except InputError as error:

@@ -61,9 +61,17 @@ class Task(Protocol):
         """Build and fit a model, going on from the checkpoints in `directory`."""
 
     def export(
-        self, model: "keras.Model", path: Path, config: "RunConfig", metadata: Mapping[str, Any]
+        self,
+        model: "keras.Model",
+        path: Path,
+        config: "RunConfig",
+        metadata: Mapping[str, Any],
+        dev: Sequence[tuple[str, str]],
     ) -> None:
-        """Write a SavedModel that holds `metadata` and its own model.keras."""
+        """Write a SavedModel that holds `metadata` and its own model.keras.
+
+        A confidence, if the task has one, is fitted on the (source, target) pairs `dev`.
+        """
 
     def convert(
         self, model: "keras.Model", path: Path, metadata: Mapping[str, Any], quantize: str

@@ -93,7 +93,12 @@ class PointTask:
         return model, keras_copy.train(model, examples, dev, config.train, directory, started)
 
     def export(
-        self, model: "keras.Model", path: Path, config: "RunConfig", metadata: Mapping[str, Any]
+        self,
+        model: "keras.Model",
+        path: Path,
+        config: "RunConfig",
+        metadata: Mapping[str, Any],
+        dev: Sequence[tuple[str, str]],
     ) -> None:
         from keras_copy.points.solver import Solver
         from serving.export.points import export_saved_model

@@ -115,9 +115,14 @@ class TextTask:
         return model, summary
 
     def export(
-        self, model: "keras.Model", path: Path, config: "RunConfig", metadata: Mapping[str, Any]
+        self,
+        model: "keras.Model",
+        path: Path,
+        config: "RunConfig",
+        metadata: Mapping[str, Any],
+        dev: Sequence[tuple[str, str]],
     ) -> None:
-        serving.export_saved_model(model, path, config.decode, metadata)
+        serving.export_saved_model(model, path, config.decode, metadata, dev)
 
     def convert(
         self, model: "keras.Model", path: Path, metadata: Mapping[str, Any], quantize: str

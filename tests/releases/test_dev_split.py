@@ -23,6 +23,7 @@ def split_by_fit(monkeypatch):
     monkeypatch.setattr(keras_copy.PairEncoder, "encode", encode)
     monkeypatch.setattr(fitting, "build_model", lambda *arguments: None)
     monkeypatch.setattr(fitting.loop, "train", lambda *arguments, **options: None)
+    monkeypatch.setattr(fitting, "calibrate", lambda *arguments: None)
 
     def split(pairs):
         keras_copy.fit(pairs)

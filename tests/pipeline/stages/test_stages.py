@@ -65,7 +65,7 @@ class ScriptedTask(TextTask):
         model = Model(steps=config.train.steps, seed=config.train.seed, data=data, start=earlier)
         return model, Summary(config.train.steps)
 
-    def export(self, model, path, config, about):
+    def export(self, model, path, config, about, dev):
         write_json(path / "assets.extra/keras-copy.json", {"task": "text", **about}, 1)
         save_model(model, path / "assets.extra/model.keras")
         (path / "saved_model.pb").write_bytes(os.urandom(8))  # Real ones differ each time too.
