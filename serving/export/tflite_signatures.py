@@ -4,7 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from keras_copy.inference.writer import Decoded, Writer
+from keras_copy.inference.writer import TFLITE_ONLY, Decoded, Writer
 from keras_copy.ops.indexing import compact
 from keras_copy.ops.tensors import is_possible
 from keras_copy.settings import LONGEST_TOKEN
@@ -20,7 +20,7 @@ def device_signatures(writer: Writer) -> dict[str, Any]:
     spec = tf.TensorSpec([writer.window.characters], tf.int32, "source")
 
     def write(source: tf.Tensor, n_best: int) -> Decoded:
-        return writer.write(unpad(source), n_best)
+        return writer.write(unpad(source), n_best, runtime=TFLITE_ONLY)
 
     @signature(spec)
     def best(source: tf.Tensor) -> Outputs:
