@@ -15,12 +15,9 @@ from keras_copy.text.tokenizer import Tokens, Window, describe
 class Restored(NamedTuple):
     """Output text. Dropping the zeros from a row of `codes` gives its code points."""
 
-    codes: tf.Tensor  # [batch, steps, width]: the gap, then the token
+    codes: tf.Tensor  # [batch, lines, width]; without a grammar, a line is a gap and a token
     count: tf.Tensor  # [batch]
-
-    @property
-    def tokens(self) -> tf.Tensor:
-        return self.codes[..., -LONGEST_TOKEN:]
+    tokens: tf.Tensor  # [batch, steps, LONGEST_TOKEN]
 
 
 def restore(
@@ -32,31 +29,46 @@ def restore(
     max_characters: int | None = None,
     guards_words: bool = False,
 ) -> Restored:
-    """Spell and space each chosen word.
-
-    A lossless model may put words together, unless it `guards_words` that they could make.
-    """
+    """The text of the chosen words, within `max_characters`."""
     steps = tf.range(tf.shape(choices.words)[1])
-    codes = spell(choices, tokens, source, lexicon)
+    gaps, words = spell_and_space(choices, tokens, source, lexicon, window, guards_words)
+    codes, count = tf.concat([gaps, words], -1), choices.count
+    if max_characters is not None:
+        # Keep whole words: cut only at a gap or beside Han, never inside O'Neil or 3.14.
+        used = tf.cumsum(tf.reduce_sum(tf.cast(codes > 0, tf.int32), -1), 1, exclusive=True)
+        boundary = (tf.reduce_max(gaps, -1) > 0) | beside_han(describe(words[..., 0])[0])
+        boundary |= tf.equal(steps, count[:, None])
+        if choices.inside is not None:
+            boundary &= ~choices.inside
+        fits = boundary & (used <= max_characters) & (steps <= count[:, None])
+        count = tf.reduce_max(tf.where(fits, steps, 0), 1)
+    codes *= tf.cast(steps < count[:, None], tf.int32)[..., None]
+    return Restored(codes, count, codes[..., -LONGEST_TOKEN:])
+
+
+def spell_and_space(
+    choices: Choices,
+    tokens: Tokens,
+    source: SourceIds,
+    lexicon: Lexicon,
+    window: Window,
+    guards_words: bool = False,
+    same_letters: bool = False,
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """The code points [batch, steps, width] of the gap before each chosen word, and of the word.
+
+    A lossless model may put words together, unless it `guards_words` that they could make. See
+    `spell` for `same_letters`.
+    """
+    codes = spell(choices, tokens, source, lexicon, same_letters)
     classes, _, _ = describe(codes[..., 0])
     gaps = plain_gaps(choices.positions, tokens, classes) if choices.gaps is None else choices.gaps
     if choices.inside is not None:
         codes, gaps = keep_units(choices, tokens, codes, gaps, classes, window)
     if not window.lossless or (guards_words and window.token_length > 1):
         gaps = part_words(choices, tokens, source, lexicon, window, codes, gaps)
-    gaps = tf.where((steps > 0) & (codes[..., 0] > 0), gaps, 0)
-    codes = tf.concat([gap_codes(choices, tokens, gaps, window), codes], -1)
-    count = choices.count
-    if max_characters is not None:
-        # Keep whole words: cut only at a gap or beside Han, never inside O'Neil or 3.14.
-        used = tf.cumsum(tf.reduce_sum(tf.cast(codes > 0, tf.int32), -1), 1, exclusive=True)
-        boundary = (gaps > 0) | beside_han(classes) | tf.equal(steps, count[:, None])
-        if choices.inside is not None:
-            boundary &= ~choices.inside
-        fits = boundary & (used <= max_characters) & (steps <= count[:, None])
-        count = tf.reduce_max(tf.where(fits, steps, 0), 1)
-    written = tf.cast(steps < count[:, None], tf.int32)
-    return Restored(codes * written[..., None], count)
+    gaps = tf.where((tf.range(tf.shape(gaps)[1]) > 0) & (codes[..., 0] > 0), gaps, 0)
+    return gap_codes(choices, tokens, gaps, window), codes
 
 
 def to_strings(codes: tf.Tensor) -> tf.Tensor:

@@ -14,8 +14,17 @@ from keras_copy.text.vocabulary import UNK
 from keras_copy.text.whole_words import WholeWords
 
 
-def spell(choices: Choices, tokens: Tokens, source: SourceIds, lexicon: Lexicon) -> tf.Tensor:
-    """[batch, steps, LONGEST_TOKEN], zero-padded."""
+def spell(
+    choices: Choices,
+    tokens: Tokens,
+    source: SourceIds,
+    lexicon: Lexicon,
+    same_letters: bool = False,
+) -> tf.Tensor:
+    """[batch, steps, LONGEST_TOKEN], zero-padded.
+
+    With `same_letters`, each folds to the word that was chosen, so ß does not become SS.
+    """
     if lexicon.vocabulary.cuts_words:
         whole_words = WholeWords.of(lexicon.continues(choices.words, choices.positions, tokens))
         choices = choices._replace(cases=_one_case_a_word(choices.cases, whole_words))
@@ -32,8 +41,9 @@ def spell(choices: Choices, tokens: Tokens, source: SourceIds, lexicon: Lexicon)
         lexicon.spell(entries),
         token_codes(tokens.text.codes, begin, end, LONGEST_TOKEN),
     )
-    forms = recase(codes, lexicon.vocabulary.lossless)
-    if lexicon.vocabulary.lossless:
+    by_language = lexicon.vocabulary.lossless and not same_letters
+    forms = recase(codes, by_language)
+    if by_language:
         forms[Case.UPPER] = _with_double_s(forms[Case.UPPER])
     for case, form in forms.items():
         chosen = tf.equal(choices.cases, case.value) & tf.not_equal(choices.words, UNK)
