@@ -60,7 +60,8 @@ class TextTask:
             mechanism=config.model.mechanism,
             beam_options=beam_options,
             fixed_vocabulary=keras_copy.load_model(start).vocabulary if start else None,
-            schema=config.decode.schema,
+            # A limit on characters would cut what a schema requires.
+            schema="none" if config.decode.max_characters else config.decode.schema,
             pattern=config.decode.pattern,
         )
         if config.read.source:

@@ -51,7 +51,9 @@ def read_fields(text: str, tokens: Sequence[tuple[str, Span | None]]) -> tuple[F
         quote = int(leaf[0].startswith('"'))
         begin, end = leaf.start() + quote, leaf.end() - quote
         inside = [token for token in placed if token[0] < end and begin < token[1]]
-        fields.append(Field(path, json.loads(leaf[0]), _joined(inside)))
+        # What a schema adds to close an output has no tokens.
+        whole = inside and text[begin : inside[0][0]] in ("", "\\") and inside[-1][1] >= end
+        fields.append(Field(path, json.loads(leaf[0]), _joined(inside) if whole else None))
     return tuple(fields)
 
 
@@ -74,19 +76,25 @@ def _leaves(text: str) -> Iterator[tuple[Path, re.Match[str]]]:
 def _placed(
     text: str, tokens: Sequence[tuple[str, Span | None]]
 ) -> Iterator[tuple[int, int, Span | None]]:
-    """Where each token begins and ends in `text`, and its span in the input."""
+    """Where each token begins and ends in `text`, and its span in the input.
+
+    The backslash of an escape is left out, and so are tokens whose text another one holds.
+    """
     end = 0
     for token, span in tokens:
+        if not token.isprintable() and token not in text[end:]:  # A tab stands there as \t.
+            token = json.dumps(token, ensure_ascii=False)[1:-1]
         if (begin := text.find(token, end)) < 0:
             return
         end = begin + len(token)
-        yield begin, end, span
+        if token and (span or token != "\\"):
+            yield begin, end, span
 
 
 def _joined(tokens: Sequence[tuple[int, int, Span | None]]) -> Span | None:
     """The span of tokens that follow each other in the input as they do in the output."""
     spans = [span for _, _, span in tokens if span]
-    if not tokens or len(spans) < len(tokens):
+    if len(spans) < len(tokens):
         return None
     gaps = (after[0] - before[1] for before, after in pairwise(tokens))
     steps = (after[0] - before[1] for before, after in pairwise(spans))

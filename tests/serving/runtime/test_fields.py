@@ -38,6 +38,14 @@ def test_a_field_that_is_not_one_run_of_the_source_has_no_span(text, moved):
     assert fields_of([text], moved) == (Field((0,), text, None),)
 
 
+def test_escapes_and_text_without_tokens():
+    source, marks = '"a\\\x01', [("[", None), ('"', None)]
+    one, two = ("\\", None), ("", None)
+    tokens = [*marks, one, ('"', (0, 1)), ("a", (1, 2)), two, one, ("\\", (2, 3)), ("\x01", (3, 4))]
+    assert read_fields(json.dumps([source]), tokens)[0].span == (0, 4)
+    assert read_fields('["a00"]', [*marks, ("a", (0, 1))])[0].span is None
+
+
 @pytest.mark.parametrize("text", ["", "5", '{"a": ', "[" * 100_000])
 def test_other_text_has_no_fields(text):
     assert read_fields(text, []) == ()
