@@ -39,7 +39,8 @@ def in_place(words: Tensor, positions: Tensor, source_words: Tensor) -> Tensor:
 
 def _as_output(source_words: Tensor, steps: Tensor) -> Tensor:
     """[batch, steps]: the words and END, if there is room for it."""
-    words = tf.pad(source_words, [[0, 0], [0, steps]])[:, :steps]
+    places = tf.minimum(tf.range(steps), tf.shape(source_words)[1])
+    words = tf.gather(tf.pad(source_words, [[0, 0], [0, 1]]), places, axis=1)
     return words + END * tf.cast(tf.equal(words, 0) & before(words > 0), tf.int32)
 
 

@@ -144,6 +144,7 @@ class Editor:
                 found[count] = _mask(found[count], found[like])
         if "count" in found and "declined" in found:
             found["count"] &= ~found["declined"][:, None]
+            found["cut"] &= ~found["declined"]
         offset = (begin - tf.gather(documents.starts, row))[:, None]
         spans = (name for name in found if name.endswith(("begin", "end")))
         return found | {x: tf.where(found[x] < 0, -1, found[x] + offset) for x in spans}

@@ -1,14 +1,17 @@
 """The engine for a TFLite file, which runs in LiteRT. Imports no TensorFlow."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
+from keras_copy.editing.habits import Habits
 from keras_copy.errors import InputError
 from serving.runtime.predictor import Arrays
+from serving.runtime.segmented import alternatives_in_segments, edit_in_segments
 
 
 class LiteRtModel:
@@ -31,6 +34,8 @@ class LiteRtModel:
             self.signatures.add("provenance")
             self._keeps_end = metadata["text"]["keep"] == "end"
             (self._size,) = self._runners["serving_default"].get_input_details()["source"]["shape"]
+            self._declines = "declined" in self._runners["serving_default"].get_output_details()
+            self._habits = Habits.from_config(metadata["habits"]) if "habits" in metadata else None
 
     def run(self, signature: str, inputs: Mapping[str, np.ndarray]) -> Arrays:
         if signature not in self.signatures:
@@ -38,26 +43,49 @@ class LiteRtModel:
         if "source" not in inputs:
             return self._runners[signature](**inputs)
         (source,) = inputs["source"]
-        codes = np.frombuffer(source.decode().encode("utf-32-le"), "<i4")
+        text, run = source.decode(), partial(self._run_text, signature)
+        if self._habits is None:
+            return run(text)
+        if signature == "alternatives":
+            return alternatives_in_segments(text, self._habits, run)
+        return edit_in_segments(text, self._habits, run, self._declines)
+
+    def _run_text(self, signature: str, source: str) -> Arrays:
+        codes = np.frombuffer(source.encode("utf-32-le"), "<i4")
         offset = max(len(codes) - self._size, 0) * self._keeps_end
         padded = np.zeros(self._size, np.int32)
         padded[: len(codes)] = codes[offset : offset + self._size]
         if signature == "alternatives":
             outputs = self._runners[signature](source=padded)
-            texts = _strings(outputs["texts"])
-            return outputs | {"texts": texts[None], "scores": outputs["scores"][None]}
+            texts = _strings(outputs["texts"])[None]
+            edits = _edits(outputs, outputs["texts"])
+            return outputs | edits | {"texts": texts, "scores": outputs["scores"][None]}
         outputs = self._runners["serving_default"](source=padded)
         text = _strings(outputs["text"][None])
         if outputs.get("declined", [0])[0] and text[0]:  # It could return only what it was given.
-            text = inputs["source"]
+            text = np.array([source.encode()], object)
         spans = {x: np.where(outputs[x] < 0, -1, outputs[x] + offset) for x in ("begin", "end")}
         return outputs | {
             "text": text,
             "truncated": outputs["truncated"] | (len(codes) > self._size),
             "tokens": _strings(outputs["tokens"][: outputs["count"][0]])[None],
             "copied": outputs["copied"][None],
+            **_edits(outputs, outputs["text"][None]),
             **{side: span[None] for side, span in spans.items()},
         }
+
+
+def _edits(outputs: Arrays, texts: np.ndarray) -> dict[str, Any]:
+    """For an editing model, "edits": each one's (begin, end, text), for each of the `texts`."""
+    if "edit_count" not in outputs:
+        return {}
+    names = ("edit_begin", "edit_end", "edit_text_begin", "edit_text_end")
+    spans = np.stack([np.atleast_2d(outputs[name]) for name in names], -1)
+    edits = [
+        [(a, b, "".join(map(chr, text[c:d]))) for a, b, c, d in row[:count].tolist()]
+        for text, row, count in zip(texts, spans, outputs["edit_count"], strict=True)
+    ]
+    return {"edits": edits}
 
 
 def _strings(rows: np.ndarray) -> np.ndarray:
