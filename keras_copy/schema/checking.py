@@ -52,13 +52,13 @@ def problem(choice: Choice, value: Any, path: str = "$") -> str | None:
 
 def candidates(choice: Choice, value: Any) -> list[Node]:
     """The nodes that are left by the value's type, and by its tag if it is an object."""
-    kind = _kind(value)
+    kind = kind_of(value)
     nodes = [
         node
         for node in choice
         if isinstance(node, Anything)
         or type(node) is kind
-        or (isinstance(node, Constant) and node.value == value and _kind(node.value) is kind)
+        or (isinstance(node, Constant) and node.value == value and kind_of(node.value) is kind)
     ]
     objects = [node for node in nodes if isinstance(node, Object)]
     if len(objects) == len(nodes) > 1 and (key := tag(objects)) is not None and key in value:
@@ -66,7 +66,8 @@ def candidates(choice: Choice, value: Any) -> list[Node]:
     return nodes
 
 
-def _kind(value: Any) -> type | None:
+def kind_of(value: Any) -> type | None:
+    """The class of the nodes for such values. Booleans and null are only ever constants."""
     if isinstance(value, bool):
         return None
     return next((node for kind, node in _NODES.items() if isinstance(value, kind)), None)

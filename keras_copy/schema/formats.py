@@ -8,13 +8,24 @@ _MINUTE = "([01][0-9]|2[0-3]):[0-5][0-9]"
 _TIME = rf"{_MINUTE}:[0-5][0-9](\.[0-9]+)?(Z|[-+]{_MINUTE})"
 _MAILBOX = "[A-Za-z0-9!#$%&'*+/=?^_`{|}~-]+"
 _LABEL = "[A-Za-z0-9]+(-+[A-Za-z0-9]+)*"
+_URI_CHARACTER = "([-A-Za-z0-9._~!$&'()*+,;=:@]|%[0-9A-Fa-f]{2})"
+_URI = (
+    rf"[A-Za-z][-A-Za-z0-9+.]*:(//{_LABEL}(\.{_LABEL})*(:[0-9]{{1,4}})?|{_URI_CHARACTER}+)"
+    rf"([/?]({_URI_CHARACTER}|[/?])*)?(#({_URI_CHARACTER}|[/?])*)?"
+)
+_HOURS = "T([0-9]+H([0-9]+M([0-9]+S)?)?|[0-9]+M([0-9]+S)?|[0-9]+S)"
+_DAYS = "([0-9]+Y([0-9]+M([0-9]+D)?)?|[0-9]+M([0-9]+D)?|[0-9]+D)"
+_HEX = "[0-9a-fA-F]"
 _BYTE = "(25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9])"
 
 FORMATS = {
     "date": _DATE,
     "time": _TIME,
     "date-time": f"{_DATE}T{_TIME}",
+    "duration": f"P({_DAYS}({_HOURS})?|{_HOURS}|[0-9]+W)",
     "email": rf"{_MAILBOX}(\.{_MAILBOX})*@({_LABEL}\.)+[A-Za-z]{{2,}}",
     "ipv4": rf"{_BYTE}(\.{_BYTE}){{3}}",
-    "uuid": "[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}",
+    "uri": _URI,
+    "uuid": f"{_HEX}{{8}}(-{_HEX}{{4}}){{3}}-{_HEX}{{12}}",
+    "uuid4": f"{_HEX}{{8}}-{_HEX}{{4}}-4{_HEX}{{3}}-[89abAB]{_HEX}{{3}}-{_HEX}{{12}}",
 }

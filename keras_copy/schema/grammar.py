@@ -13,7 +13,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from keras_copy.errors import InputError
-from keras_copy.schema.automata import START, Automaton, TooLarge
+from keras_copy.schema.automata import MOST_STATES, START, Automaton, TooLarge
 from keras_copy.schema.json_text import dump, escape_controls, escape_marks
 from keras_copy.schema.nodes import Anything, Array, Choice, Constant, Number, Object, String, tag
 from keras_copy.schema.patterns import compile_pattern, one_of
@@ -173,7 +173,10 @@ class _Builder:
         everything = [node for group in by_stack.values() for node in group]
         if all(isinstance(node, Constant) for node in everything):
             texts = {node.text for node in everything}
-            if not _confusable(texts, quoted) or (quoted and len(by_stack) > 1):
+            if not _confusable(texts, quoted):
+                return None
+            # Strings can be phrases all the same, though only the first of two alike is written.
+            if quoted and (len(by_stack) > 1 or not _can_be_a_pattern(texts)):
                 return None
         # Where readings differ in the texts that they take, only those of the widest go on.
         runs = {stack: _united(group, quoted) for stack, group in by_stack.items()}
@@ -283,6 +286,10 @@ def _confusable(texts: set[str], quoted: bool) -> bool:
     return any(later.startswith(text) for text, later in pairwise(sorted(texts)))
 
 
+def _can_be_a_pattern(texts: set[str]) -> bool:
+    return sum(map(len, texts)) < MOST_STATES and all(map(str.isprintable, texts))
+
+
 def _united(nodes: list, quoted: bool) -> tuple[Automaton | None, bool]:
     """The texts of any of the nodes, and whether all of them are copied."""
     fixed = [node.value if quoted else node.text for node in nodes if isinstance(node, Constant)]
@@ -291,7 +298,7 @@ def _united(nodes: list, quoted: bool) -> tuple[Automaton | None, bool]:
     if None in parts:
         return None, copied
     try:
-        return Automaton.any_of(*parts, *([one_of(fixed)] if fixed else [])), copied
+        return Automaton.any_of(*parts, *([one_of(*fixed)] if fixed else [])), copied
     except TooLarge as error:
         raise TooLarge(f"A choice among constants and patterns is too large: {error}.") from None
 

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from keras_copy.errors import InputError
-from keras_copy.schema.automata import END_OF_UNICODE, Alphabet, Automaton, TooLarge
+from keras_copy.schema.automata import END_OF_UNICODE, MOST_STATES, Alphabet, Automaton, TooLarge
 
 MOST_NODES = 5000
 MOST_SETS = 100
@@ -51,8 +51,21 @@ def compile_pattern(pattern: str, anywhere: bool = False) -> Automaton:
         raise InputError(f"it is not a regular expression that Python reads ({error})") from None
 
 
-def one_of(texts: Iterable[str]) -> Automaton:
-    return compile_pattern("|".join(map(re.escape, texts)))
+@lru_cache(maxsize=256)
+def one_of(*texts: str) -> Automaton:
+    """Just these texts."""
+    whole = set(texts)
+    beginnings = {text[:end] for text in whole for end in range(min(len(text), MOST_STATES) + 1)}
+    starts = np.unique([0, *(ord(x) + step for x in set("".join(whole)) for step in (0, 1))])
+    starts = starts[starts < END_OF_UNICODE]
+    alphabet = Alphabet.common([Alphabet(starts, np.arange(len(starts)))])
+    characters = list(map(chr, alphabet.examples))
+
+    def following(text: str | None) -> list[str | None]:
+        longer = [None if text is None else text + character for character in characters]
+        return [x if x in beginnings else None for x in longer]
+
+    return Automaton.explore(alphabet, "", following, whole.__contains__)
 
 
 class _Graph:

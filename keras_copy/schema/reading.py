@@ -1,13 +1,13 @@
 """From a JSON Schema to its tree of nodes. A keyword is either enforced or refused by name."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from itertools import combinations
 from typing import Any, NoReturn
 from urllib.parse import unquote
 
 from keras_copy.errors import InputError
 from keras_copy.schema.automata import Automaton, TooLarge
-from keras_copy.schema.checking import MOST_DEPTH, candidates, problem, text_problem
+from keras_copy.schema.checking import MOST_DEPTH, kind_of, problem, text_problem
 from keras_copy.schema.formats import FORMATS
 from keras_copy.schema.json_text import shown
 from keras_copy.schema.nodes import (
@@ -72,9 +72,7 @@ class Reader:
 
     def _choice(self, schema: Any, path: str, level: int) -> Choice:
         """`level` is the number of objects and arrays around the value."""
-        self._parts += 1
-        if self._parts > MOST_PARTS:
-            raise TooLarge(f"The schema has more than {MOST_PARTS:,} parts. Make it smaller.")
+        self._count(1)
         if schema is False:
             return ()
         rules = _rules(schema, path)
@@ -98,6 +96,11 @@ class Reader:
         kinds = [kinds] if isinstance(kinds, str) else kinds
         return tuple(node for kind in kinds for node in self._nodes(kind, rules, path, level))
 
+    def _count(self, parts: int) -> None:
+        self._parts += parts
+        if self._parts > MOST_PARTS:
+            raise TooLarge(f"The schema has more than {MOST_PARTS:,} parts. Make it smaller.")
+
     def _follow(self, reference: str, beside: dict, path: str, level: int) -> Choice:
         if not reference.startswith("#/") and reference != "#":
             _refuse("$ref", path, 'Only a local one, such as "#/$defs/Name", is followed.')
@@ -119,9 +122,7 @@ class Reader:
     def _constants(self, rules: dict, path: str, level: int) -> Choice:
         values = [rules.pop("const")] if "const" in rules else rules.pop("enum")
         others = self._choice(rules, path, level)
-        self._parts += len(values)
-        if self._parts > MOST_PARTS:
-            raise TooLarge(f"The schema has more than {MOST_PARTS:,} parts. Make it smaller.")
+        self._count(len(values))
         if fault := next(filter(None, (text_problem(x, path, level) for x in values)), None):
             raise TooLarge(f"A constant at {fault}. Make the schema flatter.")
         return tuple(_constant(value) for value in values if problem(others, value) is None)
@@ -185,11 +186,11 @@ class Reader:
         return String(whole, rules.get(COPIED, False), patterns, least, most)
 
     def _array(self, rules: dict, path: str, level: int) -> Iterator[Array]:
-        first = tuple(
-            self._choice(item, f"{path}/prefixItems/{index}", level)
-            for index, item in enumerate(rules.get("prefixItems", ()))
-        )
-        rest = self._choice(rules.get("items", True), f"{path}/items", level)
+        copied = {COPIED: True} if rules.get(COPIED) else {}
+        listed = {f"{path}/prefixItems/{i}": x for i, x in enumerate(rules.get("prefixItems", ()))}
+        first = tuple(self._choice(_merged(copied, x, at), at, level) for at, x in listed.items())
+        items, at = rules.get("items", True), f"{path}/items"
+        rest = self._choice(_merged(copied, items, at), at, level)
         array = Array(first, rest, rules.get("minItems", 0), rules.get("maxItems"))
         needed = range(array.least)
         if all(map(array.item, [*needed[: len(first)], *needed[-1:]])):
@@ -198,6 +199,8 @@ class Reader:
     def _object(self, rules: dict, path: str, level: int) -> Iterator[Object]:
         listed, required = rules.get("properties", {}), rules.get("required", [])
         others = rules.get("additionalProperties")
+        if rules.get(COPIED) and "type" in rules:
+            _refuse(COPIED, path, "Put it on the object's strings and numbers.")
         if not all(isinstance(key, str) for key in required):
             _refuse("required", path, "It must list the names of keys.")
         if others not in (None, False) and (not listed or _rules(others, path)):
@@ -250,7 +253,7 @@ def _merged(rules: Mapping[str, Any], schema: Any, path: str) -> Any:
     for keyword in rules.keys() & others.keys():
         if keyword == "required":
             others[keyword] = rules[keyword] + others[keyword]
-        elif shown(rules[keyword]) != shown(others[keyword]) or rules[keyword] != others[keyword]:
+        elif repr(rules[keyword]) != repr(others[keyword]):  # To ==, true is 1.
             _refuse(keyword, path, "The schema around it has that keyword too: join the two.")
     return {**rules, **others}
 
@@ -271,19 +274,19 @@ def _anything(copied: bool, with_arrays: bool) -> Choice:
 
 def _exclusive(options: list[Choice]) -> bool:
     """Whether it is plain that no value fits two of the options."""
-    nodes = [(i, node) for i, option in enumerate(options) for node in option]
+    nodes = [(index, node) for index, option in enumerate(options) for node in option]
+    owners: dict[Any, set[int]] = defaultdict(set)
+    for index, node in nodes:
+        owners[type(node)].add(index)
+    for index, node in nodes:
+        if isinstance(node, Constant):
+            kind = kind_of(node.value)
+            owners[kind, node.value] |= {index, *owners[kind]}
+    owners.pop(Constant, None)
     objects = [node for _, node in nodes if isinstance(node, Object)]
-    tagged = bool(objects) and tag(objects) is not None
-    for (i, one), (j, other) in combinations(nodes, 2):
-        one, other = (other, one) if isinstance(other, Constant) else (one, other)
-        if isinstance(one, Constant):
-            overlap = bool(candidates((other,), one.value))
-        else:
-            alike = type(one) is type(other) and not (tagged and isinstance(one, Object))
-            overlap = alike or Anything in (type(one), type(other))
-        if overlap and i != j:
-            return False
-    return True
+    if objects and tag(objects) is not None:
+        del owners[Object]
+    return all(len(x) < 2 for x in owners.values()) and (Anything not in owners or not options[1:])
 
 
 def _refuse(keyword: str, path: str, remedy: str) -> NoReturn:

@@ -13,7 +13,7 @@ from keras_copy.schema.grammar import Grammar
 from keras_copy.schema.json_text import parse
 from keras_copy.schema.nodes import Choice
 from keras_copy.schema.reading import Reader
-from keras_copy.schema.tools import calls_of
+from keras_copy.schema.tools import calls_of, check_callable
 
 LONGEST_DOCUMENT = 1_000_000
 
@@ -76,7 +76,7 @@ def _read(text: str) -> Schema:
         document = document["tools"]
     elif isinstance(document, dict) and ("function" in document or "parameters" in document):
         document = [document]
-    if isinstance(document, list):
+    if are_tools := isinstance(document, list):
         document = calls_of(document)
     if not isinstance(document, dict):
         raise InputError("A schema is a JSON object, or a list of tools.")
@@ -85,6 +85,8 @@ def _read(text: str) -> Schema:
         reader = Reader(document, depth)
         try:
             choice = reader.read()
+            if are_tools:
+                check_callable(document, choice)
             return Schema(document, choice, Grammar.of_choice(choice))
         except TooLarge:
             if not reader.is_recursive or (depth := depth - 1) < 1:

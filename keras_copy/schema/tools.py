@@ -3,7 +3,8 @@
 from typing import Any
 
 from keras_copy.errors import InputError
-from keras_copy.schema.json_text import shown
+from keras_copy.schema.json_text import dump, shown
+from keras_copy.schema.nodes import Choice, Object, constants
 
 _PARAMETERS = ("parameters", "input_schema", "inputSchema")
 _NOTES = ("type", "name", "description", "title", "strict", "annotations", "outputSchema")
@@ -45,6 +46,18 @@ def calls_of(tools: list) -> dict[str, Any]:
     if not calls:
         raise InputError("The list of tools is empty. Give at least one.")
     return {"anyOf": list(calls.values())}
+
+
+def check_callable(calls: dict[str, Any], choice: Choice) -> None:
+    """`choice` is what was read from `calls`, and lacks any tool whose arguments nothing fits."""
+    objects = [node for node in choice if isinstance(node, Object)]
+    found = {name for node in objects for name in constants(node.properties["name"])}
+    for call in calls["anyOf"]:
+        if dump(name := call["properties"]["name"]["const"]) not in found:
+            raise InputError(
+                f"No arguments fit the tool {shown(name)}. "
+                "Check that it lists every key that it requires, and that its bounds leave a value."
+            )
 
 
 def _moved(schema: Any, root: str) -> Any:
