@@ -8,6 +8,7 @@ _MODULES = {
     "TextModel": "models.text_model",
     "CopyModel": "models.copy_model",
     "Writer": "inference.writer",
+    "calibrate": "inference.calibrating",
     "save_model": "saving",
     "load_model": "saving",
     "transfer_weights": "models.copy_model",
