@@ -304,7 +304,7 @@ class DecodeSettings(Settings):
     """Decline to answer below this score."""
     fallback: Literal["source", "nothing"] = "source"
     """What a declined row returns. Under a schema or a pattern, that is always nothing."""
-    edit_margin: float = Field(1.0, ge=0, le=100)
+    edit_margin: float = Field(2.0, ge=0, le=100)
     """With `text.editing`, the log-probability that an edit must gain over leaving the text alone.
     Raise it for fewer wrong edits, and lower it for fewer missed ones."""
     switch: Literal["joint", "hard"] = "joint"

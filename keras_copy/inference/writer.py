@@ -3,13 +3,17 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
 from keras_copy.data.features import SourceReader
+from keras_copy.editing.checks import for_editing
 from keras_copy.inference.batching import in_batches_of_text
 from keras_copy.inference.declining import Declining
+from keras_copy.inference.edit_margin import charge_for_edits, in_place
+from keras_copy.inference.editor import Editor
+from keras_copy.inference.edits import Edits, find_edits
 from keras_copy.inference.evidence import Evidence, gather_evidence, weigh
 from keras_copy.inference.rules import Rules
 from keras_copy.inference.searching import Encoded, copies_spans, set_up_search
@@ -17,7 +21,7 @@ from keras_copy.models.overrides import with_optional
 from keras_copy.models.text_model import TextModel
 from keras_copy.ops.indexing import pick
 from keras_copy.ops.loops import IN_ARRAYS, IN_BUFFERS, IN_PLACE, Stacking
-from keras_copy.ops.tensors import Tensor
+from keras_copy.ops.tensors import Tensor, is_possible
 from keras_copy.search.narrowing import Setup, search_narrowing, search_together, take_rows
 from keras_copy.search.state import Hypotheses
 from keras_copy.settings import DecodeSettings
@@ -50,6 +54,7 @@ class Decoded(NamedTuple):
     source: Tokens
     cut: Tensor  # bool [rows]: it stopped at a length limit, where the model would have gone on
     evidence: Evidence  # for `Writer.confidence`
+    edits: Edits | None = None  # an editing model's
 
 
 class Runtime(NamedTuple):
@@ -69,11 +74,15 @@ class Writer:
 
     def __init__(self, model: TextModel, decode: DecodeSettings | None = None) -> None:
         self.model, self.decode = model, decode or DecodeSettings()
+        self.habits = model.habits
+        if self.habits:
+            self.decode = for_editing(self.decode)
         self.reader = SourceReader(model.vocabulary, model.text)
         self.window, self.lexicon = self.reader.window, self.reader.lexicon
         longest = model.vocabulary.longest_target or model.text.max_target_tokens
+        whole_segment = self.habits.longest + 1 if self.habits else 0
         self.max_length = self.decode.max_length or max(
-            longest + longest // 4 + 1, self.decode.min_length
+            longest + longest // 4 + 1, self.decode.min_length, whole_segment
         )
         self._rules = Rules(self.lexicon, self.window, self.decode)
 
@@ -97,11 +106,16 @@ class Writer:
         memory = encode(self.reader.features(tokens, ids))
         encoded = Encoded(tokens, ids, memory, self._rules.grounding(tokens, ids))
         setup = partial(set_up_search, self.model, self.decode, self._rules, self.max_length)
-        found = runtime.search(setup, encoded, memory.source.mask[:, 0], n_best)
+        wanted = self.decode.beam if self.habits else n_best
+        found = runtime.search(setup, encoded, memory.source.mask[:, 0], wanted)
+        if self.habits:
+            found = charge_for_edits(self.model, self.decode, memory, found, runtime.stacking)
         rows = tf.range(tf.shape(tokens.keys)[0] * n_best) // n_best
         best = (tf.reshape(x[:, :n_best], [-1, *x.shape[2:]]) for x in found)
         limited = self._at_limit(encoded, found)
-        if not self.decode.samples:  # A limit that stops the likeliest beam lets a shorter one win.
+        if self.habits:  # With no room for the source, any output would drop some of it.
+            limited |= tf.reduce_sum(tf.sign(ids.words), 1, keepdims=True) > self.max_length
+        elif not self.decode.samples:  # A limit that stops the best beam lets a shorter one win.
             limited |= tf.reduce_any(limited, 1, keepdims=True)
         limited = tf.reshape(limited[:, :n_best], [-1])
         return self._finish(take_rows(encoded, rows), Hypotheses(*best), limited, runtime.stacking)
@@ -131,7 +145,14 @@ class Writer:
 
     @cached_property
     def _predict(self) -> Callable[[Tensor], Tensor]:
+        def search(segments: Tensor, n_best: int) -> dict[str, Any]:
+            decoded = self.write_strings(segments, n_best)
+            return {"score": decoded.score, "evidence": decoded.evidence, "edits": decoded.edits}
+
         def predict(sources: Tensor) -> Tensor:
+            if self.habits:
+                editor = Editor(self.habits, search, self.confidence, self.declining)
+                return editor(sources, ["text"])["text"]
             decoded = self.write_strings(sources)
             confidence = self.confidence(decoded.evidence)
             return self.answer(sources, to_text(decoded.restored), decoded.score, confidence)
@@ -161,6 +182,8 @@ class Writer:
         located = scores.pinned(-1 - feeds) if spans else scores
         positions, copied = model.head.locate(located, memory.source, words)
         copied = tf.where(positions >= 0, copied, 0.0)
+        if self.habits:
+            positions = in_place(words, positions, ids.words)
         inside, count = None, found.lengths
         if self.window.cuts_words:
             output = WholeWords.of(self.lexicon.continues(words, positions, tokens))
@@ -171,8 +194,10 @@ class Writer:
         cases = tf.where(copied > 0.5, Case.SOURCE.value, Case.USUAL.value)
         spelling = gaps = copied_gaps = None
         if model.speller is not None:
-            spelling = model.speller(readout.output, words, positions, memory.inputs)
-            cases, gaps, copied_gaps = model.speller.choose(spelling, positions, memory.inputs)
+            biased = spelling = model.speller(readout.output, words, positions, memory.inputs)
+            if self.habits:
+                biased = model.speller.favour_source(spelling, positions, self.decode.edit_margin)
+            cases, gaps, copied_gaps = model.speller.choose(biased, positions, memory.inputs)
         restored = restore(
             Choices(words, positions, cases, gaps, count, inside, copied_gaps),
             tokens,
@@ -189,10 +214,16 @@ class Writer:
             for x in (tokens.begin, tokens.end)
         )
         ending = pick(scores.generate[..., END], found.lengths[:, None])[:, 0]
-        cut = (limited & (ending < math.log(0.5))) | (restored.count < found.lengths)
+        goes_on = tf.ones_like(limited) if self.habits else ending < math.log(0.5)
+        cut = (limited & goes_on) | (restored.count < found.lengths)
         evidence = gather_evidence(
             model, tokens, memory, scores, spelling, words=words, positions=positions, cut=cut
         )
+        edits = None
+        if self.habits:  # An output that is not whole would lose text, so the source stands.
+            whole = is_possible(found.scores) & ~cut & ~tokens.truncated
+            edits = find_edits(tokens, restored, self.window, self.habits, stacking).only(whole)
+            restored = restored._replace(count=tf.where(whole, restored.count, 0))
         return Decoded(
             restored=restored,
             score=found.scores,
@@ -204,4 +235,5 @@ class Writer:
             source=tokens,
             cut=cut,
             evidence=evidence,
+            edits=edits,
         )

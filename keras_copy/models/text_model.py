@@ -10,6 +10,7 @@ from keras import ops
 from keras_copy.artifacts import PathLike, check_version
 from keras_copy.confidence.calibration import Calibration
 from keras_copy.data.features import OPTIONAL_FEATURES, feature_names
+from keras_copy.editing.habits import Habits
 from keras_copy.errors import InputError
 from keras_copy.heads.lookup import check_stored_head
 from keras_copy.heads.pointer import Pointer
@@ -71,14 +72,21 @@ class TextModel(CopyModel):
         )
         self.vocabulary, self.text, self.settings = vocabulary, text, settings
         self.calibration = Calibration()
+        tidies_spaces = bool(self.habits and self.habits.tidies_spaces)
         self.speller = (
-            Speller(lossless=vocabulary.lossless)
+            Speller(lossless=vocabulary.lossless, tidies_spaces=tidies_spaces)
             if settings.spelling or vocabulary.lossless
             else None
         )
         self.selection = Selection() if settings.selection_loss else None
         one_sided = settings.encoder != "transformer" and not settings.pretrained
         self.language = LanguageModelLoss() if settings.language_loss and one_sided else None
+
+    @property
+    def habits(self) -> Habits | None:
+        """How the input of an editing model is split. Any other model has none."""
+        limit = self.text.max_source_tokens
+        return (self.vocabulary.habits or Habits(limit, limit)) if self.text.editing else None
 
     def example_batch(self) -> Inputs:
         names = feature_names(self.vocabulary, self.text)
