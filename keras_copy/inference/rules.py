@@ -19,6 +19,7 @@ from keras_copy.search.constraints import (
 )
 from keras_copy.search.grounding import Grounding
 from keras_copy.settings import CUTTING_UNITS, LONGEST_TOKEN, DecodeSettings
+from keras_copy.structure.structure import Structure
 from keras_copy.text.characters import MAGNITUDES, Class, fold, is_mark, token_class
 from keras_copy.text.compounds import TokenFlags, find_phrases, number_joins, part_joins, rare_joins
 from keras_copy.text.keys import hash_codes, token_codes, word_keys
@@ -37,17 +38,24 @@ _NO_DIGITS = string.ascii_letters + string.punctuation + string.whitespace
 class Rules:
     """What one model may write under one set of settings."""
 
-    def __init__(self, lexicon: Lexicon, window: Window, decode: DecodeSettings) -> None:
+    def __init__(
+        self,
+        lexicon: Lexicon,
+        window: Window,
+        decode: DecodeSettings,
+        structure: Structure | None = None,
+    ) -> None:
         self._lexicon, self._vocabulary, self._window = lexicon, lexicon.vocabulary, window
-        self._decode = decode
+        self._decode, self._structure = decode, structure
         self._by_name = decode.ground in ("names", "all")
         self.guards_words = self._by_name or bool(decode.banned)
         """Whether a word that is refused must not be put together from others."""
         self._banned = self._phrase_keys(decode.banned)
         self._names = self._phrase_keys(decode.names if self._by_name else ())
 
-    def constraints(self, tokens: Tokens, ids: SourceIds) -> list[Constraint]:
-        """All but `grounding`."""
+    def constraints(
+        self, tokens: Tokens, ids: SourceIds, grounding: Grounding | None = None
+    ) -> list[Constraint]:
         decode = self._decode
         id_limit = len(self._vocabulary) + tf.shape(ids.words)[1]
         rules: list[Constraint] = [BanWords([PAD, START] + [UNK] * decode.ban_unknown)]
@@ -67,7 +75,9 @@ class Rules:
             rules.append(BanPhrases(names * tf.cast(~found, tf.int32)[..., None], id_limit))
         if limit := self.character_limit(tokens, ids):
             rules.append(limit)
-        return rules
+        if grounding:
+            rules.append(grounding)
+        return self._structure.constraints(rules, tokens, ids) if self._structure else rules
 
     def least_log_probs(self, generable: int) -> np.ndarray | None:
         """A model that does not know how a word is spelled writes nonsense, which is no better

@@ -54,7 +54,7 @@ def set_up_search(
         decode.beam,
         max_length,
         decode.length_penalty,
-        constraints=rules.constraints(tokens, ids) + ([grounding] if grounding else []),
+        constraints=rules.constraints(tokens, ids, grounding),
         final_penalty=uncovered if decode.coverage_penalty else None,
         sampler=sampler,
         source=memory.source.words if spans else None,

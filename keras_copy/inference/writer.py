@@ -25,6 +25,7 @@ from keras_copy.ops.tensors import Tensor, is_possible
 from keras_copy.search.narrowing import Setup, search_narrowing, search_together, take_rows
 from keras_copy.search.state import Hypotheses
 from keras_copy.settings import DecodeSettings
+from keras_copy.structure.structure import Structure
 from keras_copy.text.choices import Choices
 from keras_copy.text.lexicon import Case
 from keras_copy.text.restoration import Restored, restore, to_text
@@ -84,7 +85,9 @@ class Writer:
         self.max_length = self.decode.max_length or max(
             longest + longest // 4 + 1, self.decode.min_length, whole_segment
         )
-        self._rules = Rules(self.lexicon, self.window, self.decode)
+        generable = model.head.vocabulary_size
+        self.structure = Structure.of(self.decode, self.lexicon, self.window, generable)
+        self._rules = Rules(self.lexicon, self.window, self.decode, self.structure)
 
     def predict(self, sources: Sequence[str]) -> list[str]:
         """The best output for each source, from the model's present weights."""
@@ -130,7 +133,7 @@ class Writer:
 
     @property
     def declining(self) -> Declining:
-        return Declining.of(self.decode, self.model.calibration, structured=False)
+        return Declining.of(self.decode, self.model.calibration, structured=bool(self.structure))
 
     def declines(self, score: Tensor, confidence: Tensor | None = None) -> Tensor:
         """Whether each score or confidence is too low to answer with."""
@@ -198,15 +201,16 @@ class Writer:
             if self.habits:
                 biased = model.speller.favour_source(spelling, positions, self.decode.edit_margin)
             cases, gaps, copied_gaps = model.speller.choose(biased, positions, memory.inputs)
-        restored = restore(
-            Choices(words, positions, cases, gaps, count, inside, copied_gaps),
-            tokens,
-            ids,
-            self.lexicon,
-            self.window,
-            self.decode.max_characters,
-            guards_words=self._rules.guards_words,
-        )
+        choices = Choices(words, positions, cases, gaps, count, inside, copied_gaps)
+        guards_words, most = self._rules.guards_words, self.decode.max_characters
+        if self.structure:
+            restored, positions, copied, closed = self.structure.restore(
+                choices, copied, tokens, ids, stacking, guards_words
+            )
+            unfinished = closed & is_possible(found.scores)
+        else:
+            restored = restore(choices, tokens, ids, self.lexicon, self.window, most, guards_words)
+            unfinished = False
         written = tf.cast(tf.range(steps) < restored.count[:, None], tf.float32)
         copied *= written
         begin, end = (
@@ -215,7 +219,7 @@ class Writer:
         )
         ending = pick(scores.generate[..., END], found.lengths[:, None])[:, 0]
         goes_on = tf.ones_like(limited) if self.habits else ending < math.log(0.5)
-        cut = (limited & goes_on) | (restored.count < found.lengths)
+        cut = (limited & goes_on) | (restored.count < found.lengths) | unfinished
         evidence = gather_evidence(
             model, tokens, memory, scores, spelling, words=words, positions=positions, cut=cut
         )
