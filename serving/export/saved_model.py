@@ -1,6 +1,7 @@
 """Writing a SavedModel that TensorFlow Serving can load."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +45,8 @@ def describe(writer: Writer, about: Mapping[str, Any] | None) -> dict[str, Any]:
     settings = {"decode": writer.decode, "text": writer.model.text}
     dumps = {name: value.model_dump(mode="json") for name, value in settings.items()}
     confidence = writer.model.calibration.describe(writer.declining.min_confidence)
+    if writer.habits:
+        dumps["habits"] = asdict(writer.habits)
     return {"task": "text", **(about or {}), **dumps, "confidence": confidence}
 
 

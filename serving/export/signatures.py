@@ -10,6 +10,7 @@ from keras_copy.inference.writer import Writer
 from keras_copy.ops.tensors import is_possible
 from keras_copy.text.restoration import to_strings, to_text
 from keras_copy.text.tokenizer import decode_text, tokenize
+from serving.export.editing import edited_alternatives, edited_answer
 from serving.runtime.metadata import metadata_json
 from serving.runtime.prediction import MOST_KEYWORDS
 
@@ -57,7 +58,7 @@ def search_graph(writer: Writer) -> Search:
             "source_count": tf.reduce_sum(tf.cast(tokens.end > 0, tf.int32), 1),
             "source_begin": tokens.text.in_input(tokens.begin),
             "source_end": tokens.text.in_input(tokens.end),
-        }
+        } | ({"edits": written.edits} if writer.habits else {})
 
     return write
 
@@ -69,6 +70,8 @@ def text_signatures(
     beams, write = writer.decode.beam, search or search_graph(writer)
 
     def answer(source: tf.Tensor, *names: str) -> Outputs:
+        if writer.habits:
+            return edited_answer(writer, write, source, (*_ALWAYS, *names))
         outputs = write(source, 1)
         outputs["confidence"] = writer.confidence(outputs["evidence"])
         outputs = writer.declining(source, outputs)
@@ -88,6 +91,8 @@ def text_signatures(
 
     @signature(SOURCE)
     def alternatives(source: tf.Tensor) -> Outputs:
+        if writer.habits:
+            return edited_alternatives(writer, write, source)
         outputs = write(source, beams)
         texts, scores = (tf.reshape(outputs[name], [-1, beams]) for name in ("text", "score"))
         count = tf.reduce_sum(tf.cast(is_possible(scores), tf.int32), 1)

@@ -9,6 +9,7 @@ from keras_copy.ops.indexing import compact
 from keras_copy.ops.tensors import is_possible
 from keras_copy.settings import LONGEST_TOKEN
 from keras_copy.text.tokenizer import Text
+from serving.export.editing import device_alternatives, device_answer
 from serving.export.signatures import Outputs, signature
 
 
@@ -38,6 +39,8 @@ def device_signatures(writer: Writer) -> dict[str, Any]:
             "begin": _pad(written.begin[0] + 1, [steps]) - 1,
             "end": _pad(written.end[0] + 1, [steps]) - 1,
         }
+        if writer.habits:
+            outputs |= device_answer(writer, written, source, characters)
         outputs = writer.declining(source, outputs)
         return {k: tf.cast(x, tf.int32) if x.dtype == tf.bool else x for k, x in outputs.items()}
 
@@ -50,7 +53,7 @@ def device_signatures(writer: Writer) -> dict[str, Any]:
             "scores": scores,
             "count": tf.reduce_sum(tf.cast(is_possible(scores), tf.int32), keepdims=True),
             "confidence": tf.reshape(writer.confidence(written.evidence)[:1], [1]),  # of the best
-        }
+        } | (device_alternatives(writer, written, source, characters) if writer.habits else {})
 
     return {"serving_default": best, "alternatives": alternatives}
 

@@ -1,6 +1,6 @@
 """What every way of running a model returns. Imports no TensorFlow."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -21,6 +21,16 @@ class Token:
 
 
 @dataclass(frozen=True)
+class Edit:
+    """A change to the input."""
+
+    span: tuple[int, int]
+    """The code points of the input that go. An insertion has none."""
+    text: str
+    """What stands in their place."""
+
+
+@dataclass(frozen=True)
 class Prediction:
     """The output for one input."""
 
@@ -35,6 +45,8 @@ class Prediction:
     """Whether the output stopped at a length limit. None if the export is too old to say."""
     confidence: float | None = None
     """The probability that the output is right. None if the export is too old to say."""
+    edits: tuple[Edit, ...] | None = None
+    """In order, the changes that turn the input into `text`. None but for an editing model."""
 
     @property
     def value(self) -> Any:
@@ -80,7 +92,14 @@ def read_provenance(row: Mapping[str, Any]) -> Prediction:
         declined=bool(row.get("declined", False)),
         cut=bool(row["cut"]) if "cut" in row else None,
         confidence=float(row["confidence"]) if "confidence" in row else None,
+        edits=tuple(_edits(row)) if "edit_count" in row else None,
     )
+
+
+def _edits(row: Mapping[str, Any]) -> Iterator[Edit]:
+    for i in range(int(row["edit_count"])):
+        span = int(row["edit_begin"][i]), int(row["edit_end"][i])
+        yield Edit(span, _text(row["edit_text"][i]))
 
 
 def read_keywords(row: Mapping[str, Any]) -> list[Keyword]:
