@@ -15,6 +15,7 @@ from keras_copy.models.copy_model import CopyModel
 from keras_copy.models.text_model import TextModel
 from keras_copy.saving import save_model
 from keras_copy.settings import DecodeSettings
+from keras_copy.structure.structure import schema_in_force
 from serving.export.op_check import check_ops
 from serving.export.signatures import search_graph, text_signatures
 from serving.export.warmup import write_warmup
@@ -47,7 +48,9 @@ def describe(writer: Writer, about: Mapping[str, Any] | None) -> dict[str, Any]:
     confidence = writer.model.calibration.describe(writer.declining.min_confidence)
     if writer.habits:
         dumps["habits"] = asdict(writer.habits)
-    return {"task": "text", **(about or {}), **dumps, "confidence": confidence}
+    schema = schema_in_force(writer.decode, writer.model.vocabulary)
+    promises = {"confidence": confidence, "schema": schema.document if schema else None}
+    return {"task": "text", **(about or {}), **dumps, **promises}
 
 
 def write_saved_model(

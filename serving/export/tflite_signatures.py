@@ -18,6 +18,8 @@ def device_signatures(writer: Writer) -> dict[str, Any]:
     # A lossless step can write a long gap as well as a long token.
     widest = 2 * LONGEST_TOKEN if writer.window.lossless else writer.window.token_length + 1
     characters = writer.decode.max_characters or steps * widest
+    if writer.structure:
+        characters = writer.structure.restore.most_characters(steps)
     spec = tf.TensorSpec([writer.window.characters], tf.int32, "source")
 
     def write(source: tf.Tensor, n_best: int) -> Decoded:
