@@ -117,7 +117,8 @@ class Editor:
     ) -> Outputs:
         """The outputs of some segments, with spans that count in their texts."""
         texts = documents.stretches(*(tf.gather(x, chosen) for x in (segments.begin, segments.end)))
-        found = dict(self.search(texts, n_best))
+        # The model's graph would take NUL for padding, and drop it.
+        found = dict(self.search(tf.strings.regex_replace(texts, r"\x00", " "), n_best))
         found["confidence"] = self.confidence(found["evidence"])
         index = tf.repeat(chosen, n_best)
         row, begin, end, unfinished = (tf.gather(x, index) for x in segments)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pipeline.reports.marking import edit_pieces
 from pipeline.reports.pages import write_page
 from serving.runtime.prediction import Prediction, read_provenance
 from serving.runtime.predictor import Predictor
@@ -43,18 +44,20 @@ def write_explanation(path: Path, predictor: Predictor, sources: Sequence[str]) 
             (prediction,), maps = predictor.predict([source]), [[], []]
         others = predictor.alternatives(source)[0 if prediction.declined else 1 :]
         explanations.append(Explanation(source, prediction, others, *maps))
-    write_page(path, "explain.html", explanations=explanations, has_maps=has_maps)
+    write_page(
+        path, "explain.html", explanations=explanations, has_maps=has_maps, edit_pieces=edit_pieces
+    )
 
 
 def _map_rows(source: str, row: Mapping[str, Any], name: str) -> list[MapRow]:
     steps, positions = row["count"], row["source_count"] if row["count"] else 0
-    return [
-        MapRow(
-            source[begin:end],
-            float(shares.sum()),
-            [(int(step), float(shares[step])) for step in np.flatnonzero(shares >= _FAINTEST)],
-        )
-        for shares, begin, end in zip(
-            row[name][:steps, :positions].T, row["source_begin"], row["source_end"], strict=False
-        )
-    ]
+    shares = row[name][:steps, :positions]
+    # An editing model's columns count from the first token of each output token's segment.
+    first = row.get("first_source", np.zeros(steps, int))[:steps]
+    places = first[:, None] + np.arange(shares.shape[1])
+    totals = np.bincount(places.ravel(), shares.ravel(), positions)
+    spans = zip(row["source_begin"][:positions], row["source_end"], totals, strict=False)
+    rows = [MapRow(source[begin:end], float(total), []) for begin, end, total in spans]
+    for step, column in np.argwhere(shares >= _FAINTEST):
+        rows[places[step, column]].cells.append((int(step), float(shares[step, column])))
+    return rows

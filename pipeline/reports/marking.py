@@ -1,5 +1,6 @@
 """Cutting an output and its source into the pieces that a page or a terminal marks."""
 
+import re
 import unicodedata
 from itertools import pairwise
 
@@ -13,11 +14,13 @@ def output_pieces(prediction: Prediction) -> list[tuple[str, Token | None]]:
     text, position = prediction.text, 0
     pieces: list[tuple[str, Token | None]] = []
     for token in prediction.tokens:
-        begin = text.find(token.text, position)
-        if begin < 0:
+        # An editing model leaves an accent apart from its letter where the user typed it so.
+        forms = (token.text, unicodedata.normalize("NFD", token.text))
+        found = re.compile("|".join(map(re.escape, forms))).search(text, position)
+        if not found:
             break
-        pieces += [(text[position:begin], None), (token.text, token)]
-        position = begin + len(token.text)
+        pieces += [(text[position : found.start()], None), (found[0], token)]
+        position = found.end()
     return [piece for piece in [*pieces, (text[position:], None)] if piece[0]]
 
 
@@ -43,6 +46,21 @@ def source_pieces(source: str, prediction: Prediction) -> list[tuple[str, int | 
     spans = {token.span for token in prediction.tokens if token.span}
     cuts = sorted({0, len(source), *(cut for span in spans for cut in span)})
     return [(source[a:b], a if (a, b) in spans else None) for a, b in pairwise(cuts)]
+
+
+def edit_pieces(source: str, prediction: Prediction) -> list[tuple[str, str]]:
+    """The source with its edits: pieces that are "kept", "removed" or "added".
+
+    A change that is all white space is made visible.
+    """
+    pieces, position = [], 0
+    for edit in prediction.edits or ():
+        begin, end = edit.span
+        pieces.append((source[position:begin], "kept"))
+        for text, kind in [(source[begin:end], "removed"), (edit.text, "added")]:
+            pieces.append((text.translate(_VISIBLE) if text.isspace() else text, kind))
+        position = end
+    return [piece for piece in [*pieces, (source[position:], "kept")] if piece[0]]
 
 
 def diff_pieces(output: str, target: str) -> list[tuple[str, str]]:

@@ -67,7 +67,7 @@ def _segments(
     """Where each begins, its outputs, and the edits of each of its output texts."""
     goes_on = False
     for begin, end, unfinished in split(text, habits):
-        outputs = run(text[begin:end])
+        outputs = run(text[begin:end].replace("\0", " "))  # NUL is padding there
         edits = [
             [
                 (begin + a, begin + b, new)

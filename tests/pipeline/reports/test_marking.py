@@ -1,4 +1,5 @@
-from pipeline.reports.marking import diff_pieces
+from pipeline.reports.marking import diff_pieces, edit_pieces, output_pieces
+from serving.runtime.prediction import Edit, Prediction, Token
 
 
 def test_a_diff_shows_spacing_and_keeps_marks_with_their_letters():
@@ -14,3 +15,23 @@ def test_a_diff_shows_spacing_and_keeps_marks_with_their_letters():
 
 def test_unlike_texts_are_not_cut_into_letters():
     assert diff_pieces("tea time", "meeting") == [("tea time", "extra"), ("meeting", "missing")]
+
+
+def test_edits_are_drawn_in_the_source():
+    edits = Edit((2, 4), "goes"), Edit((9, 10), ""), Edit((11, 11), "!")
+    prediction = Prediction("😀 goes home,!", 0, False, (), edits=edits)
+    assert edit_pieces("😀 go home ,", prediction) == [
+        ("😀 ", "kept"),
+        ("go", "removed"),
+        ("goes", "added"),
+        (" home", "kept"),
+        ("␣", "removed"),
+        (",", "kept"),
+        ("!", "added"),
+    ]
+
+
+def test_a_token_is_found_in_text_that_keeps_its_accent_apart():
+    tokens = Token("café", 1, (0, 5)), Token(".", 1, (5, 6))
+    pieces = output_pieces(Prediction("cafe\u0301.", 0, False, tokens))
+    assert pieces == [("cafe\u0301", tokens[0]), (".", tokens[1])]

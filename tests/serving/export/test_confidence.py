@@ -26,7 +26,11 @@ def test_unrelated_input_gets_a_low_confidence_from_every_signature(saved):
     expected = [prediction.confidence for prediction in device.predict(sources)]
     assert min(expected[: len(FAMILIAR)]) > 0.6
     assert max(expected[len(FAMILIAR) :]) < 0.1
-    for model, name in [(saved, "serving_default"), (saved, "alternatives"), (device, "alternatives")]:
+    for model, name in [
+        (saved, "serving_default"),
+        (saved, "alternatives"),
+        (device, "alternatives"),
+    ]:
         found = [row["confidence"] for row in model.run(name, sources)]
         assert found == pytest.approx(expected, abs=1e-3)
 

@@ -1,0 +1,81 @@
+"""An untrained editing model, which edits wildly unless the margin holds it back."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import keras_copy as kc
+import serving
+from keras_copy.editing.habits import Habits
+from keras_copy.fitting import to_examples
+from keras_copy.text.tokenizer import decode_text
+from serving.export.signatures import text_signatures
+from serving.runtime.prediction import read_provenance
+
+PAIRS = [(f"she go to {n} .", f"She goes to {n}.") for n in range(5)]
+TEXTS = ["", " \ufeffa\tcafe\u0301  iPhone\r\n\n中文。好\0!\u00a0", "she go to town and on and on"]
+
+
+def untrained(mechanism="pointer-generator"):
+    text, words = kc.TextSettings(editing=True, max_source_tokens=20), kc.VocabularySettings()
+    vocabulary = kc.build_vocabulary(kc.count_words(PAIRS, text, words), words)
+    sizes = {f"{part}_size": 8 for part in ("embedding", "encoder", "decoder", "attention", "head")}
+    settings = kc.ModelSettings(mechanism=mechanism, self_attention_layers=0, **sizes)
+    return kc.build_model(replace(vocabulary, habits=Habits(16, 10)), text, settings)
+
+
+def provenance(writer, texts):
+    outputs = text_signatures(writer, {})["provenance"](tf.constant(texts))
+    rows = ({name: x[i].numpy() for name, x in outputs.items()} for i in range(len(texts)))
+    return list(map(read_provenance, rows))
+
+
+@pytest.fixture(scope="module")
+def model():
+    return untrained()
+
+
+@pytest.mark.parametrize("mechanism", ["pointer-generator", "span"])
+def test_text_comes_back_untouched_unless_an_edit_is_worth_the_margin(mechanism, eager):
+    decode = kc.DecodeSettings(edit_margin=100, beam=1, max_length=7)
+    assert kc.Writer(untrained(mechanism), decode).predict(TEXTS) == TEXTS
+
+
+def test_a_segment_that_is_cut_keeps_its_text(model, eager):
+    decode = kc.DecodeSettings(edit_margin=0, beam=1, max_length=2)
+    (prediction,) = provenance(kc.Writer(model, decode), ["she  go to"])
+    assert (prediction.text, prediction.cut, prediction.edits) == ("she  go to", True, ())
+
+
+def test_the_source_is_scored_as_the_model_scores_it(model, eager):
+    writer = kc.Writer(model, kc.DecodeSettings(edit_margin=100, beam=1, max_length=4))
+    encoder = kc.PairEncoder(model.vocabulary, model.text)
+    batch = next(iter(to_examples(encoder, [("she go to",) * 2]).batch(1)))
+    score = writer.write(decode_text(tf.constant(["she go to"]), writer.window)).score
+    assert score.numpy() == pytest.approx([np.sum(model(batch))], abs=1e-3)
+
+
+def test_the_tflite_runner_edits_as_the_graph_does(model, eagerly, main_signature_only, tmp_path):
+    decode = kc.DecodeSettings(edit_margin=0, beam=2, max_length=7)
+    serving.convert_to_tflite(model, tmp_path / "m.tflite", decode)
+    with eagerly():
+        expected = provenance(kc.Writer(model, decode), TEXTS)
+    found = list(serving.load(tmp_path / "m.tflite").predict(TEXTS))
+    assert expected[1].edits
+    for text, ours, theirs in zip(TEXTS, found, expected, strict=True):
+        assert (ours.text, ours.edits, ours.cut) == (theirs.text, theirs.edits, theirs.cut)
+        assert [token.span for token in ours.tokens] == [token.span for token in theirs.tokens]
+        assert ours.score == pytest.approx(theirs.score, abs=1e-3)
+        for edit in reversed(ours.to_json()["edits"]):
+            text = text[: edit["span"][0]] + edit["text"] + text[edit["span"][1] :]
+        assert text == ours.text
+
+
+@pytest.mark.parametrize(
+    "change", [{"max_characters": 9}, {"fallback": "nothing"}, {"pattern": "a"}]
+)
+def test_a_setting_that_would_lose_text_is_refused(model, change):
+    with pytest.raises(kc.InputError, match=f"decode.{next(iter(change))} cannot hold"):
+        kc.Writer(model, kc.DecodeSettings(**change))
