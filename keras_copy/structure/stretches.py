@@ -31,7 +31,8 @@ class Stretches(NamedTuple):
         is_backslash = tf.equal(ids.keys, _BACKSLASH)
         escaped = tf.cast(is_backslash | tf.equal(ids.keys, _QUOTE), tf.int32)
         at = tf.range(tf.shape(escaped)[1]) + tf.cumsum(escaped, 1)
-        first, width = at - escaped, tf.maximum(tf.reduce_max(at), 0) + 2
+        # The width comes from a shape, so it stays the same when a search sets rows aside.
+        first, width = at - escaped, 2 * tf.shape(escaped)[1] + 1
         own = tf.reduce_max(tf.where(is_backslash, ids.words, 0), 1, keepdims=True)
         escape = tf.where(own > 0, own, (backslash.stand_in or [backslash.word])[0])
         words = place(ids.words, at, width) + place(escape * escaped, first, width)
