@@ -39,7 +39,7 @@ RUN = (
 USERS_HEAD = """
 import keras_copy
 
-class UsersHead(keras_copy.PointerGenerator):
+class UsersHead(keras_copy.Span):
     pass
 """
 

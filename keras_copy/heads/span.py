@@ -72,33 +72,25 @@ class Span(PointerGenerator):
         log_stops = ops.log_sigmoid(stops)
         return Steps(joint(scores.generate, starts), log_stops - stops, log_stops)
 
-    def loss(self, steps: Steps, source: Source, targets: Tensor, weights: Tensor) -> Tensor:
+    def loss(
+        self, steps: Steps, source: Source, targets: Tensor, weights: Tensor, dense: bool = False
+    ) -> Tensor:
         """[batch]. `weights` [batch, steps] are those of words that only generating can write."""
-        by_step = self.step_log_probs(steps, source, targets) - _STEP_COST
+        by_step = self.step_log_probs(steps, source, targets, dense) - _STEP_COST
         return -self.text_log_prob(by_step * ops.expand_dims(weights, -1), targets)
 
-    def step_log_probs(self, steps: Steps, source: Source, targets: Tensor) -> Tensor:
-        """[batch, steps, n]: that the step at t writes just the `targets` from t to t + n."""
-        generated, where = self.outcomes(steps.first, source, targets)
-        rows, length, positions = ops.shape(where)
-        # Few words match, so a span is followed from each match alone: [matches, n].
-        row, step, start = (ops.expand_dims(x, 1) for x in cells(where))
-        n = ops.arange(length)
-        padded = ops.reshape(ops.pad(where, [(0, 0), (0, 1), (0, 1)]), (-1,))
-        cell = row * (length + 1) + ops.minimum(step + n, length)
-        same = pick(padded, cell * (positions + 1) + ops.minimum(start + n, positions), 0)
-        whole = ops.cumsum(ops.cast(~same, "int32"), 1) < 1
+    def step_log_probs(
+        self, steps: Steps, source: Source, targets: Tensor, dense: bool = False
+    ) -> Tensor:
+        """[batch, steps, n]: that the step at t writes just the `targets` from t to t + n.
 
+        `dense` gives the same with far more arithmetic, but in fixed shapes, which XLA needs.
+        """
+        generated, where = self.outcomes(steps.first, source, targets)
         passed = ops.cumsum(steps.goes_on, -1) - steps.goes_on
-        begun, ended = (
-            ops.reshape(x, (-1,)) for x in (steps.first.copy - passed, passed + steps.stops)
-        )
-        match, n = cells(whole)
-        place, start = (pick(x[:, 0], match, 0) for x in (row * length + step, start))
-        at = place * positions + start
-        spans = pick(begun, at, 0) + pick(ended, at + n, 0)
-        copied = segment_logsumexp(spans, place * length + n, rows * length * length)
-        copied = ops.reshape(copied, (rows, length, length))
+        # The span from i to j has the log-probability begun[i] + ended[j].
+        begun, ended = steps.first.copy - passed, passed + steps.stops
+        copied = (_from_each_position if dense else _from_each_match)(where, begun, ended)
         single = ops.logsumexp(ops.stack([generated, copied[..., 0]], -1), -1, keepdims=True)
         return ops.concatenate([single, copied[..., 1:]], -1)
 
@@ -126,3 +118,37 @@ class Span(PointerGenerator):
         else:
             words = self.likeliest(alone, source, links, count)
         return SpanCandidates(words, steps.first.copy, steps.goes_on, steps.stops)
+
+
+def _from_each_match(where: Tensor, begun: Tensor, ended: Tensor) -> Tensor:
+    """The copied part of `step_log_probs`. All arguments are [batch, steps, positions], and
+    `where` marks the positions of each step's word. Few do, so spans are followed from those."""
+    rows, length, positions = ops.shape(where)
+    row, step, start = (ops.expand_dims(x, 1) for x in cells(where))
+    n = ops.arange(length)
+    padded = ops.reshape(ops.pad(where, [(0, 0), (0, 1), (0, 1)]), (-1,))
+    cell = row * (length + 1) + ops.minimum(step + n, length)
+    same = pick(padded, cell * (positions + 1) + ops.minimum(start + n, positions), 0)
+    match, n = cells(ops.cumsum(ops.cast(~same, "int32"), 1) < 1)
+
+    place, start = (pick(x[:, 0], match, 0) for x in (row * length + step, start))
+    begun, ended, at = (
+        ops.reshape(begun, (-1,)),
+        ops.reshape(ended, (-1,)),
+        place * positions + start,
+    )
+    spans = pick(begun, at, 0) + pick(ended, at + n, 0)
+    copied = segment_logsumexp(spans, place * length + n, rows * length * length)
+    return ops.reshape(copied, (rows, length, length))
+
+
+def _from_each_position(where: Tensor, begun: Tensor, ended: Tensor) -> Tensor:
+    """`_from_each_match` by way of [batch, steps, n, positions]."""
+    _, length, positions = ops.shape(where)
+    n = ops.arange(length)[:, None]
+    steps, ends = (ops.minimum(n + ops.arange(size), size) for size in (length, positions))
+    where, ended = (ops.pad(x, [(0, 0), (0, 1), (0, 1)]) for x in (ops.cast(where, "int32"), ended))
+    flat = ops.reshape(where, (-1, (length + 1) * (positions + 1)))
+    same = pick(flat, steps[..., None] * (positions + 1) + ends, 0, 1)
+    spans = ops.expand_dims(begun, 2) + pick(ended[:, :-1], ends, 0, 2)
+    return ops.logsumexp(ops.where(ops.cumsum(1 - same, 2) < 1, spans, IMPOSSIBLE), -1)

@@ -8,6 +8,7 @@ from keras_copy.heads.span import Span
 from keras_copy.inference.rules import Rules
 from keras_copy.models.copy_model import CopyModel, Memory
 from keras_copy.models.overrides import with_optional
+from keras_copy.models.text_model import TextModel
 from keras_copy.ops.tensors import Tensor
 from keras_copy.search.beam import BeamSearch, Step
 from keras_copy.search.grounding import Grounding
@@ -35,7 +36,7 @@ def copies_spans(model: CopyModel, decode: DecodeSettings) -> bool:
 
 
 def set_up_search(
-    model: CopyModel, decode: DecodeSettings, rules: Rules, max_length: int, encoded: Encoded
+    model: TextModel, decode: DecodeSettings, rules: Rules, max_length: int, encoded: Encoded
 ) -> tuple[BeamSearch, Step, Any]:
     """The search, its step function and its first state."""
     tokens, ids, memory, grounding = encoded
@@ -58,6 +59,7 @@ def set_up_search(
         final_penalty=uncovered if decode.coverage_penalty else None,
         sampler=sampler,
         source=memory.source.words if spans else None,
+        margin=decode.edit_margin if model.habits else 0.0,
     )
     least = rules.least_log_probs(model.head.vocabulary_size)
     step, state = with_optional(model.stepper, least=least, spans=spans)(

@@ -109,8 +109,7 @@ class Writer:
         memory = encode(self.reader.features(tokens, ids))
         encoded = Encoded(tokens, ids, memory, self._rules.grounding(tokens, ids))
         setup = partial(set_up_search, self.model, self.decode, self._rules, self.max_length)
-        wanted = self.decode.beam if self.habits else n_best
-        found = runtime.search(setup, encoded, memory.source.mask[:, 0], wanted)
+        found = runtime.search(setup, encoded, memory.source.mask[:, 0], n_best)
         if self.habits:
             found = charge_for_edits(self.model, self.decode, memory, found, runtime.stacking)
         rows = tf.range(tf.shape(tokens.keys)[0] * n_best) // n_best

@@ -48,7 +48,7 @@ def make_head(settings: ModelSettings, vocabulary_size: int) -> CopyHead:
     scorers: dict[str, tuple[ScorerKind | None, int]] = {
         "own": (settings.attention, settings.attention_size),
         "tanh": ("tanh", settings.head_size or settings.decoder_size),
-        "attention": (None, 0),
+        "attention": (None, settings.attention_size),
     }
     scorer, scorer_size = scorers[settings.copy_scores]
     return head_class(settings.mechanism)(

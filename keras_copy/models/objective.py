@@ -91,9 +91,9 @@ class Trainable(SelfBuildingModel):
         values["source_loss"] = per_word * ops.reshape(self.source_loss(memory, inputs), (-1, 1))
         if isinstance(self.head, Span):
             steps = self.head.steps(scores, readout, memory.source, memory.head_keys)
-            values["loss"] += (
-                per_word * self.head.loss(steps, memory.source, targets, weight)[:, None]
-            )
+            in_xla = bool(getattr(self, "jit_compile", False))
+            by_spans = self.head.loss(steps, memory.source, targets, weight, dense=in_xla)
+            values["loss"] += per_word * ops.expand_dims(by_spans, 1)
         if not training:
             candidates = self.head.candidates(scores, memory.source)
             best = pick(candidates.word, argmax(candidates.log_prob))

@@ -22,7 +22,7 @@ Select = Callable[[Tensor, Tensor, Tensor], Tensor]
 """(log-probabilities [batch, beams, candidates], beams' totals, step number) to the indices
 [batch, beams] of the survivors in beams * candidates."""
 
-_SLACK = 3  # words
+_SLACK = 3  # words. With more, dev scores are the same and the search takes longer.
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,8 @@ class BeamSearch:
     source: Tensor | None = None
     """The words [batch, positions] that steps copy spans of, if they offer `SpanCandidates`. Then
     hypotheses with the same text are merged, and there is no `sampler` or `final_penalty`."""
+    margin: float = 0.0
+    """A beam goes on while it can come this close to the `n_best`, for a caller that rescores."""
 
     @property
     def candidates_needed(self) -> int | None:
@@ -178,7 +180,7 @@ class BeamSearch:
 
     def _prune(self, now: Searching, n_best: Tensor) -> Searching:
         """Drop the beams that cannot enter the `n_best`."""
-        to_beat = tf.gather(now.scores, [n_best - 1], axis=1)
+        to_beat = tf.gather(now.scores, [n_best - 1], axis=1) - self.margin
         if self.source is None:
             # Totals only fall, so the longest length gives the best score that a beam can reach.
             best = tf.reduce_max(now.totals, 1, keepdims=True)

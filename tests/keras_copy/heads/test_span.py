@@ -1,14 +1,24 @@
 """The sum over cuts and the merging search, each against a list of all cuts."""
 
 import itertools
+import re
 
 import numpy as np
 import pytest
 import tensorflow as tf
 
-from keras_copy import BeamSearch, Constraint, ModelSettings, Vocabulary, build_model
+from keras_copy import (
+    BeamSearch,
+    Constraint,
+    DecodeSettings,
+    ModelSettings,
+    Vocabulary,
+    Writer,
+    build_model,
+)
 from keras_copy.data.features import SOURCE_FEATURES
 from keras_copy.search.constraints import BanWords, BlockNgrams
+from keras_copy.text.restoration import to_text
 from keras_copy.text.vocabulary import END, PAD, SPECIAL_WORDS, START, UNK
 
 A, X, Y = 4, 5, 6  # A can be generated; X and Y are unknown source words.
@@ -91,11 +101,12 @@ def test_the_steps_of_a_state_sum_to_one(model, source):
     assert generate.sum(1) + spans == pytest.approx(1, abs=1e-5)
 
 
-@pytest.mark.parametrize("source", SOURCES)
-def test_the_likelihood_is_the_sum_over_all_cuts(model, source):
+@pytest.mark.parametrize(("source", "dense"), itertools.product(SOURCES, [False, True]))
+def test_the_likelihood_is_the_sum_over_all_cuts(model, source, dense):
     texts = texts_of(source, 5)[::3]
     steps, encoded, targets = steps_of(model, source, texts)
-    found = model.head.text_log_prob(model.head.step_log_probs(steps, encoded, targets), targets)
+    by_step = model.head.step_log_probs(steps, encoded, targets, dense)
+    found = model.head.text_log_prob(by_step, targets)
     expected = np.log(list(all_cuts(model, source, texts).values()))
     assert found.numpy() == pytest.approx(expected, abs=1e-4)
 
@@ -152,3 +163,56 @@ def test_forced_words_are_read_but_cost_no_probability_and_no_length(decoder):
         log_probs = model.head.log_prob(model.decode(memory, targets)[1], memory.source, targets)
         expected[text] = log_probs.numpy()[0, 2::3].mean()
     assert {text: score for text, (score, _) in found.items()} == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.fixture(scope="module")
+def copier():
+    """It starts a span, goes on with it to the source's end, and would then rather end."""
+    words = Vocabulary((*SPECIAL_WORDS, "a"), 5, 5)
+    sizes = {f"{name}_size": 8 for name in ["embedding", "encoder", "decoder", "attention", "head"]}
+    model = build_model(words, None, ModelSettings(mechanism="span", spelling=False, **sizes))
+    model.set_weights([np.zeros_like(w) for w in model.get_weights()])
+    head, first_position, written = model.head, 7, 5  # match features
+    head.word_layer.bias.assign([0, 0, 0, 9, 0])
+    head.scorer.feature_weights.bias.assign(9 * np.eye(11)[first_position])
+    head.start_scorer.feature_weights.bias.assign(
+        9 * np.eye(11)[first_position] - 20 * np.eye(11)[written]
+    )
+    head.border_layer.bias.assign(np.ones(16))
+    head.stop_scorer.key.kernel.assign(np.ones((16, 8)))
+    head.stop_scorer.query.bias.assign(np.full(8, -0.2))
+    return model
+
+
+def written(model, sources, **decode):
+    decoded = Writer(model, DecodeSettings(**decode)).write_strings(tf.constant(sources))
+    return [text.decode() for text in to_text(decoded.restored).numpy()], decoded
+
+
+def test_a_span_comes_from_one_place_with_its_own_case_and_spacing(copier):
+    source = "Ping 1.1.1.1 and pING 1. 1"
+    (text, empty), decoded = written(copier, [source, ""])
+    assert (text, empty) == (source, "")
+    count = int(decoded.restored.count[0])
+    begins = [match.start() for match in re.finditer(r"\w+|\.", source)]
+    assert decoded.begin[0, :count].numpy().tolist() == begins
+    assert decoded.pointing[0, :count].numpy() == pytest.approx(np.eye(count), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("decode", "expected"),
+    [
+        ({"max_length": 4, "ground": "numbers"}, "pay up"),  # never 3. without its 14
+        ({"banned": ["14 now"]}, "pay up 3.14"),
+        ({"max_characters": 12}, "pay up 3.14"),
+    ],
+)
+def test_a_span_keeps_the_rules(copier, decode, expected):
+    assert written(copier, ["pay up 3.14 now"], **decode)[0] == [expected]
+
+
+def test_a_span_head_samples_word_by_word(copier):
+    sources = [f"ping {n} now" for n in range(8)]
+    sampled, _ = written(copier, sources, top_k=3, beam=1, max_length=3)
+    assert sampled == written(copier, sources, top_k=3, beam=1, max_length=3, spans=False)[0]
+    assert all(text.startswith("ping") for text in sampled)
