@@ -91,7 +91,7 @@ class Trainable(SelfBuildingModel):
         values["source_loss"] = per_word * ops.reshape(self.source_loss(memory, inputs), (-1, 1))
         if isinstance(self.head, Span):
             steps = self.head.steps(scores, readout, memory.source, memory.head_keys)
-            in_xla = bool(getattr(self, "jit_compile", False))
+            in_xla = self.compiled and self.jit_compile
             by_spans = self.head.loss(steps, memory.source, targets, weight, dense=in_xla)
             values["loss"] += per_word * ops.expand_dims(by_spans, 1)
         if not training:

@@ -154,7 +154,7 @@ class TextModel(CopyModel):
             "vocabulary": self.vocabulary.to_json(),
             "text": self.text.model_dump(),
             "settings": self.settings.model_dump() | {"coverage": coverage},
-            "calibration": self.calibration.model_dump_json(),
+            "confidence": self.calibration.model_dump_json() if self.calibration.right else "{}",
         }
 
     @classmethod
@@ -168,7 +168,7 @@ class TextModel(CopyModel):
             settings,
             name=config["name"],
         )
-        model.calibration = Calibration.model_validate_json(config.get("calibration", "{}"))
+        model.calibration = Calibration.model_validate_json(config.get("confidence", "{}"))
         return model
 
 

@@ -101,7 +101,8 @@ def test_the_steps_of_a_state_sum_to_one(model, source):
     assert generate.sum(1) + spans == pytest.approx(1, abs=1e-5)
 
 
-@pytest.mark.parametrize(("source", "dense"), itertools.product(SOURCES, [False, True]))
+@pytest.mark.parametrize("dense", [False, True])
+@pytest.mark.parametrize("source", SOURCES)
 def test_the_likelihood_is_the_sum_over_all_cuts(model, source, dense):
     texts = texts_of(source, 5)[::3]
     steps, encoded, targets = steps_of(model, source, texts)
