@@ -1,14 +1,14 @@
 """What a model has learned about when it is right.
 
-    confidence = sigmoid(weights . signals + bias) * familiarity
-
-The first factor is the chance of being right on input like the dev rows. Those hold no unrelated
-input to learn from, so the second one is near 1 as far as they reach, and falls to 0 beyond.
+The confidence is the product of two logistic functions of some signals. The first is the chance of
+being right on input like the dev rows. Those hold no unrelated input to learn from, so the second,
+the familiarity, is near 1 as far as they reach, and falls to 0 beyond.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from keras_copy.confidence.correctness import RightIf
 from keras_copy.confidence.reliability import answered_from, reliability
@@ -20,57 +20,37 @@ _LISTED = (0.0, 0.1, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 
 
 class Signals(NamedTuple):
-    """What tells whether an output is right."""
+    """What tells whether an output is right: their values, or something for each of them."""
 
-    probability: Any  # of its words, as log-odds
-    margin: Any  # log-odds that each word beats its strongest rival
-    spelled: Any  # log-odds of that, and of each word's case and gap too
-    weakest: Any  # log-probability of its least likely word
-    length: Any  # logarithm of its words
-    loop: Any  # share of its words that repeat a phrase more often than the source does
-    cut: Any  # 1 if it stopped at a length limit
-    truncated: Any  # 1 if the model read only part of the source
-
-
-PRIOR = Signals(
-    probability=0.0,
-    margin=0.4,
-    spelled=0.4,
-    weakest=0.0,
-    length=0.0,
-    loop=-10.0,
-    cut=-10.0,
-    truncated=-2.0,
-)
-"""The weights of a model that was never calibrated, and those that every fit leans towards."""
+    probability: Any = 0.0  # of its words, as log-odds
+    margin: Any = 0.0  # -log(-log p), for the probability that each word beats its rivals
+    spelled: Any = 0.0  # log-odds of that, and of each word's case and gap too
+    weakest: Any = 0.0  # log-probability of its least likely word
+    length: Any = 0.0  # logarithm of its words
+    loop: Any = 0.0  # share of its words that repeat a phrase more often than the source does
+    cut: Any = 0.0  # 1 if it stopped at a length limit
+    truncated: Any = 0.0  # 1 if the model read only part of the source
+    rarity: Any = 0.0  # from 0 if all the source's words were common in training, to 7 if unknown
 
 
-class Familiarity(Settings):
-    """Where the dev sources lie: a normal distribution of the encoder's mean state, with a few
-    axes of their own spread (probabilistic PCA, Tipping and Bishop 1999).
+class Logistic(Settings):
+    """sigmoid(weights . signals + bias)"""
 
-    A source's strangeness is a weighted sum of the logarithm of its Mahalanobis distance from
-    that, and of how rare its words are. Its familiarity is sigmoid(-strangeness).
-    """
-
-    centre: tuple[float, ...]
-    axes: tuple[tuple[float, ...], ...]
-    """Unit vectors."""
-    variances: tuple[float, ...]
-    """Along each axis."""
-    other_variance: float
-    """Along any direction across them."""
-    distance_weight: float
-    rarity_weight: float
+    weights: Signals
     bias: float
+
+    def __call__(self, signals: np.ndarray) -> np.ndarray:
+        return expit(signals @ np.array(self.weights) + self.bias)
+
+
+PRIOR = Signals(margin=0.4, spelled=0.4, loop=-10.0, cut=-10.0, truncated=-2.0)
+"""The weights of a model that was never calibrated, and those that every fit leans towards."""
 
 
 class Calibration(Settings):
     """The fit, and how it did on its dev rows. With no rows, it is the prior."""
 
-    weights: Signals = PRIOR
-    bias: float = 0.0
-    familiarity: Familiarity | None = None
+    factors: tuple[Logistic, ...] = (Logistic(weights=PRIOR, bias=0),)
     right_if: RightIf | None = None
     right: tuple[bool, ...] = ()
     """Whether each dev row's output was right."""
@@ -78,6 +58,10 @@ class Calibration(Settings):
     """Of each dev row, by this fit."""
     held_out: tuple[float, ...] = ()
     """Of each dev row, by a fit that did not see it."""
+
+    def confidence(self, signals: np.ndarray) -> np.ndarray:
+        """What the graph gives for these [rows, len(Signals)]."""
+        return np.prod([factor(signals) for factor in self.factors], 0)
 
     def threshold(self, precision: float) -> float:
         """The lowest confidence from which that share of the dev rows' outputs is right."""

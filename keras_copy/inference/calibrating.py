@@ -1,6 +1,6 @@
 """Fitting a model's confidence: write the dev rows' outputs, judge them, and fit to that."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from keras_copy.confidence.calibration import Calibration
 from keras_copy.confidence.correctness import CRITERIA, choose_criterion
-from keras_copy.confidence.regression import Observed, fit_calibration
+from keras_copy.confidence.regression import fit_calibration
 from keras_copy.data.pairs import checked_pairs
 from keras_copy.data.splits import source_hash
 from keras_copy.editing.long_pairs import split_long_pairs
@@ -21,7 +21,6 @@ from keras_copy.text.restoration import to_text
 from keras_copy.text.words import Pair, to_strings
 
 _MOST_ROWS = 2000  # More would cost time to decode, and gain little.
-_CLEAN_FOR_EACH = 4  # An editing model is trained on one target as its own source for so many rows.
 
 
 def calibrate(model: TextModel, dev: Sequence[Pair], decode: DecodeSettings | None = None) -> None:
@@ -50,25 +49,19 @@ def calibrate_with(
     if not pairs:
         model.calibration = Calibration()
         return
-    clean = pairs[::_CLEAN_FOR_EACH] if model.text.editing else []
 
-    def observe(sources: list[str]) -> list[tuple[Any, ...]]:
+    def observe(sources: list[str]) -> Iterator[tuple[bytes, np.ndarray]]:
         found = write(to_strings(sources))
-        evidence = found["evidence"]
-        parts = found["text"], evidence.signals, evidence.states, evidence.rarity
-        return list(zip(*(x.numpy() for x in parts), strict=True))
+        return zip(found["text"].numpy(), found["evidence"].signals.numpy(), strict=True)
 
-    sources = [source for source, _ in pairs] + [target for _, target in clean]
+    sources, targets = zip(*pairs, strict=True)
     rows = in_batches_of_text(observe, sources, model.text.max_source_characters)
-    texts, signals, states, rarity = zip(*rows, strict=True)
-    outputs = [text.decode() for text in texts[: len(pairs)]]
+    texts, signals = zip(*rows, strict=True)
+    outputs = [text.decode() for text in texts]
     right_if = choose_criterion(pairs, outputs)
-    right = map(CRITERIA[right_if].is_right, outputs, (target for _, target in pairs))
-    observed = Observed(
+    model.calibration = fit_calibration(
         signals=np.array(signals, float),
-        states=np.array(states, float),
-        rarity=np.array(rarity, float),
-        group=np.array([source_hash(source) for source, _ in pairs + clean], np.uint64),
-        right=np.array([*right, *[np.nan] * len(clean)], float),
+        right=np.array([*map(CRITERIA[right_if].is_right, outputs, targets)]),
+        groups=np.array([*map(source_hash, sources)], np.uint64),
+        right_if=right_if,
     )
-    model.calibration = fit_calibration(observed, right_if)

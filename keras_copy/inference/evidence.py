@@ -9,16 +9,17 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from keras_copy.confidence.calibration import Calibration, Familiarity, Signals
+from keras_copy.confidence.calibration import Calibration, Signals
 from keras_copy.heads.base import Scores
 from keras_copy.layers.speller import Spelling
 from keras_copy.models.copy_model import Memory
 from keras_copy.models.text_model import TextModel
-from keras_copy.ops.tensors import Tensor, extend, masked_mean, matches
+from keras_copy.ops.tensors import Tensor, extend, matches
 from keras_copy.text.tokenizer import Tokens
-from keras_copy.text.vocabulary import END, SPECIAL_WORDS, Vocabulary
+from keras_copy.text.vocabulary import END, PAD, UNK, Vocabulary
 
 _LEAST_DOUBT, _MOST_DOUBT = 1e-3, 30.0  # as negative log-probabilities
+_COMMON_DIGITS = 7  # A word that 64 training rows held is as familiar as any.
 _PHRASE = 4  # words; JSON repeats three, as in `": "`
 
 
@@ -26,8 +27,6 @@ class Evidence(NamedTuple):
     """What a confidence is made of. It does not depend on the model's calibration."""
 
     signals: Tensor  # float [rows, len(Signals)]
-    states: Tensor  # float [rows, width]: the mean of the encoder's
-    rarity: Tensor  # float [rows]: the lower, the more training rows held the source's words
     present: Tensor  # float [rows]: 0 for a source with no tokens, and otherwise 1
 
 
@@ -50,32 +49,31 @@ def gather_evidence(
     contest = tf.math.log(1 + _rival(scores, source.words, words) * tf.exp(-chosen)) * steps
     spelled = contest if spelling is None else contest + _spelling_doubt(spelling, words, positions)
     doubts = tf.reduce_sum(tf.stack([-chosen, contest, spelled]), 2)
-    odds = -tf.math.log(tf.exp(tf.clip_by_value(doubts, _LEAST_DOUBT, _MOST_DOUBT)) - 1)
+    doubts = tf.clip_by_value(doubts, _LEAST_DOUBT, _MOST_DOUBT)
+    odds = -tf.math.log(tf.exp(doubts) - 1)
+    rarities = tf.gather(_rarities(model.vocabulary), memory.inputs["source_ids"])
+    read = tf.reduce_sum(tf.cast(source.mask, tf.float32), 1)
     signals = Signals(
-        *tf.unstack(odds),
+        probability=odds[0],
+        margin=-tf.math.log(doubts[1]),
+        spelled=odds[2],
         weakest=tf.reduce_min(chosen, 1),
         length=tf.math.log(length),
         loop=tf.reduce_sum(_repeated(words, source.words) * steps, 1) / length,
         cut=tf.cast(cut, tf.float32),
         truncated=tf.cast(tokens.truncated, tf.float32),
+        rarity=tf.reduce_sum(tf.cast(rarities, tf.float32), 1) / tf.maximum(read, 1.0),
     )
-    counts = tf.gather(_log_counts(model.vocabulary), memory.inputs["source_ids"])
-    read = tf.reduce_sum(tf.cast(source.mask, tf.float32), 1)
-    return Evidence(
-        signals=tf.stack(list(signals), 1),
-        states=masked_mean(source.states, source.mask),
-        rarity=-tf.reduce_sum(tf.cast(counts, tf.float32), 1) / tf.maximum(read, 1.0),
-        present=tf.minimum(read, 1.0),
-    )
+    return Evidence(tf.stack(list(signals), 1), present=tf.minimum(read, 1.0))
 
 
 def weigh(evidence: Evidence, calibration: Calibration) -> Tensor:
     """float [rows]: the probability that each output is right."""
-    weighted = evidence.signals * np.array(calibration.weights, np.float32)
-    confidence = tf.sigmoid(tf.reduce_sum(weighted, 1) + calibration.bias) * evidence.present
-    if calibration.familiarity is None:
-        return confidence
-    return confidence * _familiarity(evidence, calibration.familiarity)
+    confidence = evidence.present
+    for factor in calibration.factors:
+        weighted = evidence.signals * np.array(factor.weights, np.float32)
+        confidence *= tf.sigmoid(tf.reduce_sum(weighted, 1) + factor.bias)
+    return confidence
 
 
 def _rival(scores: Scores, source_words: Tensor, words: Tensor) -> Tensor:
@@ -107,19 +105,9 @@ def _repeated(words: Tensor, source_words: Tensor) -> Tensor:
     return tf.nn.relu(1 - count(source_words) / count(words))
 
 
-def _log_counts(vocabulary: Vocabulary) -> np.ndarray:
-    """For each id, the binary digits of its frequency, in one byte."""
-    counts = [int(rows).bit_length() for rows in vocabulary.frequencies or [0] * len(vocabulary)]
-    return np.array([0] * len(SPECIAL_WORDS) + counts[len(SPECIAL_WORDS) :], np.int8)
-
-
-def _familiarity(evidence: Evidence, fitted: Familiarity) -> Tensor:
-    offsets, axes = evidence.states - np.float32(fitted.centre), np.float32(fitted.axes)
-    # Not as matrix products, whose weights an int8 file would round: the dev rows vary so little
-    # across the axes that the rounding would make every source strange.
-    along = tf.reduce_sum(offsets[:, None] * axes, 2)
-    across = offsets - tf.reduce_sum(along[..., None] * axes, 1)
-    distance = tf.reduce_sum(across * across, 1) / fitted.other_variance
-    distance += tf.reduce_sum(along * along / np.float32(fitted.variances), 1)
-    strangeness = fitted.distance_weight * tf.math.log(1 + distance) + fitted.bias
-    return tf.sigmoid(-strangeness - fitted.rarity_weight * evidence.rarity)
+def _rarities(vocabulary: Vocabulary) -> np.ndarray:
+    """For each id, by how many binary digits its frequency falls short of a common word's."""
+    counts = vocabulary.frequencies or [2**_COMMON_DIGITS] * len(vocabulary)
+    rarities = np.array([max(_COMMON_DIGITS - int(n).bit_length(), 0) for n in counts], np.int8)
+    rarities[[PAD, UNK]] = 0, _COMMON_DIGITS
+    return rarities

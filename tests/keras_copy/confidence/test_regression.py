@@ -6,55 +6,47 @@ from scipy.special import expit
 
 from keras_copy import InputError
 from keras_copy.confidence.calibration import Calibration, Signals
-from keras_copy.confidence.regression import Observed, confidences, fit_calibration
-
-SPREAD = np.array([4, 3, 2] + [0.3] * 13)
+from keras_copy.confidence.regression import fit_calibration
 
 
-def made_up(count, seed=0, right=None):
-    """Rows, and the probability that each is right."""
+def made_up(count, seed=0, **changes):
+    """Rows' signals, and the probability that each is right."""
     draw = np.random.default_rng(seed)
-    margin, length = draw.normal(2, 2.5, count), draw.normal(2, 0.5, count)
-    signals = Signals(*np.zeros((len(Signals._fields), count)))
-    signals = signals._replace(margin=margin, spelled=margin, length=length)
-    truth = expit(1.3 * margin - length)
-    outcomes = draw.random(count) < truth if right is None else np.full(count, right)
-    states, rarity = draw.normal(1, SPREAD, (count, len(SPREAD))), draw.normal(-8, 1, count)
-    return Observed(np.stack(signals, 1), states, rarity, np.arange(count), 1.0 * outcomes), truth
+    margin, length, rarity = draw.normal([2, 2, 1], [2.5, 0.5, 0.5], (count, 3)).T
+    signals = Signals(margin=margin, spelled=margin, length=length, rarity=rarity)
+    return np.stack(np.broadcast_arrays(*signals._replace(**changes)), 1), expit(
+        1.3 * margin - length
+    )
+
+
+def fit(signals, right, rows_a_source=1):
+    return fit_calibration(signals, right, np.arange(len(right)) // rows_a_source, "exact_text")
 
 
 @pytest.fixture(scope="module")
 def fitted():
-    return fit_calibration(made_up(1000)[0], "exact_text")
-
-
-def changed(rows, **signals):
-    return rows._replace(
-        signals=np.stack(np.broadcast_arrays(*Signals(*rows.signals.T)._replace(**signals)), 1)
-    )
+    signals, truth = made_up(1000)
+    return fit(signals, np.random.default_rng(2).random(1000) < truth)
 
 
 def test_new_rows_get_their_true_probabilities(fitted):
-    rows, truth = made_up(2000, seed=1)
-    assert np.abs(confidences(fitted, rows) - truth).mean() < 0.03
-    assert np.abs(confidences(Calibration(), rows) - truth).mean() > 0.1
+    signals, truth = made_up(2000, seed=1)
+    assert np.abs(fitted.confidence(signals) - truth).mean() < 0.03
+    assert np.abs(Calibration().confidence(signals) - truth).mean() > 0.1
 
 
-def test_faults_that_no_dev_row_had_still_get_a_low_confidence(fitted):
-    rows = changed(made_up(200, seed=1)[0], margin=4, spelled=4)
-    assert np.median(confidences(fitted, rows)) > 0.9
-    across = np.eye(len(SPREAD))[-1]
-    for faulty in [
-        changed(rows, cut=1),
-        changed(rows, loop=0.6),
-        rows._replace(states=rows.states + 4 * across),
-        rows._replace(rarity=rows.rarity + 8),
-    ]:
-        assert np.median(confidences(fitted, faulty)) < 0.2
-    # As far, but in the direction in which the dev rows vary most.
-    assert (
-        np.median(confidences(fitted, rows._replace(states=rows.states + 4 * across[::-1]))) > 0.9
-    )
+@pytest.mark.parametrize("fault", [{"cut": 1}, {"loop": 0.6}, {"rarity": 5}])
+def test_a_fault_that_no_dev_row_had_still_gets_a_low_confidence(fitted, fault):
+    sure = {"margin": 4, "spelled": 4}
+    assert np.median(fitted.confidence(made_up(50, **sure)[0])) > 0.9
+    assert np.median(fitted.confidence(made_up(50, **sure, **fault)[0])) < 0.2
+
+
+def test_after_rows_from_a_template_one_unknown_word_in_seven_is_still_familiar():
+    alike = {"margin": 4, "spelled": 4, "length": 2}
+    fitted = fit(made_up(300, **alike, rarity=np.zeros(300))[0], np.ones(300, bool))
+    one, most = fitted.confidence(made_up(2, **alike, rarity=np.array([1, 4]))[0])
+    assert one > 0.9 and most < 0.01
 
 
 @pytest.mark.parametrize(
@@ -62,15 +54,14 @@ def test_faults_that_no_dev_row_had_still_get_a_low_confidence(fitted):
     [(1, True, 0.6, 0.95), (20, True, 0.85, 0.99), (20, False, 0.01, 0.25), (500, True, 0.97, 1)],
 )
 def test_rows_of_one_outcome_convince_by_their_number(count, right, low, high):
-    fitted = fit_calibration(made_up(count, right=right)[0], "exact_text")
-    assert low < confidences(fitted, made_up(1000, seed=1)[0]).mean() < high
+    fitted = fit(made_up(count)[0], np.full(count, right))
+    assert low < fitted.confidence(made_up(1000, seed=1)[0]).mean() < high
     assert Calibration.model_validate_json(fitted.model_dump_json()) == fitted
 
 
 def test_a_held_out_confidence_knows_nothing_of_its_sources_outcomes():
-    rows = made_up(40)[0]._replace(group=np.arange(40) // 2)
-    flipped = rows._replace(right=np.where(rows.group == 0, 1 - rows.right, rows.right))
-    one, other = (fit_calibration(x, "exact_text") for x in (rows, flipped))
+    signals, truth = made_up(40)
+    one, other = (fit(signals, (truth > 0.5) ^ (np.arange(40) < flipped), 2) for flipped in (0, 2))
     assert one.held_out[:2] == other.held_out[:2]
     assert one.held_out[2] != other.held_out[2]
     assert one.confidences[0] != other.confidences[0]

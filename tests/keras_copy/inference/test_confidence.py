@@ -1,5 +1,7 @@
 """The evidence and the confidence of tiny models, op by op."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -8,10 +10,8 @@ from scipy.special import logit
 
 import keras_copy as kc
 from keras_copy.confidence.calibration import Calibration, Signals
-from keras_copy.confidence.regression import Observed, confidences
 from keras_copy.inference.calibrating import calibrate
 from keras_copy.inference.declining import Declining
-from keras_copy.inference.evidence import weigh
 from keras_copy.text.restoration import to_text
 from keras_copy.text.tokenizer import decode_text
 from keras_copy.text.vocabulary import END
@@ -35,7 +35,8 @@ def test_the_signals_of_a_model_that_always_says_the_same(tiny):
     decoded, confidence = write(model, sources, beam=1, max_length=6)
     signals = Signals(*decoded.evidence.signals.numpy()[:3].T)  # of "b b b b b b" and END
     assert_allclose(signals.probability, logit(0.6**6 * 0.2), rtol=1e-4)
-    assert_allclose(signals.margin, logit(0.75**6 * 0.25), rtol=1e-4)
+    assert_allclose(signals.spelled, logit(0.75**6 * 0.25), rtol=1e-4)
+    assert_allclose(np.exp(-np.exp(-signals.margin)), 0.75**6 * 0.25, rtol=1e-4)
     assert_allclose(signals.weakest, np.log(0.2), rtol=1e-4)
     assert_allclose(signals.loop, [2 / 7, 1 / 7, 0], atol=1e-6)  # "b b b b" is written 3 times
     assert signals.cut.all()
@@ -68,15 +69,11 @@ def test_the_graph_gives_the_fitted_confidence_in_any_batch(calibrated):
     assert np.mean(expected) == pytest.approx(np.mean(model.calibration.right), abs=0.1)
 
 
-def test_the_graph_finds_a_source_as_strange_as_the_fit_does(calibrated):
-    model, _ = calibrated
-    evidence = write(model, SOURCES[:1] * 20, **BRIEFLY)[0].evidence
-    away = np.linspace(0, 1, 20, dtype="float32")
-    evidence = evidence._replace(states=evidence.states + 3 * away[:, None], rarity=away)
-    found = weigh(evidence, model.calibration).numpy()
-    rows = Observed(*map(np.array, evidence[:3]), group=None, right=None)
-    assert_allclose(found, confidences(model.calibration, rows), atol=1e-4)
-    assert found[-1] < 0.01 * found[0]
+def test_a_source_is_as_rare_as_its_words(tiny):
+    model = tiny(bare=True)
+    model.vocabulary = replace(model.vocabulary, frequencies=(0, 0, 0, 0, 3, 20, 5000))
+    decoded, _ = write(model, ["b b", "hi a", "b unheard"], beam=1, max_length=1)
+    assert Signals(*decoded.evidence.signals.numpy().T).rarity.tolist() == [0, (5 + 2) / 2, 7 / 2]
 
 
 def test_a_saved_model_declines_to_the_precision_that_is_asked(calibrated, tmp_path, eager):
