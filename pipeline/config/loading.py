@@ -10,6 +10,7 @@ import yaml
 
 from keras_copy.artifacts import check_version
 from keras_copy.data.target_forms import takes_a_schema
+from keras_copy.editing.checks import for_editing
 from keras_copy.errors import InputError
 from keras_copy.points.settings import check_architecture, check_decoding
 from keras_copy.pretrained.description import check_depth, count_layers
@@ -50,6 +51,8 @@ def load_config(*layers: Mapping[str, Any]) -> RunConfig:
     if config.task != "text":
         check_architecture(config.task, config.model)
         check_decoding(config.decode)
+    elif config.text.editing:
+        for_editing(config.decode)
     _check_units(config)
     _check_schema(config)
     locate_head(config.model.mechanism)
