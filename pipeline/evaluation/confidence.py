@@ -69,4 +69,11 @@ def explain_confidence(described: Mapping[str, Any] | None) -> list[Note]:
                 f"{point['at_least']:.1%}."
             )
         )
+        if test := described.get("test"):
+            right = sum(part["rows"] * part["right"] for part in test["bins"]) / test["rows"]
+            answered = test["rows"] / (test["rows"] + test["declined"])
+            text = (
+                f"It answers {answered:.1%} of the test rows, and {right:.1%} of those are right."
+            )
+            notes.append(Note(text))
     return notes

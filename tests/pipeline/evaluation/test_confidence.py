@@ -19,7 +19,9 @@ def test_test_rows_are_judged_as_the_dev_rows_were_but_for_the_declined():
         Prediction('{"a": 1}', 0, False, (), confidence=0.6),
         Prediction("", 0, False, (), declined=True, confidence=0.1),
     ]
-    found = judge_confidence(described(3, 1), predictions, ['{"a":1,"b":2}'] * 3)["test"]
+    judged = judge_confidence(described(3, 1, 0.5), predictions, ['{"a":1,"b":2}'] * 3)
+    found = judged["test"]
+    assert "66.7% of the test rows, and 50.0% of those" in explain_confidence(judged)[-1].text
     assert (found["rows"], found["declined"], found["error"]) == (2, 1, pytest.approx(0.4))
 
 
