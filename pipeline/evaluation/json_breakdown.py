@@ -134,7 +134,7 @@ def _mistakes(row: _Row) -> Iterator[tuple[str, str, str]]:
     if same_json(row.output, row.target):
         return
     if container_in(row.output) is None:
-        yield "not JSON" if row.output else "no output", row.target, row.output
+        yield "not JSON" if row.output else "declined, or no output", row.target, row.output
         return
     if row.wanted_tool != row.found_tool:
         yield f"{row.wanted_tool} taken for {row.found_tool}", row.target, row.output

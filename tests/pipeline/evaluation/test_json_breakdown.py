@@ -3,6 +3,8 @@ import json
 import pytest
 
 from pipeline.evaluation.json_breakdown import break_down
+from pipeline.reports.pages import _TEMPLATES
+from serving.runtime.prediction import Prediction, Token
 
 
 def call(name, **arguments):
@@ -37,6 +39,14 @@ def test_scores_by_tool_and_by_field_and_confusions():
         "call taken for play",
         "not JSON",
     ]
+
+
+def test_the_pages_show_tools_fields_and_values_as_text():
+    views, output = _TEMPLATES.get_template("json_views.html").module, call("<i>", **{"<i>": "<i>"})
+    scores = views.json_scores(break_down([("<i>", call("<i>", to="<i>"), output)]))
+    fields = views.json_fields("<i>", Prediction('["<i>"]', 0, False, (Token("<i>", 1, (0, 3)),)))
+    assert "arguments.to taken for arguments.&lt;i&gt;" in scores and "0 to 3" in fields
+    assert "<i>" not in scores + fields
 
 
 def test_records_have_no_tools_and_text_has_no_breakdown():

@@ -1,9 +1,11 @@
 import json
 import re
+from dataclasses import replace
 
 import pytest
 
 from serving.runtime.fields import Field, read_fields
+from serving.runtime.prediction import Prediction, Token
 
 SOURCE = 'tell Al and Bo: say "hi"\tnow, 5 times'
 
@@ -36,6 +38,13 @@ def test_each_field_has_its_path_its_value_and_its_span():
 )
 def test_a_field_that_is_not_one_run_of_the_source_has_no_span(text, moved):
     assert fields_of([text], moved) == (Field((0,), text, None),)
+
+
+def test_a_prediction_has_a_value_and_fields_unless_it_is_declined():
+    answer = Prediction('{"to": "Al"}', -0.1, False, (Token("Al", 1.0, (5, 7)),))
+    assert (answer.value, answer.fields) == ({"to": "Al"}, (Field(("to",), "Al", (5, 7)),))
+    for other in (replace(answer, declined=True), replace(answer, text="Al")):
+        assert (other.value, other.fields) == (None, ())
 
 
 def test_escapes_and_text_without_tokens():
