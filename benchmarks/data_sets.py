@@ -15,8 +15,14 @@ METRICS = {
     "reuters_headline": "rougeL",
     "webnlg": "bleu",
     "csl_title": "rougeL",
+    "disfl_qa": "exact_text",
 }
-TITLES = {"exact_match": "exact match", "rougeL": "ROUGE-L", "bleu": "BLEU"}
+TITLES = {
+    "exact_match": "exact match",
+    "exact_text": "exact text",
+    "rougeL": "ROUGE-L",
+    "bleu": "BLEU",
+}
 
 
 def read(folder: Path, split: str) -> Rows:

@@ -1,4 +1,4 @@
-"""All five heads on four sets after the same steps, by `keras-copy compare`.
+"""All the heads on four sets after the same steps, by `keras-copy compare`.
 
 python benchmarks/heads.py --data DATA [--out runs/heads] [--steps 400]
 """
@@ -12,6 +12,8 @@ from pathlib import Path
 from data_sets import METRICS, TITLES, file_options
 from results_page import table, write_section
 from side_by_side import on_each_core
+
+SETS = ("rewrite_zh", "reuters_headline", "webnlg", "csl_title")
 
 
 def compare(data: Path, out: Path, steps: int, name: str) -> dict[str, float]:
@@ -27,8 +29,8 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("runs/heads"))
     parser.add_argument("--steps", type=int, default=400)
     options = parser.parse_args()
-    columns = on_each_core(partial(compare, options.data, options.out, options.steps), METRICS)
-    header = ["Head", *(f"`{name}`, {TITLES[metric]}" for name, metric in METRICS.items())]
+    columns = on_each_core(partial(compare, options.data, options.out, options.steps), SETS)
+    header = ["Head", *(f"`{name}`, {TITLES[METRICS[name]]}" for name in SETS)]
     rows = [[f"`{head}`", *(f"{column[head]:.1f}" for column in columns)] for head in columns[0]]
     write_section("heads", report := table(header, rows))
     print(report)
