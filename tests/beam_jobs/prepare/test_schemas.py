@@ -1,3 +1,4 @@
+import gzip
 import json
 
 import pytest
@@ -31,6 +32,11 @@ def respelled(row):
     return row | {"target": target}
 
 
+def records(files):
+    """Shorter spellings may fill fewer shards."""
+    return b"".join(gzip.decompress(files[name]) for name in sorted(files) if name.endswith(".gz"))
+
+
 def test_shards_infer_what_memory_does_and_key_order_changes_no_record(
     prepared, tmp_path, small_shards, contents
 ):
@@ -43,7 +49,8 @@ def test_shards_infer_what_memory_does_and_key_order_changes_no_record(
     one, other = contents(tmp_path / "out"), contents(tmp_path / "other")
     assert json.loads(one["schema.json"]) == json.loads(schema)
     assert sum(name.startswith("train-") for name in one) > 1
-    assert [name for name in one if one[name] != other[name]] == ["dev.jsonl"]
+    assert one["vocabulary.json"] == other["vocabulary.json"]
+    assert records(one) == records(other)
 
 
 def test_training_rows_that_break_a_given_schema_are_rejected_and_dev_rows_are_kept(
