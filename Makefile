@@ -1,4 +1,5 @@
 # make demo    install, train on a generated task, serve it and query it
+# make demo-calls    install, and train a TFLite file that turns sentences into function calls
 # make test    install, then lint, types and tests (ARGS=... goes to pytest)
 
 VENV ?= .venv
@@ -21,10 +22,13 @@ install_into = $(BIN)/uv pip install -q --python $(1)/bin/python $(2) \
 # Without cached bytecode, every import of TensorFlow and Beam takes several times as long.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint install pins wheels
+.PHONY: demo demo-calls test lint install pins wheels
 
 demo: install
 	@$(BIN)/python examples/demo.py
+
+demo-calls: install
+	@$(BIN)/python examples/calls_demo.py
 
 test: lint $(if $(filter Linux-x86_64,$(shell uname -s)-$(shell uname -m)),$(RUNTIMES:=/.installed))
 	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
