@@ -13,8 +13,8 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from keras_copy.errors import InputError
-from keras_copy.schema.automata import MOST_STATES, START, Automaton, TooLarge
-from keras_copy.schema.json_text import dump, escape_controls, escape_marks
+from keras_copy.schema.automata import MOST_STATES, Automaton, TooLarge
+from keras_copy.schema.json_text import dump, escape_controls
 from keras_copy.schema.nodes import Anything, Array, Choice, Constant, Number, Object, String, tag
 from keras_copy.schema.patterns import compile_pattern, one_of
 
@@ -336,9 +336,3 @@ def _longest_closing(root: Choice) -> int:
         return 2 + sum(sizes[key] for key in certain) + optional
 
     return longest(root, False)
-
-
-def ending(run: Run, state: int = START) -> str:
-    """The shortest text, ready for the output, that completes a run from a state of its texts."""
-    text = run.texts.endings[state] if run.texts else ""
-    return escape_controls(escape_marks(text)) if run.quoted else text

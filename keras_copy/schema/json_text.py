@@ -50,12 +50,13 @@ def dump(value: str | float | bool | None) -> str:
     A model then copies them as it does any white space. `escape_controls` makes JSON of it.
     """
     if isinstance(value, str):
-        return f'"{escape_marks(value)}"'
+        return f'"{_escape_marks(value)}"'
     return value.text if isinstance(value, Written) else json.dumps(value)
 
 
-def escape_marks(text: str) -> str:
-    return text.replace("\\", "\\\\").replace('"', '\\"')
+def escape(text: str) -> str:
+    """`text` as the inside of a JSON string."""
+    return escape_controls(_escape_marks(text))
 
 
 def escape_controls(text: str) -> str:
@@ -72,3 +73,7 @@ def below(path: str, step: str | int) -> str:
     """The path of a key or an item, as in $.arguments.rooms[0]."""
     plain = isinstance(step, str) and len(step) <= _LONGEST_SHOWN and _PLAIN_KEY.fullmatch(step)
     return f"{path}.{step}" if plain else f"{path}[{shown(step)}]"
+
+
+def _escape_marks(text: str) -> str:
+    return text.replace("\\", "\\\\").replace('"', '\\"')

@@ -8,8 +8,9 @@ import tensorflow as tf
 
 from keras_copy.ops.loops import loop
 from keras_copy.ops.tensors import Tensor
-from keras_copy.schema.grammar import Grammar, Phrase, Place, ending
-from keras_copy.schema.json_text import escape_controls
+from keras_copy.schema.automata import START
+from keras_copy.schema.grammar import Grammar, Phrase, Place
+from keras_copy.schema.json_text import dump, escape_controls
 from keras_copy.structure.key_slots import KeySlots
 from keras_copy.structure.tables import Tables
 from keras_copy.structure.text_pool import TextPool
@@ -81,4 +82,5 @@ class Closing:
 def _closings(place: Place) -> Sequence[Phrase]:
     if (run := place.run) is None:
         return place.phrases
-    return [*place.phrases, Phrase(ending(run) + '"' * run.quoted, run.target)]
+    shortest = run.texts.endings[START] if run.texts else ""
+    return [*place.phrases, Phrase(dump(shortest)[1:] if run.quoted else shortest, run.target)]

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from keras_copy.ops.indexing import pick
+from keras_copy.ops.indexing import compact, pick
 from keras_copy.ops.loops import Stacking
 from keras_copy.ops.tensors import Tensor, ahead, before, matches, shift
 from keras_copy.schema.automata import Automaton
 from keras_copy.schema.grammar import LONGEST_ESCAPE, Grammar
-from keras_copy.schema.json_text import escape_controls, escape_marks
+from keras_copy.schema.json_text import escape, escape_controls
 from keras_copy.settings import LONGEST_TOKEN
 from keras_copy.structure.closing import Closing
 from keras_copy.structure.respelling import Respeller
@@ -68,7 +68,7 @@ class Restorer:
         self._first = int(begun[tables.start])
         self._in_pattern = tables.of_states(lambda x: bool(x.run and x.run.texts))
         endings = ["", *(text for automaton in automata for text in automaton.endings[1:])]
-        endings = list(map(_escaped, endings)) if grammar.is_json else endings
+        endings = list(map(escape, endings)) if grammar.is_json else endings
         self._endings = np.array(list(map(self._closing.texts.add, endings)), np.int32)
         self._phrases = TextPool()
 
@@ -158,10 +158,8 @@ class Restorer:
             tokens += self._phrases.spell(steps.token, tf.range(LONGEST_TOKEN))
             tokens += tf.where(escapes[..., None], ord("\\") * first, 0)
             phrases = self._phrases.spell(steps.phrase, tf.range(self._phrases.longest))
-            codes = tf.concat([phrases, _escape(codes)], -1)
-        shape = tf.shape(codes)
-        text = tf.concat([tf.reshape(codes, [shape[0], shape[1] * shape[2]]), closing], 1)
-        return Restored(text[:, None], count, tokens)
+            codes = _escape(_flat(tf.concat([-phrases, codes], -1)))
+        return Restored(tf.concat([_flat(codes), closing], 1)[:, None], count, tokens)
 
 
 def _from_source(choices: Choices, steps: _Steps, tokens: Tokens, ids: SourceIds) -> Choices:
@@ -183,18 +181,19 @@ def _from_source(choices: Choices, steps: _Steps, tokens: Tokens, ids: SourceIds
     )
 
 
-def _escaped(text: str) -> str:
-    return escape_controls(escape_marks(text))
+def _flat(codes: Tensor) -> Tensor:
+    shape = tf.shape(codes)
+    return tf.reshape(codes, [shape[0], shape[1] * shape[2]])
 
 
 def _escape(codes: Tensor) -> Tensor:
-    """[batch, steps, n] as the inside of a JSON string, with zeros between the characters."""
+    """[batch, characters, LONGEST_ESCAPE]: `codes` [batch, n] as the inside of a JSON string, but
+    for those that are negated, which stand as they are."""
     table = np.zeros((_ASCII + 1, LONGEST_ESCAPE), np.int32)
     for code in range(1, _ASCII):
-        escape = list(map(ord, _escaped(chr(code))))
-        table[code, : len(escape)] = escape
+        escaped = list(map(ord, escape(chr(code))))
+        table[code, : len(escaped)] = escaped
         table[code, 0] -= code
-    escaped = tf.gather(table, tf.minimum(codes, _ASCII))
-    escaped += codes[..., None] * np.eye(1, LONGEST_ESCAPE, dtype=np.int32)[0]
-    shape = tf.shape(codes)
-    return tf.reshape(escaped, [shape[0], shape[1], shape[2] * LONGEST_ESCAPE])
+    codes = compact(codes, tf.not_equal(codes, 0))
+    first = tf.maximum(codes, -codes)[..., None] * np.eye(1, LONGEST_ESCAPE, dtype=np.int32)[0]
+    return first + tf.gather(table, tf.clip_by_value(codes, 0, _ASCII))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from keras_copy.ops.indexing import pick, place
+from keras_copy.ops.indexing import pick
 from keras_copy.ops.loops import loop
 from keras_copy.ops.tensors import Tensor
 from keras_copy.schema.automata import (
@@ -26,9 +26,10 @@ from keras_copy.schema.automata import (
     number_rows,
 )
 from keras_copy.settings import LONGEST_TOKEN
+from keras_copy.structure.tables import by_id
 from keras_copy.text import characters
 from keras_copy.text.keys import token_codes
-from keras_copy.text.lexicon import Lexicon, SourceIds, first_match
+from keras_copy.text.lexicon import Lexicon, SourceIds
 from keras_copy.text.tokenizer import Tokens
 from keras_copy.text.vocabulary import BYTE_IDS, JOINER, SPECIAL_WORDS
 
@@ -110,7 +111,8 @@ class Scanner:
             for word in self._generated_words()
         ]
         self._listed_table = np.frombuffer(b"".join(rows), np.int32)
-        self._listed_rows = np.array(numbers, np.int32) * len(self._after_gap)
+        self._listed_rows = np.zeros(len(lexicon.vocabulary), np.int32)
+        self._listed_rows[:generable] = np.array(numbers) * len(self._after_gap)
 
     def scan(self, tokens: Tokens, ids: SourceIds) -> Scan:
         """Run each word of the sources from every state."""
@@ -127,15 +129,11 @@ class Scanner:
 
         first = (tf.constant(0), tf.zeros_like(codes[..., :1]) + self._after_gap)
         _, states = loop(lambda now: now[0] < longest, lambda now: read(*now), first)
-        positions = tf.shape(ids.words)[1]
         own = tf.reshape(tf.range(tf.size(ids.words)), tf.shape(ids.words)) * size
-        is_first = tf.equal(first_match(ids.words, ids.words), tf.range(positions))
-        own = tf.where(is_first & (ids.words >= self._generable), own + len(self._listed_table), 0)
-        width = len(self._lexicon.vocabulary) + positions
-        listed = tf.pad(self._listed_rows, [[0, width - len(self._listed_rows)]])
+        own = tf.where(ids.words >= self._generable, own + len(self._listed_table), 0)
         return Scan(
             tf.concat([self._listed_table, tf.reshape(states, [-1])], 0),
-            place(own, ids.words, width) + listed,
+            by_id(self._listed_rows, own, ids),
         )
 
     def _row(self, letters: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from keras_copy.ops.tensors import Tensor, matches, shift
 from keras_copy.settings import LONGEST_TOKEN
 from keras_copy.structure.phrase_words import Token
 from keras_copy.text.keys import token_codes, word_keys
-from keras_copy.text.lexicon import SourceIds
+from keras_copy.text.lexicon import SourceIds, first_match
 from keras_copy.text.tokenizer import Tokens
 
 _QUOTE, _BACKSLASH = word_keys(['"', "\\"])
@@ -25,9 +25,11 @@ class Stretches(NamedTuple):
     words: Tensor  # int32 [batch, 1, words]; the last is padding
     before: Tensor  # int32 [batch, words]: the word that each can follow, or else the last
     touching: Tensor  # float [batch, 1, words]: 1 where no gap stands before the word
+    same: Tensor  # float [batch, words, words]: 1 for two places of one word
+    places: Tensor  # int32 [batch, extended ids]: each word's first place, or else the last
 
     @classmethod
-    def of(cls, tokens: Tokens, ids: SourceIds, backslash: Token) -> "Stretches":
+    def of(cls, tokens: Tokens, ids: SourceIds, backslash: Token, id_limit: Tensor) -> "Stretches":
         is_backslash = tf.equal(ids.keys, _BACKSLASH)
         escaped = tf.cast(is_backslash | tf.equal(ids.keys, _QUOTE), tf.int32)
         at = tf.range(tf.shape(escaped)[1]) + tf.cumsum(escaped, 1)
@@ -39,7 +41,11 @@ class Stretches(NamedTuple):
         parted = place(tf.cast(~_gap_can_be_copied(tokens), tf.int32), first, width) > 0
         before = tf.where(parted, width - 1, (tf.range(width) - 1) % width)
         touching = place(tokens.gaps, first, width) < 1
-        return cls(words[:, None], before, tf.cast(touching, tf.float32)[:, None])
+        same = tf.cast(matches(words, words) & (words > 0)[:, None], tf.float32)
+        is_first = tf.equal(first_match(words, words), tf.range(width))
+        from_last = place(tf.where(is_first, tf.range(width) + 1 - width, 0), words, id_limit)
+        places = from_last + (width - 1)
+        return cls(words[:, None], before, tf.cast(touching, tf.float32)[:, None], same, places)
 
     def start(self, beams: int) -> Tensor:
         return tf.ones_like(self.touching) + np.zeros((beams, 1), np.float32)
@@ -51,8 +57,7 @@ class Stretches(NamedTuple):
 
     def count(self, state: Tensor, words: Tensor) -> Tensor:
         """float [batch, beams, n]: at how many places each of `words` [batch, n] goes on."""
-        same = tf.equal(tf.expand_dims(words, -1), self.words)
-        return tf.matmul(state, tf.cast(same, tf.float32), transpose_b=True)
+        return pick(tf.matmul(state, self.same), pick(self.places, words), 1, 2)
 
 
 def align(

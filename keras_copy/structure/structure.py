@@ -3,6 +3,8 @@
 import json
 from collections.abc import Sequence
 
+import tensorflow as tf
+
 from keras_copy.errors import InputError
 from keras_copy.schema import Schema
 from keras_copy.schema.grammar import Grammar
@@ -77,11 +79,14 @@ class Structure:
         self, others: Sequence[Constraint], tokens: Tokens, ids: SourceIds
     ) -> list[Constraint]:
         """The grammar's rule, which takes charge of the `others`."""
-        checks = self._checks
+        checks, stretches = self._checks, None
+        symbols = checks.tables.symbols(ids)
+        if checks.copies.any():
+            stretches = Stretches.of(tokens, ids, self._backslash, tf.shape(symbols)[1])
         rule = FollowGrammar(
             checks,
-            checks.tables.symbols(ids),
-            Stretches.of(tokens, ids, self._backslash) if checks.copies.any() else None,
+            symbols,
+            stretches,
             checks.scanner.scan(tokens, ids) if checks.scanner else None,
             # Its tables bar the special words themselves.
             [x for x in others if not isinstance(x, BanWords | MinLength)],

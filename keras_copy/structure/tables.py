@@ -52,13 +52,10 @@ class Tables:
 
     def symbols(self, ids: SourceIds) -> Tensor:
         """int32 [batch, extended ids]."""
-        positions = tf.shape(ids.words)[1]
-        symbols = tf.pad(tf.zeros_like(ids.words[:, :1]) + self._listed, [[0, 0], [0, positions]])
-        if self._unlisted is None:
-            return symbols
-        found = tf.gather(self._unlisted_symbols, self._unlisted.find(ids.keys) + 1)
-        found *= tf.cast(tf.equal(first_match(ids.words, ids.words), tf.range(positions)), tf.int32)
-        return symbols + place(found, ids.words, tf.shape(symbols)[1])
+        own = None
+        if self._unlisted:
+            own = tf.gather(self._unlisted_symbols, self._unlisted.find(ids.keys) + 1)
+        return by_id(self._listed, own, ids)
 
     def edge(self, state: Tensor, symbol: Tensor) -> Tensor:
         own = state + symbol
@@ -79,6 +76,17 @@ class Tables:
         table: np.ndarray = np.zeros(self._size, dtype)
         table[list(values)] = list(values.values())
         return table
+
+
+def by_id(listed: np.ndarray, own: Tensor | None, ids: SourceIds) -> Tensor:
+    """int32 [batch, extended ids]: the vocabulary's `listed` values, plus the values `own`
+    [batch, positions] of the source's words."""
+    none = tf.zeros_like(ids.words)
+    values = tf.concat([none[:, :1] + listed, none], 1)
+    if own is None:
+        return values
+    is_first = tf.equal(first_match(ids.words, ids.words), tf.range(tf.shape(none)[1]))
+    return values + place(tf.where(is_first, own, 0), ids.words, tf.shape(values)[1])
 
 
 def _overlay(rows: Sequence[Sequence[int]]) -> list[int]:
