@@ -1,4 +1,4 @@
-"""What the training pairs say about how an editing model's input may be split and spaced."""
+"""What the training pairs say about how an editing model's input may be split and changed."""
 
 import re
 from collections import Counter
@@ -10,8 +10,10 @@ from keras_copy.editing.marks import CLOSERS, LINE, SPACE, STOP, WIDE_STOP, WORD
 
 _SAMPLE = 20_000
 _SELDOM = 0.01  # of the pairs
-_COMMON = 0.25
+_OFTEN, _COMMON = 0.05, 0.25
 _USUAL_QUANTILE = 0.9
+_OUTLIERS = 1000  # One pair in so many may be a broken row.
+_TOKEN = re.compile(rf"{WORD}|\S")
 _LEAST_ROOM = 40  # characters, however short the training sources were
 _MOST_LINKS, _LONGEST_LINK = 100, 20
 _WORD = re.compile(WORD)
@@ -36,8 +38,12 @@ class Habits:
     """Whether every sentence end does, but for those before one of `links`."""
     links: tuple[str, ...] = ()
     """Words that tie a sentence to the one before it, as in "Who won? No, wait, who lost?"."""
+    lower_starts: bool = False
+    """Whether a sentence may begin with a small letter."""
     tidies_spaces: bool = False
     """Whether the model may change one run of white space into another."""
+    least_kept: float = 0.0
+    """The length of nearly every target is at least this share of its source's."""
 
     @classmethod
     def of(cls, pairs: Sequence[tuple[str, str]], limit: int) -> Self:
@@ -60,7 +66,9 @@ class Habits:
             single_lines=sum(bool(_LINE.search(x.strip())) for x in sources) < _COMMON * len(pairs),
             single_sentences=several < _COMMON * len(pairs),
             links=links,
+            lower_starts=sum("a" <= x[:1] <= "z" for x in sources) > _OFTEN * len(pairs),
             tidies_spaces=odd > seldom and still_odd < odd / 10,
+            least_kept=sorted(map(_share_kept, sources, targets))[len(pairs) // _OUTLIERS],
         )
 
     def __str__(self) -> str:
@@ -72,6 +80,13 @@ class Habits:
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> Self:
         return cls(**{**config, "links": tuple(config["links"])})
+
+
+def _share_kept(source: str, target: str) -> float:
+    """In words or in characters, whichever is less, so that it holds for any unit."""
+    old, new = _TOKEN.findall(source), _TOKEN.findall(target)
+    sizes = [(len(old), len(new)), (len("".join(old)), len("".join(new)))]
+    return min(1.0, *(after / max(before, 1) for before, after in sizes))
 
 
 def _links(pairs: Sequence[tuple[str, str]], seldom: float) -> tuple[str, ...]:

@@ -54,7 +54,8 @@ def rule_for(habits: Habits) -> Rule:
         gap = " " if habits.tidies_spaces else f"[{SPACE}]+"
         wide_gap = "" if habits.tidies_spaces else f"[{SPACE}]*"
         following = f"[^{SPACE}{STOP}{WIDE_STOP}{CLOSERS}_]"
-        first.append((f"(?s)((?:[^.]\\.|[!?])[{CLOSERS}]*){gap}[^{SPACE}a-z].*", r"\1"))
+        start = f"[^{SPACE}]" if habits.lower_starts else f"[^{SPACE}a-z]"
+        first.append((f"(?s)((?:[^.]\\.|[!?])[{CLOSERS}]*){gap}{start}.*", r"\1"))
         first.append((f"(?s)([{WIDE_STOP}][{CLOSERS}]*){wide_gap}{following}.*", r"\1"))
     end = f"[{LINE}]|[{STOP}][{CLOSERS}]*[{SPACE}]|[{WIDE_STOP}][{CLOSERS}]*"
     half = f".{{{min(habits.usual // 2, 100)},}}"

@@ -4,6 +4,7 @@ import tensorflow as tf
 
 from keras_copy.models.copy_model import CopyModel, Memory
 from keras_copy.models.overrides import with_optional
+from keras_copy.models.text_model import TextModel
 from keras_copy.ops.indexing import pick
 from keras_copy.ops.loops import Stacking
 from keras_copy.ops.tensors import IMPOSSIBLE, Tensor, before, is_possible, shift
@@ -12,18 +13,26 @@ from keras_copy.search.state import Hypotheses
 from keras_copy.settings import DecodeSettings
 from keras_copy.text.vocabulary import END, START
 
+_SPARE_WORDS = 2
+
 
 def charge_for_edits(
-    model: CopyModel, decode: DecodeSettings, memory: Memory, found: Hypotheses, stacking: Stacking
+    model: TextModel, decode: DecodeSettings, memory: Memory, found: Hypotheses, stacking: Stacking
 ) -> Hypotheses:
     """The best hypotheses once each edit has cost `decode.edit_margin` of log-probability.
 
     The source itself competes even if the search lost it, unless it could hold a banned word.
-    Scores must have no length penalty.
+    It then also stands in for outputs that drop more of it than training targets did, as a model
+    that ends too soon on unfamiliar text does. Scores must have no length penalty.
     """
+    assert model.habits
     source = _as_output(memory.source.words, found.words.shape[2])
     if not decode.banned:
         found = _with_source(model, memory, found, source, stacking)
+        length = tf.reduce_sum(tf.cast(memory.source.mask, tf.float32), 1, keepdims=True)
+        shortest = model.habits.least_kept * length - _SPARE_WORDS
+        too_short = tf.cast(found.lengths, tf.float32) < shortest
+        found = found._replace(scores=tf.where(too_short, IMPOSSIBLE, found.scores))
     cost = decode.edit_margin * _count_edits(found.words, source)
     scores = tf.maximum(found.scores - cost, IMPOSSIBLE)
     _, order = tf.math.top_k(scores, decode.beam)

@@ -108,7 +108,9 @@ class Editor:
             }
             return done + tf.size(chosen), turn + 1, arrays
 
-        *_, filled = tf.while_loop(lambda done, *_: done < tf.size(order), some, (0, 0, empty))
+        *_, filled = tf.while_loop(  # Turns that overlapped would add up their memory.
+            lambda done, *_: done < tf.size(order), some, (0, 0, empty), parallel_iterations=1
+        )
         lists = tf.nest.map_structure(lambda array: array.concat(), filled)
         return {count: _in_order(items) for count, items in lists.items()}
 

@@ -51,7 +51,7 @@ class Predictor:
         if "keywords" not in self.engine.signatures:
             raise InputError(
                 "This model has no keywords. Give the SavedModel of one that copies more than "
-                "characters."
+                "characters, and is no editing model."
             )
         return map(read_keywords, self.run("keywords", texts))
 

@@ -50,6 +50,11 @@ def test_a_model_of_paragraphs_reads_them_whole():
     ]
 
 
+def test_sentences_begin_with_a_small_letter_if_training_sources_do():
+    habits = Habits.of([("it rains", "It rains.")], 40)
+    assert parts("it is. so be it", habits) == ["it is.", "so be it"]
+
+
 def test_a_model_that_tidies_spaces_sees_those_between_sentences():
     assert parts("Yes.  It is. So.", replace(HABITS, tidies_spaces=True)) == ["Yes.  It is.", "So."]
 

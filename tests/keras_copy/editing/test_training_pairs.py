@@ -74,6 +74,7 @@ def test_habits_follow_the_training_sources():
     assert Habits.of([(b.replace(" ", " \t"), b) for _, b in GRAMMAR], 400).tidies_spaces
     assert not Habits.of([(a + "\tx", b + "\tx") for a, b in GRAMMAR], 400).tidies_spaces
     assert Habits.of([("a" * 90, "a")] + GRAMMAR * 2, 80).longest == 80
+    assert Habits.of([*GRAMMAR, ("long, long", "long long")], 400).least_kept == 2 / 3
 
 
 def test_words_that_take_a_sentence_back_are_links():

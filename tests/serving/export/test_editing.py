@@ -11,6 +11,7 @@ import serving
 from keras_copy.editing.habits import Habits
 from keras_copy.fitting import to_examples
 from keras_copy.text.tokenizer import decode_text
+from keras_copy.text.vocabulary import END
 from serving.export.signatures import text_signatures
 from serving.runtime.prediction import read_provenance
 
@@ -18,12 +19,13 @@ PAIRS = [(f"she go to {n} .", f"She goes to {n}.") for n in range(5)]
 TEXTS = ["", " \ufeffa\tcafe\u0301  iPhone\r\n\n中文。好\0!\u00a0", "she go to town and on and on"]
 
 
-def untrained(mechanism="pointer-generator"):
+def untrained(mechanism="pointer-generator", least_kept=0):
     text, words = kc.TextSettings(editing=True, max_source_tokens=20), kc.VocabularySettings()
     vocabulary = kc.build_vocabulary(kc.count_words(PAIRS, text, words), words)
     sizes = {f"{part}_size": 8 for part in ("embedding", "encoder", "decoder", "attention", "head")}
     settings = kc.ModelSettings(mechanism=mechanism, self_attention_layers=0, **sizes)
-    return kc.build_model(replace(vocabulary, habits=Habits(16, 10)), text, settings)
+    habits = Habits(16, 10, least_kept=least_kept)
+    return kc.build_model(replace(vocabulary, habits=habits), text, settings)
 
 
 def provenance(writer, texts):
@@ -47,6 +49,15 @@ def test_a_segment_that_is_cut_keeps_its_text(model, eager):
     decode = kc.DecodeSettings(edit_margin=0, beam=1, max_length=2)
     (prediction,) = provenance(kc.Writer(model, decode), ["she  go to"])
     assert (prediction.text, prediction.cut, prediction.edits) == ("she  go to", True, ())
+
+
+def test_an_output_that_drops_more_than_training_targets_did_is_passed_over(eager):
+    model, source = untrained(least_kept=1), ["a b c d e f"]
+    model.head.word_layer.bias.assign(50 * np.eye(model.head.vocabulary_size)[END])
+    decode = kc.DecodeSettings(edit_margin=0, beam=1, max_length=7)
+    assert len(kc.Writer(model, decode).predict(source)[0].split()) == 6
+    model.vocabulary = replace(model.vocabulary, habits=Habits(16, 10))
+    assert len(kc.Writer(model, decode).predict(source)[0].split()) == 1
 
 
 def test_the_source_is_scored_as_the_model_scores_it(model, eager):
