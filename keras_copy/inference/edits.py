@@ -35,7 +35,7 @@ class Edits(NamedTuple):
     def only(self, rows: Tensor) -> "Edits":
         """With none left but in those `rows`, bool [rows]."""
         kept = tf.cast(rows, tf.int32)
-        return Edits(*(x * kept[:, None] for x in self[:4]), self.count * kept, self.output)
+        return Edits._make([*(x * kept[:, None] for x in self[:4]), self.count * kept, self.output])
 
 
 class _Gaps(NamedTuple):
@@ -78,7 +78,7 @@ def find_edits(
     )
     changed = (real > 0) & ((end > begin) | (new_end > new_begin))
     spans = (compact(x, changed) for x in (begin, end, new_begin, new_end))
-    return Edits(*spans, count=tf.reduce_sum(tf.cast(changed, tf.int32), 1), output=output)
+    return Edits._make([*spans, tf.reduce_sum(tf.cast(changed, tf.int32), 1), output])
 
 
 def apply_edits(source: Tensor, edits: Edits, width: int) -> tuple[Tensor, Tensor]:

@@ -33,12 +33,14 @@ def edited_alternatives(writer: Writer, search: Callable, source: tf.Tensor) -> 
 
 def device_answer(writer: Writer, written: Decoded, source: tf.Tensor, room: int) -> Outputs:
     """For a TFLite file, which edits one segment. The model writes at most `room` characters."""
+    assert written.edits
     declined = writer.declines(written.score, writer.confidence(written.evidence))
     outputs = _on_device(writer, written.edits.only(~declined), source, 1, room)
     return {name: x if name == "edit_count" else x[0] for name, x in outputs.items()}
 
 
 def device_alternatives(writer: Writer, written: Decoded, source: tf.Tensor, room: int) -> Outputs:
+    assert written.edits
     outputs = _on_device(writer, written.edits, source, writer.decode.beam, room)
     return {"texts" if name == "text" else name: x for name, x in outputs.items()}
 
