@@ -109,6 +109,7 @@ def text_signatures(
         return {"phrases": to_strings(found.pop("codes")), **found}
 
     finds_phrases = writer.model.head.copies and writer.window.unit != "characters"
+    finds_phrases &= not writer.habits
     return ({"keywords": keywords} if finds_phrases else {}) | {
         "serving_default": best,
         "provenance": provenance,
