@@ -1,4 +1,5 @@
 import random
+from types import SimpleNamespace
 
 import pytest
 import tensorflow as tf
@@ -7,7 +8,7 @@ from keras_copy.editing.habits import Habits
 from keras_copy.inference.edits import apply_edits, find_edits
 from keras_copy.ops.loops import IN_BUFFERS
 from keras_copy.settings import TextSettings
-from keras_copy.text.restoration import Restored, to_strings
+from keras_copy.text.restoration import to_strings
 from keras_copy.text.tokenizer import Window, decode_text, tokenize
 
 WINDOW = Window.for_source(TextSettings(), lossless=True)
@@ -16,7 +17,7 @@ WINDOW = Window.for_source(TextSettings(), lossless=True)
 def edit(pairs, tidies_spaces=False):
     """Each source's edits towards its output, and the source after them."""
     source, output = (decode_text(tf.constant(side), WINDOW) for side in zip(*pairs, strict=True))
-    restored = Restored(output.codes[:, None], tf.ones([len(pairs)], tf.int32))
+    restored = SimpleNamespace(codes=output.codes[:, None])
     habits = Habits(400, 400, tidies_spaces=tidies_spaces)
     edits = find_edits(tokenize(source, WINDOW), restored, WINDOW, habits, IN_BUFFERS)
     texts = to_strings(apply_edits(source.codes, edits, 200)[0]).numpy()
