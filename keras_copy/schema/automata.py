@@ -132,7 +132,8 @@ def explore(
     start: Hashable, following: Callable[[Any], Iterable[Hashable]], most: int = MOST_STATES
 ) -> tuple[np.ndarray, list]:
     """The table of all that can follow `start`, and those states. They are numbered from START."""
-    states, numbers, rows = [start], {start: START}, []
+    states, numbers = [start], {start: START}
+    rows: list[list[int]] = []
     for state in states:
         rows.append(row := [])
         for target in following(state):

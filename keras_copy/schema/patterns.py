@@ -90,7 +90,7 @@ class _Graph:
             elif name == "BRANCH":
                 node = self._node(*(self.add(x, self._node(node), flags) for x in argument[1]))
             elif name in ("MAX_REPEAT", "MIN_REPEAT"):
-                node = self._repeat(*argument, node, flags)
+                node = self._repeat(argument, node, flags)
             elif name == "AT" and argument.name in _ANCHORS and not flags & re.MULTILINE:
                 node = self._node(node, anchor=_ANCHORS[argument.name])
             else:
@@ -117,7 +117,8 @@ class _Graph:
             alphabet, first, following, lambda state: last in self._reach(state[0], state[1], True)
         )
 
-    def _repeat(self, least: int, most: int, items: Any, node: int, flags: int) -> int:
+    def _repeat(self, repeat: tuple[int, int, Any], node: int, flags: int) -> int:
+        least, most, items = repeat
         for _ in range(least):
             node = self.add(items, self._node(node), flags)
         if most == _parser.MAXREPEAT:

@@ -233,7 +233,7 @@ def _rules(schema: Any, path: str) -> dict[str, Any]:
         is_count = kind in (int, _NUMBER)
         if not isinstance(value, kind) or (is_count and isinstance(value, bool)):
             _refuse(keyword, path, f"{shown(value)} is not a value that it takes.")
-        if kind is int and value < 0:
+        if kind is int and isinstance(value, int) and value < 0:
             _refuse(keyword, path, "It must not be negative.")
         if keyword == "format" and value not in FORMATS:
             _refuse(keyword, path, f"{shown(value)} is not one of {', '.join(FORMATS)}.")
@@ -267,7 +267,7 @@ def _constant(value: Any) -> Node:
 
 
 def _anything(copied: bool, with_arrays: bool) -> Choice:
-    plain = (*map(Constant, (None, False, True)), String(None, copied))
+    plain: Choice = (Constant(None), Constant(False), Constant(True), String(None, copied))
     choice: Choice = (*plain, Number(number_texts(False), copied))
     return (*choice, Array((), choice)) if with_arrays else choice
 

@@ -30,7 +30,7 @@ def calls_of(tools: list) -> dict[str, Any]:
                 f"The tool {shown(name)} has the unknown key {shown(key)}. "
                 'The schema of its arguments belongs under "parameters".'
             )
-        arguments = next((function[key] for key in _PARAMETERS if function.get(key)), {})
+        arguments: Any = next((function[key] for key in _PARAMETERS if function.get(key)), {})
         if not isinstance(arguments, dict):
             raise InputError(f"The parameters of the tool {shown(name)} must be a JSON Schema.")
         arguments = _moved(arguments, f"#/anyOf/{index}/properties/arguments")
@@ -66,7 +66,7 @@ def _moved(schema: Any, root: str) -> Any:
         return [_moved(part, root) for part in schema]
     if not isinstance(schema, dict):
         return schema
-    moved = {}
+    moved: dict[str, Any] = {}
     for key, part in schema.items():
         if key == "$ref" and isinstance(part, str) and part.startswith("#"):
             moved[key] = root + part[1:]

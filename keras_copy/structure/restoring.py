@@ -14,7 +14,7 @@ from keras_copy.schema.json_text import escape, escape_controls
 from keras_copy.settings import LONGEST_TOKEN
 from keras_copy.structure.closing import Closing
 from keras_copy.structure.respelling import Respeller
-from keras_copy.structure.rule import Checks, is_copied, is_scanned
+from keras_copy.structure.rule import Checks
 from keras_copy.structure.stretches import align, source_gaps
 from keras_copy.structure.text_pool import TextPool
 from keras_copy.structure.word_automaton import Edge, Role
@@ -63,9 +63,7 @@ class Restorer:
         tables = self._tables = checks.tables
         self._closing = Closing(grammar, tables, checks.slots)
         self._respeller = Respeller(automata) if automata else None
-        starts = self._respeller.starts if self._respeller else {}
-        begun = tables.of_states(lambda x: starts.get(x.begins.texts, 0) if x.begins else 0)
-        self._first = int(begun[tables.start])
+        self._first, begins = tables.beginnings(self._respeller.starts if self._respeller else {})
         self._in_pattern = tables.of_states(lambda x: bool(x.run and x.run.texts))
         endings = ["", *(text for automaton in automata for text in automaton.endings[1:])]
         endings = list(map(escape, endings)) if grammar.is_json else endings
@@ -79,11 +77,11 @@ class Restorer:
             role=checks.roles,
             phrase=tables.of_edges(lambda edge: self._phrases.add(text(edge))),
             token=tables.of_edges(lambda edge: self._phrases.add(text(edge).strip(" "))),
-            copied=tables.of_edges(lambda edge: is_copied(edge) and edge.role >= Role.TEXT),
-            unquoted=tables.of_edges(lambda edge: bool(edge.run and not edge.run.quoted)),
-            scanned=tables.of_edges(is_scanned),
-            strict=tables.of_edges(lambda e: bool(e.run and (e.run.copied or e.run.texts))),
-            begins=begun[tables.targets],
+            copied=tables.of_edges(lambda edge: edge.is_copied and edge.role >= Role.TEXT),
+            unquoted=tables.of_edges(lambda edge: edge.is_unquoted),
+            scanned=checks.scans,
+            strict=tables.of_edges(lambda edge: edge.is_copied or edge.has_pattern),
+            begins=begins,
         )
         # Most edges are alike in all of these.
         self._kinds, kind_of = np.unique(np.stack(columns, 1), axis=0, return_inverse=True)

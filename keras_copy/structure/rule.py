@@ -15,7 +15,7 @@ from keras_copy.structure.key_slots import NEVER, KeySlots
 from keras_copy.structure.scanning import Scan, Scanner
 from keras_copy.structure.stretches import Stretches
 from keras_copy.structure.tables import Tables
-from keras_copy.structure.word_automaton import Edge, Role, State
+from keras_copy.structure.word_automaton import Role, State
 
 _ABOVE_ALL_IDS = 2**22
 
@@ -38,15 +38,11 @@ class Checks:
         self.guards = tables.of_edges(lambda edge: slots.guard(edge.phrase))
         self.changes = tables.of_edges(lambda edge: slots.change(edge.phrase))
         self.roles = tables.of_edges(lambda edge: edge.role)
-        self.copies = tables.of_edges(is_copied, np.float32)
-        self.copies_number = tables.of_edges(
-            lambda e: is_copied(e) and not e.run.quoted, np.float32
-        )
-        self.scans = tables.of_edges(is_scanned)
-        self.must_match = tables.of_edges(lambda e: e.role == Role.LEAVE and bool(e.run.texts))
-        starts = scanner.starts if scanner else {}
-        begun = tables.of_states(lambda x: starts.get(x.begins.texts, 0) if x.begins else 0)
-        self.first_scanned, self.begins = int(begun[tables.start]), begun[tables.targets]
+        self.copies = tables.of_edges(lambda edge: edge.is_copied, np.float32)
+        self.copies_number = self.copies * tables.of_edges(lambda e: e.is_unquoted, np.float32)
+        self.scans = tables.of_edges(lambda edge: edge.has_pattern and edge.role >= Role.TEXT)
+        self.must_match = tables.of_edges(lambda e: e.has_pattern and e.role == Role.LEAVE)
+        self.first_scanned, self.begins = tables.beginnings(scanner.starts if scanner else {})
         self._list_choices()
 
     def _list_choices(self) -> None:
@@ -67,14 +63,6 @@ class Checks:
         for number, row in enumerate(list(rows)[1:], 1):
             table[number, : len(row)] = row
         self.choice_guards, self.choice_words = table[..., 0], table[..., 1] - _ABOVE_ALL_IDS
-
-
-def is_copied(edge: Edge) -> bool:
-    return edge.role >= Role.ESCAPE and bool(edge.run and edge.run.copied)
-
-
-def is_scanned(edge: Edge) -> bool:
-    return edge.role >= Role.TEXT and bool(edge.run and edge.run.texts)
 
 
 @dataclass(frozen=True)
@@ -108,7 +96,7 @@ class FollowGrammar(Constraint):
             checks.slots.holds(state.slots, guards) if checks.changes.any() else guards > NEVER
         )
         if self.stretches:
-            places = self.stretches.count(state.stretch, candidates.word)
+            places = self.stretches.ways(state.stretch, candidates.word)
             allowed &= places >= tf.gather(checks.copies, edge)
         if self.scan and checks.scanner:
             scanned = tf.expand_dims(state.scanned, -1)

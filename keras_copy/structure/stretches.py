@@ -55,7 +55,7 @@ class Stretches(NamedTuple):
         matched = tf.where(tf.equal(self.words, tf.expand_dims(word, -1)), state, 0.0)
         return pick(matched, self.before, 1, 2)
 
-    def count(self, state: Tensor, words: Tensor) -> Tensor:
+    def ways(self, state: Tensor, words: Tensor) -> Tensor:
         """float [batch, beams, n]: at how many places each of `words` [batch, n] goes on."""
         return pick(tf.matmul(state, self.same), pick(self.places, words), 1, 2)
 

@@ -20,7 +20,9 @@ from keras_copy.structure.tables import Tables
 from keras_copy.structure.word_automaton import word_automaton
 from keras_copy.text.lexicon import Lexicon, SourceIds
 from keras_copy.text.tokenizer import Tokens, Window
-from keras_copy.text.vocabulary import Vocabulary
+from keras_copy.text.vocabulary import BYTE_IDS, Vocabulary
+
+_MOST_SPARE_WORDS = 256
 
 
 def schema_in_force(decode: DecodeSettings, vocabulary: Vocabulary) -> Schema | None:
@@ -49,6 +51,10 @@ class Structure:
         automata = list(dict.fromkeys(run.texts for run in runs if run.texts))
         scanner = Scanner(automata, lexicon, generable) if automata else None
         self._checks = Checks(tables, KeySlots(grammar, tables), scanner)
+        forced = {word for state in tables.states.values() for word in state.choices}
+        spelled_out = lexicon.vocabulary.lossless and not forced.isdisjoint(BYTE_IDS)
+        self.spare_words = min(grammar.longest_closing, _MOST_SPARE_WORDS) if spelled_out else 0
+        """Room beyond the training targets' length, for phrases that take a word for each byte."""
         self._backslash = words.token("\\", "\\")
         self.restore = Restorer(grammar, self._checks, automata, lexicon, window)
 

@@ -14,6 +14,7 @@ import tensorflow as tf
 from keras_copy.ops.indexing import pick, place
 from keras_copy.ops.loops import Stacking, scan
 from keras_copy.ops.tensors import Tensor
+from keras_copy.schema.automata import Automaton
 from keras_copy.structure.word_automaton import ANY_OTHER, Edge, State
 from keras_copy.text.keys import KeyTable, word_keys
 from keras_copy.text.lexicon import SourceIds, first_match
@@ -49,6 +50,11 @@ class Tables:
 
     def of_states(self, value: Callable[[State], Any]) -> np.ndarray:
         return self._table({index: value(state) for index, state in self.states.items()}, np.int32)
+
+    def beginnings(self, starts: Mapping[Automaton, int]) -> tuple[int, np.ndarray]:
+        """Which of the `starts` the next word is read from, or 0: at first, and after each edge."""
+        begun = self.of_states(lambda state: starts[state.begins] if state.begins else 0)
+        return int(begun[self.start]), begun[self.targets]
 
     def symbols(self, ids: SourceIds) -> Tensor:
         """int32 [batch, extended ids]."""

@@ -6,6 +6,7 @@ from enum import IntEnum
 from os.path import commonprefix
 from typing import Any, NamedTuple
 
+from keras_copy.schema.automata import Automaton
 from keras_copy.schema.grammar import Grammar, Phrase, Run
 from keras_copy.structure.phrase_words import PhraseWords, Token, Word
 from keras_copy.text.vocabulary import END, PAD, START, UNK
@@ -33,6 +34,19 @@ class Edge(NamedTuple):
     run: Run | None = None
     """The run that the word is in, or ends."""
 
+    @property
+    def is_copied(self) -> bool:
+        """Whether the word must go on with a stretch of the source."""
+        return self.role >= Role.ESCAPE and bool(self.run and self.run.copied)
+
+    @property
+    def has_pattern(self) -> bool:
+        return bool(self.run and self.run.texts)
+
+    @property
+    def is_unquoted(self) -> bool:
+        return bool(self.run and not self.run.quoted)
+
 
 @dataclass
 class State:
@@ -46,8 +60,8 @@ class State:
     """The first of these that is allowed closes the output. A number is a place, for its own."""
     run: Run | None = None
     """The run that is open."""
-    begins: Run | None = None
-    """The run that the next word may be the first of."""
+    begins: Automaton | None = None
+    """The texts of a run that the next word may be the first of."""
 
 
 class _Reading(NamedTuple):
@@ -82,7 +96,8 @@ def word_automaton(grammar: Grammar, words: PhraseWords, bans_unknown: bool) -> 
 
 class _Builder:
     def __init__(self, grammar: Grammar, words: PhraseWords, barred: list[int]) -> None:
-        self._grammar, self._barred = grammar, dict.fromkeys(barred)
+        self._grammar = grammar
+        self._barred: dict[Word | None, Edge | None] = dict.fromkeys(barred)
         self._tokens = words.split(x.text for place in grammar.places for x in place.phrases)
         self._quote, self._backslash = (words.token(mark, mark) for mark in '"\\')
 
@@ -102,7 +117,7 @@ class _Builder:
             if run:
                 state = State(self._text_edges(run) | state.edges)
             state.closings = name
-        state.begins = run
+        state.begins = run.texts if run else None
         return state
 
     def _in_phrase(self, readings: tuple[_Reading, ...], written: int) -> State:
@@ -124,7 +139,7 @@ class _Builder:
         forced = list(choices.values())
         asked = _any_free(phrase for phrase, *_ in readings)
         return State(
-            dict(edges),
+            dict(edges.items()),
             forced,
             is_settled=len(forced) == 1 and edges[forced[0]].phrase.any_free == asked,
             closings=[phrase._replace(text=phrase.text[written:]) for phrase, *_ in readings],
