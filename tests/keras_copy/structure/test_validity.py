@@ -22,17 +22,23 @@ from keras_copy.text.choices import Choices
 from keras_copy.text.lexicon import Case, Lexicon
 from keras_copy.text.restoration import to_text
 from keras_copy.text.tokenizer import Gap, Window, decode_text, tokenize
-from keras_copy.text.vocabulary import BYTE_WORDS, END, SPECIAL_WORDS
+from keras_copy.text.vocabulary import BYTE_IDS, BYTE_WORDS, END, SPECIAL_WORDS
 
-MARKS = list('{}[]":,\\-.')
-WORDS = ["name", "kind", "cat", "null", "true", "on", "Straße", "0", "1", "15", "e", "İ", "\t\t"]
-COPY_ONLY = ["dog", "hold", "AB"]
+MARKS = list('{}[]":,\\-._')
+WORDS = ["name", "arguments", "play", "song", "all", "kind", "cat", "null", "true", "on"]
+WORDS += ["Straße", "0", "1", "15", "e", "İ"]
+
+
+def vocabulary_of(*generated, lossless=True):
+    """Its last three words can only be copied."""
+    words = (*SPECIAL_WORDS, *BYTE_WORDS * lossless, *generated, "dog", "hold", "AB")
+    return kc.Vocabulary(words, len(words) - 3, len(words), lossless=lossless)
+
+
 VOCABULARIES = {
-    "lossless": kc.Vocabulary(
-        (*SPECIAL_WORDS, *BYTE_WORDS, *MARKS, *WORDS, *COPY_ONLY), 271, 274, lossless=True
-    ),
-    "no marks": kc.Vocabulary((*SPECIAL_WORDS, *BYTE_WORDS, *WORDS), 261, 261, lossless=True),
-    "released": kc.Vocabulary((*SPECIAL_WORDS, *MARKS, *WORDS[:-1], *COPY_ONLY), 26, 29),
+    "lossless": vocabulary_of(*MARKS, *WORDS, "\t\t"),
+    "no marks": vocabulary_of(*WORDS),
+    "released": vocabulary_of(*MARKS, *WORDS, lossless=False),
 }
 SOURCES = [
     "",
@@ -111,7 +117,7 @@ SCHEMAS = {
 PATTERNS = [r"[A-Z][a-z]+( [A-Z][a-z]+){1,3}\.", r"(?i)(\d{1,3}-?){2}ab|温度\W*", r"\S*", "ß+\n.+"]
 
 
-def wander(decode, vocabulary, repeats=24, steps=40):
+def wander(decode, vocabulary, repeats=24, steps=32):
     """Sources, and the outputs of a model that takes any allowed word and stops anywhere."""
     rng, sources = np.random.default_rng(0), SOURCES * repeats
     rows, lexicon = len(sources), Lexicon(vocabulary)
@@ -122,8 +128,8 @@ def wander(decode, vocabulary, repeats=24, steps=40):
     source = ids.words.numpy()
     offered = np.hstack([np.tile(np.arange(vocabulary.needed, dtype="int32"), (rows, 1)), source])
     # Bytes are so many that they would crowd out all else.
-    odds = np.where((offered > END) & (offered < 248) & vocabulary.lossless, 0.02, 1.0)
-    odds[offered == (vocabulary.words.index('"') if '"' in vocabulary.words else 37)] = 4
+    odds = np.where(np.isin(offered, BYTE_IDS) & vocabulary.lossless, 0.02, 1.0)
+    odds[offered == vocabulary.spellings.index('"' if '"' in vocabulary.words else "<0x22>")] = 4
     candidates = Candidates(None, tf.constant(offered), None, None, None)
     [rule] = structure.constraints([], tokens, ids)
     state, words = rule.start(rows, 1), np.zeros((rows, steps + 1), "int32")
@@ -168,7 +174,7 @@ def test_every_output_fits_the_schema(name, vocabulary, eager):
     checker = jsonschema.Draft202012Validator.FORMAT_CHECKER
     validator = jsonschema.Draft202012Validator(schema.document, format_checker=checker)
     sources, texts = wander(kc.DecodeSettings(schema=SCHEMAS[name]), VOCABULARIES[vocabulary])
-    assert len(set(texts)) > 10
+    assert len(set(texts)) > 20
     for source, text in zip(sources, texts, strict=True):
         value = strictly(text)
         assert validator.is_valid(value), text

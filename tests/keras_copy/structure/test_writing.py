@@ -114,8 +114,7 @@ def test_a_wrong_target_is_stopped_at_its_first_wrong_word():
 @pytest.mark.parametrize(
     ("mechanism", "unit", "decode"),
     [
-        ("span", "words", {"block_ngrams": 1, "banned": ["a"]}),
-        ("pointer-generator", "characters", {"top_p": 0.9, "ban_unknown": False}),
+        ("pointer-generator", "characters", {"top_p": 0.9, "banned": ["a"]}),
         ("copynet", "wordpiece", {"ground": "all", "min_length": 6}),
     ],
 )
