@@ -87,6 +87,8 @@ class Writer:
         )
         generable = model.head.vocabulary_size
         self.structure = Structure.of(self.decode, self.lexicon, self.window, generable)
+        if self.structure and not self.decode.max_length:
+            self.max_length += self.structure.spare_words
         self._rules = Rules(self.lexicon, self.window, self.decode, self.structure)
 
     def predict(self, sources: Sequence[str]) -> list[str]:

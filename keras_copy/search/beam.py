@@ -23,6 +23,7 @@ Select = Callable[[Tensor, Tensor, Tensor], Tensor]
 [batch, beams] of the survivors in beams * candidates."""
 
 _SLACK = 3  # words. With more, dev scores are the same and the search takes longer.
+_FAR_BEHIND = 5.0  # in log-probability
 
 
 @dataclass(frozen=True)
@@ -192,4 +193,9 @@ class BeamSearch:
             own = runs.lengths - runs.forced + tf.maximum(runs.end - runs.at, 0) + _SLACK
             rival = tf.gather(now.divisors, [n_best - 1], axis=1)
             reach = now.totals / tf.maximum(tf.cast(own, tf.float32) ** self.length_penalty, rival)
-        return now._replace(totals=tf.where(reach <= to_beat, IMPOSSIBLE, now.totals))
+        dropped = reach <= to_beat
+        if forced_words(self.constraints, now.states[1:]) is not None:
+            # A beam that is far behind has other words forced on it, and all would wait for those.
+            rivals = tf.math.top_k(now.totals, self.beams).values
+            dropped |= now.totals < tf.gather(rivals, [n_best - 1], axis=1) - _FAR_BEHIND
+        return now._replace(totals=tf.where(dropped, IMPOSSIBLE, now.totals))

@@ -41,6 +41,7 @@ def best_spans(offered: SpanCandidates, allowed: Tensor, count: int) -> tuple[Te
 def merged(words: Tensor, totals: Tensor) -> Tensor:
     """`totals` [batch, n] of `words` [batch, n, steps], with each text's sum at its first place,
     and IMPOSSIBLE at its others."""
+    words = tf.cast(words, tf.float32)  # TFLite's arithmetic on floats is several times faster.
     differences = tf.reduce_max(tf.abs(tf.expand_dims(words, 2) - tf.expand_dims(words, 1)), -1)
     same = tf.where(differences < 1, tf.expand_dims(totals, 1), IMPOSSIBLE)
     places = tf.range(totals.shape[1])
