@@ -42,6 +42,7 @@ def _explain(schema: type[BaseModel], fault: ErrorDetails) -> str:
     if fault["type"] == "model_type":
         return f"{name}={_brief(value)}: this is a section. {_suggest(schema, name + '.')}"
     reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it must")
+    reason = reason.removesuffix(".")
     if fault["type"] == "string_type":
         reason += ", so put it in quotes"
     subject = name if isinstance(value, Mapping) else f"{name}={_brief(value)}"
