@@ -81,6 +81,6 @@ class ExactLabeller:
 
 
 def _bytes(text: str) -> list[Step]:
-    """NUL and lone surrogates, which no output can hold, are UNK."""
+    """No output can hold NUL, which is UNK, or a lone surrogate, which is a question mark."""
     content = text.encode(errors="replace") if "\0" not in text else b"\0"
     return [Step(BYTE_IDS[value - 1] if value else UNK) for value in content]

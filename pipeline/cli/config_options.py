@@ -28,7 +28,7 @@ Mechanism = Annotated[
     _text(
         "--mechanism",
         "M",
-        "pointer, pointer-softmax, copynet, pointer-generator, none, or module:Class.",
+        "pointer, pointer-softmax, copynet, pointer-generator, span, none, or module:Class.",
     ),
 ]
 Presets = Annotated[list[str] | None, _text("--preset", "NAME", "A named config. Repeatable.")]
