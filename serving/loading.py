@@ -52,7 +52,9 @@ def open_folder(folder: Path, engine: EngineName) -> "SessionModel | TwinModel":
     from serving.runtime.twin import TwinModel, has_twin
 
     if engine != "tensorflow" and has_twin(folder):
-        return TwinModel(folder, partial(_open_session if engine == "auto" else _refuse, folder))
+        return TwinModel(
+            folder, partial(_open_session if engine == "auto" else _refuse, folder.resolve())
+        )
     if engine == "litert":
         raise InputError(
             f"{folder} has no TFLite file of a text model. Choose the engine auto, or export with "

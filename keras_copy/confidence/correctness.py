@@ -42,11 +42,16 @@ CRITERIA: dict[RightIf, Criterion] = {
 }
 
 
-def choose_criterion(pairs: Sequence[tuple[str, str]], outputs: Sequence[str]) -> RightIf:
-    """The strictest that suits these (source, target) pairs and a model's outputs for them."""
+def choose_criterion(
+    pairs: Sequence[tuple[str, str]], outputs: Sequence[str], may_be_free: bool = True
+) -> RightIf:
+    """The strictest that suits these (source, target) pairs and a model's outputs for them.
+
+    Edits, and what a pattern shapes, are no free text, however little they resemble their sources.
+    """
     kind = target_kind(pairs)
     if kind == "json":
         return "json_match"
     # Targets that a model mostly hits exactly, as from a template, are not free either.
     exact = statistics.mean(map(_same_text, outputs, (target for _, target in pairs)))
-    return "rougeL" if kind == "free" and exact < 0.5 else "exact_text"
+    return "rougeL" if kind == "free" and may_be_free and exact < 0.5 else "exact_text"

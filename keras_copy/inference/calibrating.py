@@ -35,13 +35,14 @@ def calibrate(model: TextModel, dev: Sequence[Pair], decode: DecodeSettings | No
         decoded = writer.write_strings(sources)
         return {"text": to_text(decoded.restored), "evidence": decoded.evidence}
 
-    calibrate_with(write, model, dev)
+    calibrate_with(write, writer, dev)
 
 
 def calibrate_with(
-    write: Callable[[Tensor], Mapping[str, Any]], model: TextModel, dev: Sequence[Pair]
+    write: Callable[[Tensor], Mapping[str, Any]], writer: Writer, dev: Sequence[Pair]
 ) -> None:
     """`calibrate`, by a graph that is traced already: from sources to "text" and "evidence"."""
+    model = writer.model
     pairs = split_long_pairs(checked_pairs(dev, "dev"), model.text)
     pairs = [pair for pair in pairs if all(map(str.strip, pair))]
     count = min(len(pairs), _MOST_ROWS)
@@ -58,7 +59,7 @@ def calibrate_with(
     rows = in_batches_of_text(observe, sources, model.text.max_source_characters)
     texts, signals = zip(*rows, strict=True)
     outputs = [text.decode() for text in texts]
-    right_if = choose_criterion(pairs, outputs)
+    right_if = choose_criterion(pairs, outputs, not (writer.habits or writer.structure))
     model.calibration = fit_calibration(
         signals=np.array(signals, float),
         right=np.array([*map(CRITERIA[right_if].is_right, outputs, targets)]),

@@ -265,12 +265,21 @@ class CopyModel(Trainable):
 
 def transfer_weights(source: CopyModel, target: CopyModel) -> None:
     """Give `target` the weights of `source`. Settings that change no shape may differ."""
-    if [w.shape for w in source.weights] != [w.shape for w in target.weights]:
+    given, wanted = _weights_in_common(source, target), _weights_in_common(target, source)
+    if [w.shape for w in given] != [w.shape for w in wanted]:
         raise InputError(
             "The two models' weights differ in shape. Keep the mechanism, the sizes, the side "
             "tasks and the vocabulary of the model that you start from."
         )
-    target.set_weights(source.get_weights())
+    for weight, value in zip(wanted, given, strict=True):
+        weight.assign(value.numpy())
+
+
+def _weights_in_common(model: CopyModel, other: CopyModel) -> list[keras.Variable]:
+    """All but those of the side task that comes and goes with a schema."""
+    own, theirs = (getattr(x, "tagging", None) for x in (model, other))
+    left_out = {id(weight) for weight in own.weights} if own and not theirs else set()
+    return [weight for weight in model.weights if id(weight) not in left_out]
 
 
 def _zero_for_each_position(source: Source, beams: int) -> Tensor:

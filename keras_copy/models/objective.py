@@ -88,7 +88,9 @@ class Trainable(SelfBuildingModel):
         weight = ops.cast(counted | ops.isnan(log_probs), "float32") * self.step_weights(inputs)
         values = {"loss": loss, "word_loss": word_loss, "copy_rate": copied, "weight": weight}
         per_word = weight / ops.maximum(ops.sum(weight, 1, keepdims=True), 1.0)
-        values["source_loss"] = per_word * ops.reshape(self.source_loss(memory, inputs), (-1, 1))
+        own = self.source_loss(memory, inputs)
+        own += self.alignment_loss(memory, readout, positions, inputs)
+        values["source_loss"] = per_word * ops.reshape(own, (-1, 1))
         if isinstance(self.head, Span):
             steps = self.head.steps(scores, readout, memory.source, memory.head_keys)
             in_xla = self.compiled and self.jit_compile
@@ -111,6 +113,12 @@ class Trainable(SelfBuildingModel):
 
     def source_loss(self, memory: Any, inputs: Inputs) -> Tensor:
         """A subclass's own loss [batch] on the encoded source."""
+        return 0.0
+
+    def alignment_loss(
+        self, memory: Any, readout: Any, positions: Tensor, inputs: Inputs
+    ) -> Tensor:
+        """A subclass's own loss [batch], given the targets' source positions."""
         return 0.0
 
     def train_step(self, data: Inputs) -> dict[str, Tensor]:

@@ -14,8 +14,9 @@ from keras_copy.editing.habits import Habits
 from keras_copy.errors import InputError
 from keras_copy.heads.lookup import check_stored_head
 from keras_copy.heads.pointer import Pointer
-from keras_copy.layers.base import register
+from keras_copy.layers.base import Readout, register
 from keras_copy.layers.embedders import TextEmbedder
+from keras_copy.layers.field_tagging import FieldTagging
 from keras_copy.layers.side_tasks import LanguageModelLoss, Selection
 from keras_copy.layers.speller import Speller
 from keras_copy.models.assembly import head_class, make_decoder, make_encoder, make_head
@@ -79,6 +80,7 @@ class TextModel(CopyModel):
             else None
         )
         self.selection = Selection() if settings.selection_loss else None
+        self.tagging = _field_tagging(vocabulary)
         one_sided = settings.encoder != "transformer" and not settings.pretrained
         self.language = LanguageModelLoss() if settings.language_loss and one_sided else None
 
@@ -145,6 +147,13 @@ class TextModel(CopyModel):
             loss += settings.language_loss * self.language(memory.one_sided, inputs["source_ids"])
         return loss
 
+    def alignment_loss(
+        self, memory: Memory, readout: Readout, positions: Tensor, inputs: Inputs
+    ) -> Tensor:
+        if self.tagging is None:
+            return 0.0
+        return self.tagging(memory.source, readout, positions, inputs)
+
     def get_config(self) -> dict[str, Any]:
         coverage = getattr(self.decoder, "coverage", False)
         return {
@@ -204,6 +213,13 @@ def _hide_weights(vocabulary: Vocabulary) -> list[float]:
         return 0.0 if is_mark(word) else _HIDE_COMMON_WORD
 
     return list(map(weight, vocabulary.frequencies, vocabulary.spellings))
+
+
+def _field_tagging(vocabulary: Vocabulary) -> FieldTagging | None:
+    ids = {word: index for index, word in enumerate(vocabulary.spellings)}
+    if not (vocabulary.schema and '"' in ids and ":" in ids):
+        return None
+    return FieldTagging(ids['"'], ids[":"])
 
 
 def _bert_reader(vocabulary: Vocabulary, settings: ModelSettings) -> BertReader | None:

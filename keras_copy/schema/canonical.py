@@ -31,7 +31,9 @@ def _write(choice: Choice, value: Any, source: str) -> tuple[str, float]:
         return _joined("[]", items)
     if isinstance(value, dict):
         listed = node.properties if isinstance(node, Object) else {}
-        first = tag([x for x in choice if isinstance(x, Object)]) if listed else None
+        first = None
+        if isinstance(node, Object) and listed:  # Its own tag serves where another object has none.
+            first = tag([x for x in choice if isinstance(x, Object)]) or tag([node])
         keys = [key for key in listed if key in value] + sorted(value.keys() - listed.keys())
         items = []
         for key in keys:

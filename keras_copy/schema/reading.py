@@ -238,6 +238,9 @@ def _rules(schema: Any, path: str) -> dict[str, Any]:
         if keyword == "format" and value not in FORMATS:
             _refuse(keyword, path, f"{shown(value)} is not one of {', '.join(FORMATS)}.")
         rules[keyword] = value
+    union = schema.get("discriminator")
+    if isinstance(union, dict) and isinstance(key := union.get("propertyName"), str):
+        rules["required"] = [*rules.get("required", ()), key]  # even where it has a default
     return rules
 
 

@@ -12,6 +12,7 @@ from pipeline.cli.config_options import checked_beam_options
 from pipeline.cli.inputs import Source
 from pipeline.cli.models import Engine, Model, ModelCall
 from pipeline.cli.reading import ReadOverrides, read_settings
+from pipeline.tasks.inputs import with_whole_lines
 from serving.runtime import EngineName
 
 
@@ -44,12 +45,13 @@ def bulk(
 
     from beam_jobs.bulk import predict_files
 
+    given = read.model_dump(exclude_defaults=True)
     count = predict_files(
         pattern=input,
         out=out,
         load_model=partial(_load, tokens=tokens, engine=engine),
         model=call.path.resolve(),
-        read=read,
+        read=ReadSettings(**with_whole_lines(given, input, call.metadata)),
         trained=ReadSettings(**call.metadata.get("read", {})),
         beam_options=beam,
     )

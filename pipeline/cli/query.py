@@ -12,7 +12,7 @@ from pipeline.cli import EXIT_FAILURE
 from pipeline.cli.inputs import AsJson, Input, Source, Texts, is_typed
 from pipeline.cli.output import one_line, print_predictions
 from pipeline.cli.reading import ReadOverrides, given_reading
-from pipeline.tasks.inputs import read_point_sets, read_texts
+from pipeline.tasks.inputs import read_point_sets, read_texts, with_whole_lines
 from serving.runtime.prediction import Prediction
 
 if TYPE_CHECKING:
@@ -75,10 +75,10 @@ def query(
             if client.takes_points:
                 predictions = _point_predictions(client, texts, input)
             else:
-                joining = client.about.get("read") if input else None
-                predictions = client.predict(
-                    read_texts(texts, input, source, joining, given_reading(overrides))
-                )
+                about, reading = client.about if input else {}, given_reading(overrides)
+                reading = reading if source else with_whole_lines(reading, input, about)
+                sources = read_texts(texts, input, source, about.get("read"), reading)
+                predictions = client.predict(sources)
             print_predictions(predictions, as_json)
     except ServerError as error:
         message = one_line(str(error)).rstrip(".")

@@ -32,7 +32,9 @@ _BASELINE_FIRST = ("none", *(name for name in MECHANISMS if name != "none"))
 
 def variant_configs(common: Sequence[Layer], specs: Sequence[str] | None) -> dict[str, RunConfig]:
     """Each variant's config, by its spec. All are validated before any is trained."""
-    specs = specs or _BASELINE_FIRST
+    if not specs:  # A pointer cannot write the keys of a schema.
+        has_schema = configs.load_config(*common).decode.schema not in (None, "none")
+        specs = [name for name in _BASELINE_FIRST if name != "pointer" or not has_schema]
     if len(set(specs)) < len(specs):
         raise InputError("A --variant is given twice. For repeated runs, use --seeds.")
     variants = {}

@@ -29,7 +29,7 @@ class Prepare(Stage):
     def _metric(self) -> str:
         """The default of `release.metric`. A run keeps its first, so that its gate stays put."""
         run, earlier = self.run, self.run.stamp(self.name)
-        metric, kind = run.task.choose_metric(run.records)
+        metric, kind = run.task.choose_metric(run.config, run.records)
         if earlier and earlier.inputs["task"] == run.config.task:
             first = earlier.result.get("metric", run.task.row_metrics[0])
             if first != "json_match":  # That one lasts only as long as the targets are JSON.

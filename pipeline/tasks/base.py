@@ -39,7 +39,7 @@ class Task(Protocol):
         Returns the `read` settings that the files made more exact.
         """
 
-    def choose_metric(self, records: Path) -> tuple[str, str]:
+    def choose_metric(self, config: "RunConfig", records: Path) -> tuple[str, str]:
         """The row metric that suits the targets, and what they are, as a phrase."""
 
     def training_files(self, records: Path) -> list[Path]:

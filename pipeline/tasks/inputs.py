@@ -37,6 +37,14 @@ def read_texts(
     return (_decode(line).removeprefix("\ufeff").rstrip("\r\n") for line in sys.stdin.buffer)
 
 
+def with_whole_lines(
+    reading: Mapping[str, Any], input: str | None, metadata: Mapping[str, Any]
+) -> dict[str, Any]:
+    """`reading`, such that an editing model takes the tabs of a text file as part of its text."""
+    is_prose = "habits" in metadata and (input or "").lower().endswith((".txt", ".txt.gz", ".md"))
+    return {"format": "lines", **reading} if is_prose and "source" not in reading else {**reading}
+
+
 def _decode(text: bytes) -> str:
     return text.decode(errors="replace")
 

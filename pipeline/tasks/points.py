@@ -53,7 +53,7 @@ class PointTask:
             raise InputError("Beam options and data.dictionary are for text. Leave them out.")
         prepare(config, out)
 
-    def choose_metric(self, records: Path) -> tuple[str, str]:
+    def choose_metric(self, config: "RunConfig", records: Path) -> tuple[str, str]:
         return self.row_metrics[0], "solutions of point sets"
 
     def training_files(self, records: Path) -> list[Path]:

@@ -10,7 +10,7 @@ from keras_copy.errors import InputError
 from pipeline.console import say
 from pipeline.reports.data_checks import DataChecks
 from pipeline.tasks.base import Scores, Split
-from pipeline.tasks.inputs import read_texts
+from pipeline.tasks.inputs import read_texts, with_whole_lines
 from serving.runtime.prediction import Prediction
 
 if TYPE_CHECKING:
@@ -45,6 +45,8 @@ class TextTask:
         from beam_jobs.readers.datasets import keeps_system, source_columns
 
         settled: dict[str, Any] = {"keep_system": keeps_system(config.data.train, config.read)}
+        # A limit on characters would cut what a schema requires, and a pointer cannot write keys.
+        no_schema = config.decode.max_characters or config.model.mechanism == "pointer"
         prepare(
             train=config.data.train,
             dev=config.data.dev,
@@ -60,18 +62,19 @@ class TextTask:
             mechanism=config.model.mechanism,
             beam_options=beam_options,
             fixed_vocabulary=keras_copy.load_model(start).vocabulary if start else None,
-            # A limit on characters would cut what a schema requires.
-            schema="none" if config.decode.max_characters else config.decode.schema,
+            schema="none" if no_schema else config.decode.schema,
             pattern=config.decode.pattern,
         )
         if config.read.source:
             settled["source"] = source_columns(config.data.train, config.read)
         return {key: value for key, value in settled.items() if value is not None}
 
-    def choose_metric(self, records: Path) -> tuple[str, str]:
+    def choose_metric(self, config: "RunConfig", records: Path) -> tuple[str, str]:
         from pipeline.evaluation.target_kinds import choose_metric
 
-        return choose_metric([(r.source, r.targets[0]) for r in self.read_split(records, "dev")])
+        pairs = [(row.source, row.targets[0]) for row in self.read_split(records, "dev")]
+        known = "edits" if config.text.editing else "patterned" if config.decode.pattern else None
+        return choose_metric(pairs, known)
 
     def training_files(self, records: Path) -> list[Path]:
         return [*_shards(records, "train"), *_shards(records, "dev"), records / "vocabulary.json"]
@@ -141,6 +144,7 @@ class TextTask:
         reading: Mapping[str, Any],
         metadata: Mapping[str, Any],
     ) -> Iterator[str]:
+        reading = with_whole_lines(reading, input, metadata)
         return read_texts(texts, input, reading.get("source"), metadata.get("read"), reading)
 
     def predict(self, predictor: Any, sources: Iterable[str]) -> Iterator[Prediction]:

@@ -28,7 +28,10 @@ class RetracedModel:
         try:
             decode = DecodeSettings(**{**metadata["decode"], **changes})
         except ValidationError as error:
-            raise InputError(f"The decode settings are not valid: {error}") from None
+            faults = (
+                f"{'.'.join(['decode', *map(str, x['loc'])])}: {x['msg']}" for x in error.errors()
+            )
+            raise InputError(f"The decode settings are not valid. {'; '.join(faults)}") from None
         model = load_model(folder / KERAS_FILE)
         self.metadata = metadata | {"decode": decode.model_dump(mode="json")}
         if metadata["task"] == "text":

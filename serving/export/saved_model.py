@@ -36,7 +36,7 @@ def export_saved_model(
     writer = Writer(model, decode)
     search = search_graph(writer)
     if dev is not None:
-        calibrate_with(lambda sources: search(sources, 1), model, dev)
+        calibrate_with(lambda sources: search(sources, 1), writer, dev)
     about = describe(writer, about)
     write_saved_model(model, text_signatures(writer, about, search), path, about)
 

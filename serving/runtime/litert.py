@@ -34,6 +34,7 @@ class LiteRtModel:
             self.signatures.add("provenance")
             self._keeps_end = metadata["text"]["keep"] == "end"
             (self._size,) = self._runners["serving_default"].get_input_details()["source"]["shape"]
+            self._beam = metadata["decode"]["beam"]
             self._declines = "declined" in self._runners["serving_default"].get_output_details()
             self._habits = Habits.from_config(metadata["habits"]) if "habits" in metadata else None
 
@@ -47,7 +48,7 @@ class LiteRtModel:
         if self._habits is None:
             return run(text)
         if signature == "alternatives":
-            return alternatives_in_segments(text, self._habits, run)
+            return alternatives_in_segments(text, self._habits, run, self._beam)
         return edit_in_segments(text, self._habits, run, self._declines)
 
     def _run_text(self, signature: str, source: str) -> Arrays:

@@ -47,14 +47,16 @@ def edit_in_segments(text: str, habits: Habits, run: Run, declines: bool) -> Arr
     return _as_batch(joined | _listed(edits))
 
 
-def alternatives_in_segments(text: str, habits: Habits, run: Run) -> Arrays:
+def alternatives_in_segments(text: str, habits: Habits, run: Run, width: int) -> Arrays:
     """Likewise for `alternatives`: the k-th best is made of each segment's k-th best."""
     found = [(outputs, edits) for _, outputs, edits in _segments(text, habits, run)]
     count = min((outputs["count"][0] for outputs, _ in found), default=1)
     beams = [[edit for _, edits in found for edit in edits[k]] for k in range(max(count, 1))]
+    scores = [sum(outputs["scores"][0, k] for outputs, _ in found) for k in range(len(beams))]
+    missing = width - len(beams)
     joined = {
-        "texts": [_applied(text, edits) for edits in beams],
-        "scores": [sum(outputs["scores"][0, k] for outputs, _ in found) for k in range(len(beams))],
+        "texts": [_applied(text, edits) for edits in beams] + [b""] * missing,
+        "scores": scores + [_IMPOSSIBLE] * missing,
         "count": count,
         "confidence": math.prod(outputs["confidence"][0] for outputs, _ in found),
     }

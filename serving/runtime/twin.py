@@ -36,7 +36,8 @@ class TwinModel:
     batched = True
 
     def __init__(self, folder: Path, open_session: Callable[[], Engine]) -> None:
-        self._file, self._about = folder / TFLITE_FILE, read_metadata(folder)
+        self._folder, self._file = folder.resolve(), folder / TFLITE_FILE
+        self._about = read_metadata(folder)
         self.metadata = _meta_graph(folder)
         defined = self.metadata.signature_def
         self.signatures = {name: defined[name] for name in defined if name[:2] != "__"}
@@ -83,7 +84,13 @@ class TwinModel:
 
     def _tensorflow(self) -> Engine:
         with self._opening:
-            self._session = self._session or self._open_session()
+            if self._session is None:
+                if not has_twin(self._folder) or read_metadata(self._folder) != self._about:
+                    raise InputError(
+                        f"{self._folder} was replaced or deleted since it was opened, and this "
+                        "signature needs its SavedModel. Open it with the engine tensorflow."
+                    )
+                self._session = self._open_session()
             return self._session
 
 

@@ -30,3 +30,10 @@ def test_free_text_is_right_from_the_rouge_that_evaluate_reports():
     expected = row_scores(outputs, [[target] for target in targets])["rougeL"] > 49.999
     assert list(map(CRITERIA["rougeL"].is_right, outputs, targets)) == expected.tolist()
     assert 50 < expected.sum() < 150
+
+
+def test_an_edit_of_case_alone_is_judged_exactly():
+    pairs = [("HELLO ANN HOW ARE YOU", "Hello Ann, how art thou?")] * 3
+    outputs = [source for source, _ in pairs]
+    assert choose_criterion(pairs, outputs) == "rougeL"
+    assert choose_criterion(pairs, outputs, may_be_free=False) == "exact_text"

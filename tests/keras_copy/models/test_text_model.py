@@ -1,9 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 import keras_copy as kc
-from keras_copy.text.vocabulary import END
+from keras_copy.text.vocabulary import END, SPECIAL_WORDS
 
 
 @pytest.mark.parametrize("attention", ["dot", "additive"])
@@ -54,3 +56,12 @@ def test_a_subclass_may_override_methods_without_their_optional_arguments(tiny, 
     assert_allclose(own.token_losses(batch)["loss"], plain.token_losses(batch)["loss"], atol=1e-6)
     decode = kc.DecodeSettings(max_length=2)
     assert kc.Writer(own, decode).predict(["a b"]) == kc.Writer(plain, decode).predict(["a b"])
+
+
+def test_weights_carry_over_to_a_model_that_gains_a_schema():
+    plain = kc.Vocabulary((*SPECIAL_WORDS, '"', ":"), 6, 6)
+    settings = kc.ModelSettings(encoder_size=8, decoder_size=8, head_size=8)
+    old = kc.build_model(plain, None, settings, seed=1)
+    new = kc.build_model(replace(plain, schema='{"type": "object"}'), None, settings, start=old)
+    assert len(new.weights) == len(old.weights) + 2
+    assert_allclose(new(old.example_batch()), old(old.example_batch()))

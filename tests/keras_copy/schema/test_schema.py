@@ -160,3 +160,21 @@ def test_recursion_is_followed_as_far_as_the_limits_allow():
     tree = Schema.of({"type": "object", "properties": {key: {"$ref": "#"} for key in "abcd"}})
     assert tree.problem('{"a": ' * 3 + "{}" + "}" * 3) is None
     assert "deeper than" in tree.problem('{"a": ' * 9 + "{}" + "}" * 9)
+
+
+def tagged(kind, **others):
+    properties = {"size": {"type": "integer"}, "kind": {"const": kind, "default": kind}}
+    return {"type": "object", "properties": properties, **others}
+
+
+def test_a_discriminator_is_required_though_it_has_a_default():
+    union = {"oneOf": [tagged("a"), tagged("b")], "discriminator": {"propertyName": "kind"}}
+    schema = Schema.of(union)
+    assert schema.problem('{"kind": "b", "size": 1}') is None
+    assert schema.problem('{"size": 1}')
+
+
+def test_a_tag_comes_first_though_another_branch_has_none():
+    error = {"type": "object", "properties": {"error": {"type": "string"}}, "required": ["error"]}
+    schema = Schema.of({"anyOf": [tagged("a", required=["kind"]), error]})
+    assert schema.canonical("7", '{"size": 7, "kind": "a"}') == '{"kind": "a", "size": 7}'

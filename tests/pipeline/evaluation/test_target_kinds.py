@@ -16,3 +16,8 @@ from pipeline.evaluation.target_kinds import choose_metric
 )
 def test_the_metric_follows_the_kind_of_targets(source, target, metric):
     assert choose_metric([(source, target)] * 3)[0] == metric
+
+
+def test_the_config_can_rule_out_free_text():
+    pairs = [("HELLO ANN", "Hello Ann, dear.")] * 3
+    assert (choose_metric(pairs)[0], choose_metric(pairs, "edits")[0]) == ("rougeL", "exact_text")
