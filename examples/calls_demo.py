@@ -9,7 +9,7 @@ from pathlib import Path
 from demo import KERAS_COPY, run
 
 import serving
-from pipeline.cli.output import native_logs_hidden
+from pipeline.console import native_logs_hidden
 
 FOLDER = Path("runs/calls-demo")
 SENTENCES = (

@@ -12,6 +12,7 @@ from pipeline.cli.config_options import checked_beam_options
 from pipeline.cli.inputs import Source
 from pipeline.cli.models import Engine, Model, ModelCall
 from pipeline.cli.reading import ReadOverrides, read_settings
+from pipeline.console import native_logs_hidden
 from pipeline.tasks.inputs import with_whole_lines
 from serving.runtime import EngineName
 
@@ -64,6 +65,8 @@ def _load(
     import serving
 
     predictor = serving.load(path, engine=engine)
+    with native_logs_hidden():  # LiteRT announces itself at its first call.
+        list(predictor.predict([""]))
 
     def predict(sources: Sequence[str]) -> Iterator[dict[str, Any]]:
         for prediction in predictor.predict(sources):

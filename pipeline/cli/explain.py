@@ -11,7 +11,7 @@ from keras_copy.artifacts import local_path
 from keras_copy.errors import InputError
 from pipeline.cli.inputs import Input, Source, Texts
 from pipeline.cli.models import Model, ModelCall, Overrides
-from pipeline.cli.output import native_logs_hidden
+from pipeline.console import native_logs_hidden
 
 _MOST_INPUTS = 200
 

@@ -9,7 +9,8 @@ import typer
 from keras_copy.errors import InputError
 from pipeline.cli.inputs import Input, Source, Texts
 from pipeline.cli.models import Model, ModelCall, Overrides
-from pipeline.cli.output import json_line, native_logs_hidden, one_line
+from pipeline.cli.output import json_line, one_line
+from pipeline.console import native_logs_hidden
 from serving.runtime.prediction import MOST_KEYWORDS
 
 

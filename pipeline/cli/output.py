@@ -6,8 +6,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stderr
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from pipeline.reports.marking import copied_runs
@@ -76,18 +75,3 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], labels: in
             cells = (f"{line[i]:{'<' if i < labels else '>'}{widths[i]}}" for i in block)
             if any(line[i] for i in block[labels:] or block):
                 print("  ".join(cells).rstrip())
-
-
-@contextmanager
-def native_logs_hidden() -> Iterator[None]:
-    """Drop what C++ libraries write to standard error. LiteRT has no switch for its notices."""
-    if os.environ.get("TF_CPP_MIN_LOG_LEVEL") == "0":
-        yield
-        return
-    with open(os.dup(2), "w", buffering=1) as real, open(os.devnull, "w") as nowhere:
-        os.dup2(nowhere.fileno(), 2)
-        try:
-            with redirect_stderr(real if sys.stderr is sys.__stderr__ else sys.stderr):
-                yield
-        finally:
-            os.dup2(real.fileno(), 2)

@@ -10,7 +10,7 @@ from keras_copy.artifacts import local_path
 from keras_copy.errors import InputError
 from pipeline.cli.inputs import Input, Texts
 from pipeline.cli.models import Model, ModelCall
-from pipeline.cli.output import native_logs_hidden
+from pipeline.console import native_logs_hidden
 
 
 def plot(

@@ -2,7 +2,8 @@
 
 from pipeline.cli.inputs import AsJson, Input, Source, Texts
 from pipeline.cli.models import Engine, Model, ModelCall, Overrides
-from pipeline.cli.output import native_logs_hidden, print_predictions
+from pipeline.cli.output import print_predictions
+from pipeline.console import native_logs_hidden
 
 
 def predict(

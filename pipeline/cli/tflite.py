@@ -9,8 +9,9 @@ import typer
 from keras_copy.artifacts import local_path
 from keras_copy.errors import InputError
 from pipeline.cli.inputs import Source
-from pipeline.cli.output import json_line, native_logs_hidden
+from pipeline.cli.output import json_line
 from pipeline.cli.reading import ReadOverrides, given_reading
+from pipeline.console import native_logs_hidden
 from pipeline.own_heads import take_heads
 
 

@@ -12,6 +12,7 @@ from rich.progress import track
 import serving
 from keras_copy.artifacts import atomic_directory, read_json, write_json
 from keras_copy.errors import InputError
+from pipeline.console import native_logs_hidden
 from pipeline.evaluation import blessing
 from pipeline.evaluation.confidence import judge_confidence
 from pipeline.evaluation.declining import quality_by_share
@@ -133,6 +134,7 @@ class Evaluate(Stage):
             )
         return [p.text for p in self._predict(serving.load(served.folder), rows, "served version")]
 
+    @native_logs_hidden()
     def _predict(self, predictor: Any, rows: "list[Row]", label: str) -> list[Prediction]:
         console = Console(stderr=True)
         predictions = self.run.task.predict(predictor, (row.source for row in rows))
