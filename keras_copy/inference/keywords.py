@@ -118,8 +118,9 @@ def _choose(scores: Tensor, groups: _Groups, count: Tensor, most: int) -> tuple[
     flat = [tf.shape(scores)[0], tf.shape(scores)[1] * _LONGEST]
 
     def step(covered: Tensor, _: Tensor) -> tuple[Tensor, tuple[Tensor, Tensor]]:
-        overlap = groups.total(_sums(covered)) / count / _lengths()
-        left = tf.reshape(tf.where(overlap < 0.5, scores, IMPOSSIBLE), flat)
+        # In whole numbers, since an exact half would round either way.
+        mostly_new = 2 * groups.total(_sums(covered)) < count * _lengths()
+        left = tf.reshape(tf.where(mostly_new, scores, IMPOSSIBLE), flat)
         chosen = argmax(left)
         group = pick(tf.reshape(groups.ids, flat), chosen)[:, None, None]
         starts = tf.cast(tf.equal(groups.ids, group), tf.float32)
