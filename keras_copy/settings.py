@@ -88,7 +88,8 @@ class ModelSettings(Settings):
     """The architecture."""
 
     mechanism: str = "pointer-generator"
-    """pointer, pointer-softmax, copynet, pointer-generator, span, none, or module:Class."""
+    """pointer, pointer-softmax, copynet, pointer-generator, span, none, or module:Class. The
+    command line takes `span` for a new text run that names none."""
     embedding_size: int = Field(96, ge=1)
     """Width of a word's embedding."""
     pretrained: str | None = Field(None, min_length=1)

@@ -26,7 +26,7 @@ def compare(
             "--mechanism",
             metavar="SPEC",
             help="Mechanisms, presets, YAML files and KEY=VALUE, separated by spaces, or "
-            "`default`. Repeatable; the first is the baseline. By default, the five mechanisms.",
+            "`default`. Repeatable; the first is the baseline. By default, every mechanism.",
         ),
     ] = None,
     seeds: Annotated[int, typer.Option(min=1, metavar="N", help="Runs of each variant.")] = 1,

@@ -2,11 +2,13 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from typing import TYPE_CHECKING
 
 import typer
 
 from keras_copy.artifacts import local_path
+from keras_copy.errors import InputError
 from pipeline.cli import EXIT_REFUSED, ready_for_precision
 from pipeline.cli import config_options as option
 from pipeline.cli.inputs import Source
@@ -37,7 +39,7 @@ def _command(name: str, summary: str) -> Callable[..., None]:
         overrides: option.Overrides = None,
         beam_options: option.BeamOptions = None,
     ) -> None:
-        from pipeline.config import check_bert_depth, load_config, read_config_file
+        from pipeline.config import check_bert_depth, load_run_config, read_config_file
         from pipeline.stages.run_folder import CONFIG, Run
 
         local_path(out, "--out")
@@ -59,9 +61,13 @@ def _command(name: str, summary: str) -> Callable[..., None]:
         names_data = any(
             isinstance(d := layer.get("data"), dict) and "train" in d for layer in layers
         )
-        if (name not in ("run", "prepare") or not names_data) and (out / CONFIG).is_file():
-            layers.insert(0, read_config_file(out / CONFIG))
-        config = load_config(*layers)
+        goes_on, earlier = name not in ("run", "prepare") or not names_data, None
+        if (out / CONFIG).is_file():
+            with nullcontext() if goes_on else suppress(InputError):  # It is about to be replaced.
+                earlier = read_config_file(out / CONFIG)
+        config = load_run_config(
+            *([earlier] if earlier and goes_on else []), *layers, earlier=earlier
+        )
         if name in ("run", "prepare"):
             check_bert_depth(config)
         if name in ("run", "train"):

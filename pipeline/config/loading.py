@@ -61,6 +61,18 @@ def load_config(*layers: Mapping[str, Any]) -> RunConfig:
     return config
 
 
+def load_run_config(*layers: Mapping[str, Any], earlier: Layer | None = None) -> RunConfig:
+    """`load_config` as the command line has it: a text run that names no mechanism gets `span`.
+
+    A folder whose `earlier` config has the library's default keeps that, and so its checkpoints.
+    """
+    config = load_config(*layers)
+    stays = earlier and earlier.get("model", {}).get("mechanism") == config.model.mechanism
+    if stays or config.task != "text" or "mechanism" in config.model.model_fields_set:
+        return config
+    return load_config(*layers, {"model": {"mechanism": "span"}})
+
+
 def check_bert_depth(config: RunConfig) -> None:
     """Refuse more `pretrained_layers` than the BERT has. It may ask the hub for one small file."""
     model = config.model

@@ -41,7 +41,9 @@ def variant_configs(common: Sequence[Layer], specs: Sequence[str] | None) -> dic
     for spec in specs:
         try:
             layers = [_layer(word) for word in shlex.split(spec)]
-            variants[spec] = configs.load_config({"export": {"tflite": False}}, *common, *layers)
+            variants[spec] = configs.load_run_config(
+                {"export": {"tflite": False}}, *common, *layers
+            )
         except ValueError as error:
             raise InputError(f"--variant {spec!r}: {error}") from None
     first = variants[specs[0]]

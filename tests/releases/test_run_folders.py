@@ -76,6 +76,15 @@ def test_no_stage_has_to_run_again(release, command):
     assert progress.count(": up to date") == 5
 
 
+def test_a_run_that_names_no_mechanism_keeps_the_one_that_it_has(unpack, command):
+    unpack("c18f159/recurrent")
+    config = Path("run/config.yaml").read_text()
+    Path("unnamed.yaml").write_text(config.replace("  mechanism: pointer-generator\n", ""))
+    assert "mechanism" not in Path("unnamed.yaml").read_text()
+    progress = command(f"run --out run --config unnamed.yaml --train {data('train')}").err
+    assert progress.count(": up to date") == 5
+
+
 def test_the_weights_convert_to_a_file_that_predicts_the_same(
     release, command, main_signature_only
 ):

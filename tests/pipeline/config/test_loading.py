@@ -9,6 +9,7 @@ from pipeline.config import (
     dump_config,
     limited_yaml,
     load_config,
+    load_run_config,
     parse_overrides,
     preset_names,
     read_config_file,
@@ -164,3 +165,18 @@ def test_every_preset_loads_and_changes_something():
 def test_the_reference_page_is_current():
     page = (Path(__file__).parents[3] / "docs/config.md").read_text(encoding="utf-8")
     assert page == reference.refreshed(page), reference.MARKER
+
+
+@pytest.mark.parametrize(
+    ("named", "earlier", "expected"),
+    [
+        (None, None, "span"),
+        ("pointer-generator", None, "pointer-generator"),
+        (None, "pointer-generator", "pointer-generator"),
+        (None, "copynet", "span"),
+    ],
+)
+def test_a_new_run_copies_spans_and_an_earlier_one_keeps_its_mechanism(named, earlier, expected):
+    layer = {"data": {"train": "a.csv"}, "model": {"mechanism": named} if named else {}}
+    config = load_run_config(layer, earlier=earlier and {"model": {"mechanism": earlier}})
+    assert config.model.mechanism == expected
