@@ -15,6 +15,7 @@ from keras_copy.editing.long_pairs import split_long_pairs
 from keras_copy.inference.batching import in_batches_of_text
 from keras_copy.inference.writer import Writer
 from keras_copy.models.text_model import TextModel
+from keras_copy.ops.optimising import unoptimised
 from keras_copy.ops.tensors import Tensor
 from keras_copy.settings import DecodeSettings
 from keras_copy.text.restoration import to_text
@@ -38,6 +39,7 @@ def calibrate(model: TextModel, dev: Sequence[Pair], decode: DecodeSettings | No
     calibrate_with(write, writer, dev)
 
 
+@unoptimised()
 def calibrate_with(
     write: Callable[[Tensor], Mapping[str, Any]], writer: Writer, dev: Sequence[Pair]
 ) -> None:

@@ -16,6 +16,7 @@ from keras_copy.errors import InputError
 from keras_copy.inference.writer import Writer
 from keras_copy.models.copy_model import CopyModel
 from keras_copy.models.text_model import TextModel
+from keras_copy.ops.optimising import unoptimised
 from keras_copy.settings import DecodeSettings, TrainSettings
 from keras_copy.training.averaging import WeightAverage, set_trained_weights, trained_weights
 from keras_copy.training.checkpoint import TrainingSummary, restore_checkpoint, save_checkpoint
@@ -34,6 +35,7 @@ _TRAINING_PER_VALIDATION = 5  # in seconds for each second, at least
 Sample = Callable[[], list[tuple[str, str]]]
 
 
+@unoptimised()
 def train(
     model: CopyModel,
     train: tf.data.Dataset,

@@ -1,6 +1,9 @@
 """Compiling a model with the optimiser that its settings name."""
 
+import math
 import re
+from collections.abc import Callable
+from functools import cache
 
 import keras
 import tensorflow as tf
@@ -14,6 +17,9 @@ from keras_copy.settings import TrainSettings
 
 _NARROWEST = 16
 _NEWTON_STEPS = 4
+_ADAM_SIZE = 0.2  # the usual root mean square of its steps
+_WIDEST_BLOCK = 256
+_OBLONG = 1.5  # From this ratio of its sides on, iterating on the Gram matrix is less arithmetic.
 _PER_WORD = re.compile(r"embeddings$|/words/")
 
 
@@ -73,18 +79,54 @@ class Muon(FusedAdamW):
         momentum = self.beta_1 * mean + gradient
         self.assign(mean, momentum)
         step = _orthogonalised(self.beta_1 * momentum + gradient)
-        self.assign_sub(variable, step * (learning_rate * 0.2 * max(variable.shape) ** 0.5))
+        self.assign_sub(variable, step * (learning_rate * _ADAM_SIZE))
 
 
 def _orthogonalised(matrix: Tensor) -> Tensor:
-    """Newton-Schulz steps that bring every singular value near 1."""
-    tall = matrix.shape[0] > matrix.shape[1]
-    matrix /= tf.norm(matrix) + 1e-12
-    for _ in range(_NEWTON_STEPS):
-        gram = tf.matmul(matrix, matrix, transpose_a=tall, transpose_b=not tall)
-        factor = 3.4445 * tf.eye(gram.shape[0]) - 4.775 * gram + 2.0315 * (gram @ gram)
-        matrix = matrix @ factor if tall else factor @ matrix
-    return matrix
+    """With its singular values nearly equal, and its entries of a mean square near 1.
+
+    The cost is cubic in the shorter side, so a large matrix is taken in blocks of columns. In the
+    default model, those are the gates of the decoder and of the head.
+    """
+    rows, columns = matrix.shape
+    blocks = math.ceil(columns / _WIDEST_BLOCK) if rows > _WIDEST_BLOCK else 1
+    if blocks > 1 and columns % blocks == 0:
+        return tf.concat([*map(_orthogonalised, tf.split(matrix, blocks, 1))], 1)
+    oblong = max(rows, columns) > _OBLONG * min(rows, columns)
+    step = _newton_schulz(tall=rows > columns, oblong=oblong)(matrix)
+    return tf.ensure_shape(step, matrix.shape) * max(rows, columns) ** 0.5
+
+
+@cache
+def _newton_schulz(tall: bool, oblong: bool) -> Callable[[Tensor], Tensor]:
+    """One trace serves all such matrices. That takes a third of the ops out of tracing a step."""
+
+    def gram_of(matrix: Tensor) -> Tensor:
+        return tf.matmul(matrix, matrix, transpose_a=tall, transpose_b=not tall)
+
+    def times(factor: Tensor, matrix: Tensor) -> Tensor:
+        return matrix @ factor if tall else factor @ matrix
+
+    def factor_for(gram: Tensor) -> Tensor:
+        return 3.4445 * tf.eye(tf.shape(gram)[0]) - 4.775 * gram + 2.0315 * (gram @ gram)
+
+    @tf.function(input_signature=[tf.TensorSpec([None, None])], autograph=False)
+    def iterate(matrix: Tensor) -> Tensor:
+        matrix /= tf.norm(matrix) + 1e-12
+        if not oblong:
+            for _ in range(_NEWTON_STEPS):
+                matrix = times(factor_for(gram_of(matrix)), matrix)
+            return matrix
+        # The same steps on the small square alone, with their factors applied at the end.
+        gram = gram_of(matrix)
+        factor = product = factor_for(gram)
+        for _ in range(_NEWTON_STEPS - 1):
+            gram = factor @ gram @ factor
+            factor = factor_for(gram)
+            product = times(factor, product)
+        return times(product, matrix)
+
+    return iterate
 
 
 def compile_model(model: Trainable, settings: TrainSettings) -> None:
