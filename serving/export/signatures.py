@@ -1,6 +1,7 @@
 """A text model's SavedModel signatures: string[batch] in, and only [batch, ...] tensors out."""
 
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any
 
 import tensorflow as tf
@@ -60,7 +61,9 @@ def search_graph(writer: Writer) -> Search:
             "source_end": tokens.text.in_input(tokens.end),
         } | ({"edits": written.edits} if writer.habits else {})
 
-    return write
+    # Saving would trace a polymorphic function again.
+    traced = cache(write.get_concrete_function)
+    return lambda source, n_best: traced()(source, tf.constant(n_best))
 
 
 def text_signatures(
