@@ -16,10 +16,12 @@ METRICS = {
     "webnlg": "bleu",
     "csl_title": "rougeL",
     "disfl_qa": "exact_text",
+    "snips_calls": "json_match",
 }
 TITLES = {
     "exact_match": "exact match",
     "exact_text": "exact text",
+    "json_match": "`json_match`",
     "rougeL": "ROUGE-L",
     "bleu": "BLEU",
 }

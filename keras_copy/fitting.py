@@ -8,9 +8,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from keras_copy.artifacts import PathLike
+from keras_copy.augmentation.made_pairs import FEW_PAIRS, make_pairs
 from keras_copy.data.pairs import checked_pairs
 from keras_copy.data.records import EncodedPairs, PairEncoder, parse_record
 from keras_copy.data.splits import source_hash, split_off_dev
@@ -28,6 +30,7 @@ from keras_copy.text.piece_lists import learn_pieces, read_pieces
 from keras_copy.text.tokenizer import Window
 from keras_copy.text.words import Dictionary, FoldedDictionary, Pair
 from keras_copy.training import loop
+from keras_copy.training.curriculum import Curriculum
 
 
 def fit(
@@ -44,6 +47,7 @@ def fit(
     directory: PathLike | None = None,
     quiet: bool = False,
     schema: Any = None,
+    augment: bool = True,
 ) -> TextModel:
     """Build a vocabulary and a model from (source, target) pairs, train it and calibrate it.
 
@@ -53,6 +57,7 @@ def fit(
 
     `schema` is a JSON Schema or a list of tools, to which the model's outputs are then held. Pairs
     that break it are left out. By default one is inferred from JSON targets; "none" turns that off.
+    With `augment`, a model of few pairs also trains on pairs that are made from them.
     """
     text, vocabulary = text or TextSettings(), vocabulary or VocabularySettings()
     train = train or TrainSettings()
@@ -66,6 +71,9 @@ def fit(
         form = _inferred(pairs, vocabulary)
     dev = checked_pairs(dev, "dev")
     trained_on = {source_hash(source) for source, _ in pairs}
+    made = []
+    if augment and len(pairs) <= FEW_PAIRS and not text.editing:
+        made = [*map(form.canonical, make_pairs(pairs, train.seed, form.problem))]
     pairs, checks = (split_long_pairs(map(form.canonical, split), text) for split in (pairs, dev))
     random.Random(train.seed).shuffle(pairs)
     bert = describe_bert(model.pretrained) if model and model.pretrained else None
@@ -87,9 +95,14 @@ def fit(
     built = build_model(words, text, model, train.seed)
     if vectors:
         built.load_vectors(vectors)
-    examples = _dataset(encoder, encoded), to_examples(encoder, checks)
-    samples = [source for source, _ in dev[:3]]
-    loop.train(built, *examples, train, directory, samples=() if quiet else samples, quiet=quiet)
+    examples = {"train": _dataset(encoder, encoded)}
+    if made:
+        examples["made"] = to_examples(encoder, made)
+    tokens = np.median(np.add(encoded.source_lengths, encoded.target_lengths))
+    plan = Curriculum(examples, {k: len(x) for k, x in examples.items()}, float(tokens), train)
+    samples = [] if quiet else [source for source, _ in dev[:3]]
+    judged = to_examples(encoder, checks)
+    loop.train(built, plan.mixed, judged, plan.settings, directory, samples=samples, quiet=quiet)
     calibrate(built, [pair for pair in dev if source_hash(pair[0]) not in trained_on])
     return built
 

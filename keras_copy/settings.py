@@ -215,6 +215,9 @@ class TrainSettings(Settings):
     """Wall time of training. The learning-rate schedule fits itself to it."""
     steps: int | None = Field(None, ge=1)
     """Train this many steps instead, which is repeatable."""
+    most_steps: int | None = Field(None, ge=1)
+    """End before `minutes` are up, after this many steps. By default it follows the amount of
+    data, so that training stops where more time would only overfit."""
     seed: int = Field(0, ge=0, lt=2**31)
     """Seeds the weights, dropout and the order of examples."""
     batch_size: int = Field(64, ge=1)

@@ -9,6 +9,7 @@ import gc
 import json
 import os
 import random
+import runpy
 import subprocess
 import sys
 import time
@@ -177,6 +178,16 @@ def in_finished_run(finished_run, _open_session, monkeypatch):
     monkeypatch.setattr(
         "serving.runtime.saved_model.SessionModel", lambda path: _open_session(Path(path).resolve())
     )
+
+
+@pytest.fixture
+def chat_server(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    server = runpy.run_path(Path(__file__).with_name("chat_server.py"))["ChatServer"]()
+    yield server
+    server.shutdown()
+    server.server_close()
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,8 @@ from beam_jobs.bulk.output import output_format, write_rows
 from beam_jobs.readers import ReadSettings, Row, storage
 from beam_jobs.readers.datasets import Group, file_groups, read_group_sources
 from beam_jobs.runners.options import use_options
-from beam_jobs.runners.runner import Runner, open_runner
+from beam_jobs.runners.runner import open_runner
+from beam_jobs.runners.shipping import ship
 from beam_jobs.runners.workspace import Workspace
 from keras_copy.artifacts import local_path
 from keras_copy.errors import InputError
@@ -56,7 +57,8 @@ def predict_files(
         listed = runner.run("Read", tasks, runner.map(cut), len(tasks))
         runner.release_cores()
         chunks = [chunk for found in listed for chunk in found]
-        load = _with_model(load_model, model, runner) if model else load_model
+        fetch = model and ship(model, runner)
+        load = (lambda: load_model(fetch())) if fetch else load_model
         steps = (
             "Load" >> beam.MapTuple(lambda key, name: (key, workspace.load(name)))
             | "Infer" >> RunInference(KeyedModelHandler(_ChunkHandler(load)))
@@ -78,24 +80,6 @@ def _check_out(out: str, groups: Sequence[Group]) -> None:
         storage.check_writable(out)
     else:
         local_path(out, "--out").parent.mkdir(parents=True, exist_ok=True)
-
-
-def _with_model(load: Callable[[Path], Model], model: Path, runner: Runner) -> Callable[[], Model]:
-    if runner.options.embedded:
-        return partial(load, model)
-    workspace, files = runner.workspace, filter(Path.is_file, [model, *model.rglob("*")])
-    workspace.save("model", {str(f.relative_to(model.parent)): f.read_bytes() for f in files})
-    return lambda: load(Path(_fetch_model(workspace).name, model.name))
-
-
-@cache
-def _fetch_model(workspace: Workspace) -> tempfile.TemporaryDirectory[str]:
-    """A worker's own copy, which the cache keeps until the process ends."""
-    folder = tempfile.TemporaryDirectory(prefix="keras-copy-")
-    for name, content in workspace.load("model").items():
-        Path(folder.name, name).parent.mkdir(parents=True, exist_ok=True)
-        Path(folder.name, name).write_bytes(content)
-    return folder
 
 
 class _ChunkHandler(ModelHandler):

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import IO, Any, NamedTuple
 
+from beam_jobs.readers.rows import FORMULA
 from keras_copy.errors import InputError
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
@@ -20,7 +21,6 @@ _DATA_FORMATS = (
     ".arrow .avro .bz2 .db .docx .feather .gzip .lz4 .npy .npz .numbers .ods .orc .parquet .pickle "
     ".pkl .pq .sqlite .tfrecord .tfrecords .xlsb .xlsm .xlsx .xz .yaml .yml .zst .7z .tgz"
 )
-_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 _LINE_ENDS = re.compile("[\x85\u2028\u2029]")
 
 
@@ -36,7 +36,7 @@ def output_format(name: str) -> OutputFormat:
     formats = {*mimetypes.MimeTypes().types_map[True], *_DATA_FORMATS.split()}
     if ending in formats - {*_SEPARATORS, *_JSON_LINES}:
         raise InputError(
-            f"--out {name}: bulk cannot write {ending} files. Give a name that ends in .jsonl, "
+            f"--out {name}: {ending} files cannot be written. Give a name that ends in .jsonl, "
             ".csv or .tsv, with .gz after it to compress the file."
         )
     return OutputFormat(_SEPARATORS.get(ending), name.lower().endswith(".gz"))
@@ -72,7 +72,7 @@ def _table_line(values: Sequence[Any], separator: str) -> str:
 
 def _cell(value: Any) -> Any:
     if isinstance(value, str):
-        return f"'{value}" if _FORMULA.match(value) else value
+        return f"'{value}" if FORMULA.match(value) else value
     return _json(value) if isinstance(value, bool | list | tuple | dict) else value
 
 

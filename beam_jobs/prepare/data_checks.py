@@ -15,6 +15,8 @@ from keras_copy.editing.habits import Habits
 
 FORMAT_VERSION = 1
 """Of the whole folder: the report speaks for the rejects and the raw rows too."""
+EXAMPLES = "examples"
+"""The split that holds some training rows, to show a teacher."""
 
 
 class SplitCounts(BaseModel):
@@ -86,6 +88,11 @@ class PrepareReport(BaseModel):
     """What `keras_copy.data.target_kinds` makes of the dev rows."""
     habits: Habits | None = None
     """None unless the records are for an editing model."""
+    extras: dict[str, int] = {}
+    """Further records, by their kind: see `extras`."""
+    unlabelled: int = 0
+    unlabelled_left_out: dict[str, int] = {}
+    """Sources by reason."""
 
     @property
     def total(self) -> SplitCounts:
@@ -108,6 +115,7 @@ class PrepareReport(BaseModel):
         mechanism, total = mechanism or self.mechanism, self.total
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in self.rejects.items())
         written = ", ".join(f"{split.written:,} {name}" for name, split in self.splits.items())
+        made = self.extras.get("made")
         return [
             ("Rows read", f"{total.read:,}"),
             ("Rows written", written + (" (dev split off train)" if self.dev_split_off else "")),
@@ -121,7 +129,13 @@ class PrepareReport(BaseModel):
             ("Reachable", self._reach(mechanism)),
             ("Also in train", ", ".join(f"{x:.1%} of {n}" for n, x in self.overlap.items())),
             *([("Editing", str(self.habits))] if self.habits else []),
+            *([("Made pairs", f"{made:,}, by swapping spans")] if made else []),
+            *([("Unlabelled", self.describe_unlabelled())] if self.unlabelled else []),
         ]
+
+    def describe_unlabelled(self) -> str:
+        left_out = ", ".join(f"{n:,} {reason}" for reason, n in self.unlabelled_left_out.items())
+        return f"{self.unlabelled:,} sources are used" + f"; left out: {left_out}" * bool(left_out)
 
     def advice(self, mechanism: str | None = None) -> list[str]:
         """A sentence or two for each figure that is extreme."""
@@ -139,9 +153,10 @@ class PrepareReport(BaseModel):
                 "records/rejects.jsonl has each with its reason.",
             ),
             (
-                self.pairs < 500,
+                self.pairs < 500 and not self.unlabelled,
                 f"There are only {self.pairs:,} training pairs. A model can learn a simple copying "
-                "pattern from them, but little wording: a few thousand are a better start.",
+                "pattern from them, but little wording. If you have sources with no targets, give "
+                "them with --unlabelled.",
             ),
             (
                 self.splits["dev"].written < 50,

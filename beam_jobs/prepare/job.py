@@ -5,6 +5,7 @@
     Pieces  shards -> counts of whole words -> grouped by word -> word pieces, if they are learned
     Count   shards -> word counts -> grouped by word -> the vocabulary
     Write   shards -> records
+    Extras  few pairs, unlabelled sources, model-labelled pairs -> further records
 
 Every step is a pure function of the files and the settings, so any runner gives the same bytes.
 """
@@ -12,6 +13,7 @@ Every step is a pure function of the files and the settings, so any runner gives
 import json
 import math
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -20,7 +22,8 @@ from typing import Any, TypeVar
 
 import apache_beam as beam
 
-from beam_jobs.prepare.data_checks import Lengths, PrepareReport, SplitCounts, write_split
+from beam_jobs.prepare.data_checks import EXAMPLES, Lengths, PrepareReport, SplitCounts, write_split
+from beam_jobs.prepare.extras import save_chunks, write_extras
 from beam_jobs.prepare.pieces import choose_pieces, count_whole, merge_whole
 from beam_jobs.prepare.schemas import infer_schema
 from beam_jobs.prepare.shards import (
@@ -33,6 +36,7 @@ from beam_jobs.prepare.shards import (
     write_shard,
 )
 from beam_jobs.prepare.shuffle import SHARD_CHARACTERS, Corpus, Rejects, size_of, spill
+from beam_jobs.prepare.unlabelled import read_unlabelled, write_unlabelled
 from beam_jobs.prepare.unseen_dev import write_unseen_dev
 from beam_jobs.readers import ReadSettings, Reject, Row, check_rejects, read_pairs
 from beam_jobs.readers.datasets import file_groups
@@ -42,6 +46,7 @@ from beam_jobs.runners.options import use_options
 from beam_jobs.runners.runner import Runner, gather, open_runner
 from beam_jobs.runners.workspace import Workspace
 from keras_copy.artifacts import PathLike, atomic_directory, local_path
+from keras_copy.augmentation.made_pairs import FEW_PAIRS
 from keras_copy.data.splits import source_hash
 from keras_copy.data.target_forms import TargetForm, may_be_json, takes_a_schema
 from keras_copy.data.target_kinds import target_kind
@@ -54,6 +59,7 @@ from keras_copy.text.vocabulary import Vocabulary
 
 Total = TypeVar("Total", Corpus, ShardSummary, Rejects)
 
+_MOST_EXAMPLES = 2000
 _SHARDS_WORTH_PROCESSES = 4
 """With fewer, importing TensorFlow in each worker costs more than the workers gain."""
 
@@ -76,13 +82,21 @@ def prepare(
     fixed_vocabulary: Vocabulary | None = None,
     schema: Any = None,
     pattern: str | None = None,
+    grow: bool = False,
+    augment: bool = False,
+    unlabelled: str | None = None,
+    labelled: Sequence[tuple[str, str]] = (),
 ) -> PrepareReport:
     """Write the folder `out`, whole or not at all, and return what was found.
 
     Without `dev`, a stable hash of the source splits a dev set off `train`. With
-    `fixed_vocabulary`, no words are counted. `wordpieces` is a `vocab.txt`, and `pretrained` the
-    BERT that the records are for. `schema` and `pattern` are as in `DecodeSettings`: training rows
-    that break them are rejected, and with neither a schema is inferred from JSON targets.
+    `fixed_vocabulary`, no words are counted, unless it is to `grow` by the new ones. `wordpieces`
+    is a `vocab.txt`, and `pretrained` the BERT that the records are for. `schema` and `pattern` are
+    as in `DecodeSettings`: training rows that break them are rejected, and with neither a schema is
+    inferred from JSON targets.
+
+    `augment` makes further pairs if there are few. `unlabelled` names files of sources, and
+    `labelled` are pairs whose targets a model wrote. See `extras` for their records.
     """
     out, read = local_path(out, "The folder of records"), read or ReadSettings()
     options = use_options(beam_options)
@@ -95,12 +109,13 @@ def prepare(
     with atomic_directory(out) as folder, open_runner(options, str(folder)) as runner:
         workspace = runner.workspace
         held_out, rejects = {}, {}
-        for split, files in [("dev", dev), ("test", test)]:
-            if files:
-                held_out[split], rejects[split] = _read_held_out(files, split, read, workspace)
+        for split, name in [("dev", dev), ("test", test)]:
+            if name:
+                held_out[split], rejects[split] = _read_held_out(name, split, read, workspace)
         hashes = {source_hash(row.source) for rows in held_out.values() for row in rows}
         workspace.save("held-out", hashes)
         workspace.save("dictionary", read_dictionary(dictionary) if dictionary else None)
+        workspace.save("start", fixed_vocabulary)
         if fixed_vocabulary is not None:
             workspace.save("vocabulary", fixed_vocabulary)
 
@@ -114,16 +129,25 @@ def prepare(
             seed=seed,
             read=read,
             text=text or TextSettings(),
-            vocabulary=(vocabulary or VocabularySettings()) if fixed_vocabulary is None else None,
+            vocabulary=_counting(vocabulary or VocabularySettings(), fixed_vocabulary, grow),
             form=form,
         )
+        sources, left_out = [], Counter[str]()
+        if unlabelled:
+            hashes |= {value for value in corpus.lowest if value < plan.dev_threshold}
+            longest = plan.text.max_source_characters
+            sources, left_out = read_unlabelled(unlabelled, read, hashes, longest)
+            workspace.save("held-out", hashes | {*map(source_hash, sources)})
+        extras = save_chunks(plan, "denoising", sources) + save_chunks(plan, "labelled", labelled)
+        plan = replace(plan, extras=extras)
         if plan.shards >= _SHARDS_WORTH_PROCESSES:
             runner.use_cores(plan.shards)
         infers = schema is None and not pattern and takes_a_schema(plan.text)
         if infers and may_be_json(corpus.json_rows, corpus.rows):
             plan = _with_inferred_schema(runner, plan, vocabulary, fixed_vocabulary)
         if plan.text.unit == "wordpiece" and plan.vocabulary and not pieces:
-            pieces = _by_word(runner, "Pieces", plan, count_whole, merge_whole, choose_pieces)
+            given = replace(plan, extras=())
+            pieces = _by_word(runner, "Pieces", given, count_whole, merge_whole, choose_pieces)
         workspace.save("units", (pieces, bert))
         row_counts: RowCounts = _by_word(
             runner, "Count", plan, count_shard, merge_part, choose_vocabulary
@@ -157,13 +181,33 @@ def prepare(
         report = _report(
             mechanism, splits, all_rejects, written["train"], row_counts, held_out, chosen
         )
-        _publish(folder, workspace, written.values(), all_rejects, held_out)
+        few = augment and sizes["train"] <= FEW_PAIRS and not plan.text.editing
+        learns_to_read = not (labelled or bert or fixed_vocabulary) and mechanism != "none"
+        files, report.extras = write_extras(runner, plan, augment=few, denoise=learns_to_read)
+        files += [name for split in written.values() for name in split.files]
+        _publish(folder, workspace, files, all_rejects, held_out)
+        if unlabelled:
+            new = [source for source in sources if source_hash(source) not in row_counts.leaked]
+            left_out["in train"] = len(sources) - len(new)
+            write_unlabelled(folder, new, unlabelled, left_out)
+            write_split(folder, EXAMPLES, [row for _, row in plan.rows(0)[0][:_MOST_EXAMPLES]])
+            report.unlabelled, report.unlabelled_left_out = len(new), dict(+left_out)
         write_unseen_dev(folder, held_out["dev"], row_counts.leaked)
         chosen.save(folder / "vocabulary.json")
         if chosen.schema:
             _write_schema(folder / "schema.json", chosen.schema)
         report.save(folder)
     return report
+
+
+def _counting(
+    settings: VocabularySettings, fixed: Vocabulary | None, grow: bool
+) -> VocabularySettings | None:
+    """The settings that words are counted by, if any are."""
+    if fixed is None:
+        return settings
+    alike = {"lossless": fixed.lossless, "shared": fixed.shared}
+    return settings.model_copy(update=alike) if grow else None
 
 
 def _read_held_out(
@@ -222,7 +266,7 @@ def _by_word(runner: Runner, name: str, plan: Plan, *functions: Callable[..., An
         | "GatherParts" >> gather()
         | "Choose" >> choose
     )
-    [result] = runner.run(name, range(plan.shards), steps, 1)
+    [result] = runner.run(name, range(plan.shards + len(plan.extras)), steps, 1)
     return result
 
 
@@ -302,11 +346,11 @@ def _report(
 def _publish(
     folder: Path,
     workspace: Workspace,
-    written: Iterable[ShardSummary],
+    files: Iterable[str],
     rejects: Rejects,
     held_out: dict[str, list[Row]],
 ) -> None:
-    for name in [name for split in written for name in split.files]:
+    for name in files:
         workspace.move(name, folder)
     with (folder / "rejects.jsonl").open("wb") as file:
         for name in rejects.files:

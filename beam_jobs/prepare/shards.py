@@ -24,6 +24,8 @@ from keras_copy.data.target_forms import TargetForm
 from keras_copy.editing.habits import Habits
 from keras_copy.editing.long_pairs import split_long_pairs
 from keras_copy.settings import TextSettings, VocabularySettings
+from keras_copy.text.growing import grown
+from keras_copy.text.vocabulary import BYTE_WORDS
 
 if TYPE_CHECKING:
     from keras_copy.data.records import PairEncoder
@@ -39,6 +41,7 @@ class Plan:
     dictionary   translations by source word, or None
     units        the word pieces, and the BERT or None
     held-out     the source hashes of the dev and test files
+    start        the vocabulary that is to grow, or None
     vocabulary   once it has been chosen
     """
 
@@ -52,6 +55,8 @@ class Plan:
     vocabulary: VocabularySettings | None
     """None if the vocabulary is fixed, so that no words are counted."""
     form: TargetForm
+    extras: tuple[tuple[str, str], ...] = ()
+    """Chunks of unlabelled sources and of model-labelled pairs. See `extras`."""
 
     @property
     def parts(self) -> int:
@@ -108,15 +113,25 @@ class ShardSummary:
 
 
 def count_shard(shard: int, plan: Plan) -> str:
-    """Count a shard, and store the counts in parts: by word, and by pair for the duplicates."""
-    rows, dev = plan.rows(shard)
+    """Count a shard, and store the counts in parts: by word, and by pair for the duplicates.
+
+    The numbers after the last shard's stand for `plan.extras`, of which only the words count.
+    """
+    rows, dev = plan.rows(shard) if shard < plan.shards else ([], [])
     pairs = [pair for _, row in rows for pair in plan.pairs(row)]
     words: Sequence[WordCounts | None] = [None] * plan.parts
     if plan.vocabulary:
         from keras_copy.text.counting import count_words
 
-        counts = count_words(pairs, plan.text, plan.vocabulary, _dictionary(plan), _units(plan)[0])
-        words = counts.split(plan.parts)
+        counted, sources = pairs, []
+        if shard >= plan.shards:
+            kind, name = plan.extras[shard - plan.shards]
+            if kind == "labelled":
+                counted = [*map(plan.form.canonical, plan.workspace.load(name))]
+            else:
+                sources = plan.workspace.load(name)
+        units = _dictionary(plan), _units(plan)[0]
+        words = count_words(counted, plan.text, plan.vocabulary, *units, sources).split(plan.parts)
     hashes = [array("Q") for _ in range(plan.parts)]
     for value in map(stable_hash, map("\0".join, pairs)):
         hashes[value % plan.parts].append(value)
@@ -150,6 +165,8 @@ def choose_vocabulary(parts: dict[int, str], plan: Plan) -> RowCounts:
         from keras_copy.text.counting import build_vocabulary
 
         vocabulary = build_vocabulary(total, plan.vocabulary, _dictionary(plan), *_units(plan))
+        if start := plan.workspace.load("start"):
+            vocabulary = grown(start, vocabulary, plan.vocabulary.size + len(BYTE_WORDS))
         plan.workspace.save("vocabulary", vocabulary)
     return row_counts
 
@@ -178,12 +195,11 @@ def write_shard(task: tuple[str, int, int], plan: Plan) -> ShardSummary:
     if split == "train" and plan.text.editing:
         encoded = _encoder(plan).for_training(pairs, encoded, plan.seed + index, count)
         habits = None if index else Habits.of(pairs, plan.text.max_source_tokens)
-    content = _tfrecords(filter(None, encoded.records))
     unchanged = sum(owned[i][1][0] == owned[i][1][1] for i in kept)
     structured = sum(owned[i][1][1].rstrip(";`\n").endswith(("}", "]", ")", ">")) for i in kept)
     unused = sum(len(plan.read.pairs(row)) < len(row.targets) for row in rows)
     return ShardSummary(
-        files=[plan.workspace.write(name, gzip.compress(content, compresslevel=2, mtime=0))],
+        files=[plan.workspace.write(name, _tfrecords(filter(None, encoded.records)))],
         counts=encoded.counts
         + Counter(rows=len(written), pairs=len(kept), unchanged=unchanged)
         + Counter(structured=structured, unused_targets=unused),
@@ -194,15 +210,22 @@ def write_shard(task: tuple[str, int, int], plan: Plan) -> ShardSummary:
     )
 
 
+def write_records(name: str, pairs: Sequence[tuple[str, str]], plan: Plan) -> int:
+    """Write a file of further pairs, and return how many records they gave."""
+    records = [record for record in _encoder(plan).encode(pairs).records if record]
+    plan.workspace.write(name, _tfrecords(records))
+    return len(records)
+
+
 def _tfrecords(records: Iterable[bytes]) -> bytes:
-    """An uncompressed file. The caller compresses it, so that equal shards are equal bytes."""
+    """A gzipped file with no time in it, so that equal shards are equal bytes."""
     import tensorflow as tf
 
     with tempfile.NamedTemporaryFile() as file:
         with tf.io.TFRecordWriter(file.name) as writer:
             for record in records:
                 writer.write(record)
-        return file.read()
+        return gzip.compress(file.read(), compresslevel=2, mtime=0)
 
 
 @lru_cache(maxsize=1)

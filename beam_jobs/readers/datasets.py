@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 from beam_jobs.readers import files
 from beam_jobs.readers.decoding import UNDECODED
 from beam_jobs.readers.formats import PAIR_EXTENSIONS, open_table
-from beam_jobs.readers.rows import ReadSettings, Reject, Row, escaped, reject
+from beam_jobs.readers.rows import GUARDED, LABELLED_BY, ReadSettings, Reject, Row, escaped, reject
 from beam_jobs.readers.tables.chats import ChatTable, chat_column, system_turns
 from beam_jobs.readers.tables.columns import CHAT_SOURCE, Columns
 from beam_jobs.readers.tables.table import BadCell, Record, Table
@@ -243,11 +243,14 @@ def _choose(table: Table, columns: Columns, settings: ReadSettings) -> tuple[lis
 def _pairs(table: Table, columns: Columns, settings: ReadSettings) -> Iterator[Row | Reject]:
     sources, targets = _choose(table, columns, settings)
     key, file = columns.id(settings.id), table.file
+    is_guarded = LABELLED_BY in table.columns and table.facts["format"] in ("csv", "tsv", "xlsx")
     for record in _records(table, [*sources, *targets], key):
         if isinstance(record, Reject):
             yield record
             continue
         line, cells = record
+        if is_guarded:
+            cells = {name: _unguarded(cell) for name, cell in cells.items()}
         source = _join(cells, sources, settings.joiner).strip()
         if settings.join_targets:
             cells = {
@@ -269,6 +272,10 @@ def _pairs(table: Table, columns: Columns, settings: ReadSettings) -> Iterator[R
         else:
             source, *answers = composed(source, *references)
             yield row._replace(source=source, targets=tuple(answers))
+
+
+def _unguarded(cell: Any) -> Any:
+    return cell[1:] if type(cell) is str and GUARDED.match(cell) else cell
 
 
 def _records(table: Table, names: list[str], key: str | None) -> Iterator[Record | Reject]:

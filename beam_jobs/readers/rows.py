@@ -16,6 +16,13 @@ Format = Literal["auto", "jsonl", "json", "csv", "tsv", "parquet", "xlsx", "line
 _CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
+FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
+"""What a spreadsheet would not take as text, so that our tables put an apostrophe before it."""
+GUARDED = re.compile(f"'+(?:{FORMULA.pattern})")
+LABELLED_BY = "labelled_by"
+"""The column that marks a table of pairs as ours. Reading it takes those apostrophes off again."""
+
+
 class Number(str):
     """A number in JSON, as it was written."""
 

@@ -75,6 +75,10 @@ class CopyModel(Trainable):
         """Fit one example of a dataset to this model."""
         return example
 
+    def grown_weights(self, old: "CopyModel") -> dict[int, Any]:
+        """By the `id` of each weight that is larger than in `old`, the value that acts alike."""
+        return {}
+
     def use_coverage(self, on: bool = True) -> None:
         """Switch coverage on or off. Its weight starts at zero, so no output changes at first."""
         if not isinstance(self.decoder, RecurrentDecoder):
@@ -264,15 +268,20 @@ class CopyModel(Trainable):
 
 
 def transfer_weights(source: CopyModel, target: CopyModel) -> None:
-    """Give `target` the weights of `source`. Settings that change no shape may differ."""
+    """Give `target` the weights of `source`. Settings that change no shape may differ, and
+    `target`'s vocabulary may have further words at its end."""
     given, wanted = _weights_in_common(source, target), _weights_in_common(target, source)
-    if [w.shape for w in given] != [w.shape for w in wanted]:
+    values = [weight.numpy() for weight in given]
+    if len(given) == len(wanted):
+        grown = target.grown_weights(source)
+        values = [grown.get(id(w), value) for w, value in zip(wanted, values, strict=True)]
+    if [value.shape for value in values] != [tuple(w.shape) for w in wanted]:
         raise InputError(
             "The two models' weights differ in shape. Keep the mechanism, the sizes, the side "
             "tasks and the vocabulary of the model that you start from."
         )
-    for weight, value in zip(wanted, given, strict=True):
-        weight.assign(value.numpy())
+    for weight, value in zip(wanted, values, strict=True):
+        weight.assign(value)
 
 
 def _weights_in_common(model: CopyModel, other: CopyModel) -> list[keras.Variable]:

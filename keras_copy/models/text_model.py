@@ -1,5 +1,6 @@
 """The text-to-text model, which carries its vocabulary and settings with it."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import keras
@@ -21,6 +22,7 @@ from keras_copy.layers.side_tasks import LanguageModelLoss, Selection
 from keras_copy.layers.speller import Speller
 from keras_copy.models.assembly import head_class, make_decoder, make_encoder, make_head
 from keras_copy.models.copy_model import CopyModel, Memory, transfer_weights
+from keras_copy.models.growing import grown_outputs, grown_tables
 from keras_copy.ops.tensors import Inputs, Tensor, before, shift
 from keras_copy.pretrained.description import check_depth
 from keras_copy.pretrained.layers import BertEncoder, BertReader
@@ -28,8 +30,11 @@ from keras_copy.pretrained.loading import load_weights
 from keras_copy.settings import ModelSettings, TextSettings
 from keras_copy.text.byte_words import is_byte
 from keras_copy.text.characters import is_mark
+from keras_copy.text.neighbours import learn_vectors
+from keras_copy.text.tokenizer import Window
 from keras_copy.text.vectors import fit_vectors, read_vectors
-from keras_copy.text.vocabulary import END, SPECIAL_WORDS, Vocabulary
+from keras_copy.text.vocabulary import END, SPECIAL_WORDS, UNK, Vocabulary
+from keras_copy.text.words import split_all
 
 FORMAT_VERSION = 3
 _SPELLING_WEIGHT = 0.5
@@ -103,12 +108,27 @@ class TextModel(CopyModel):
         """Start the embeddings from a word2vec or GloVe text file. Returns how many it gave."""
         words = self.vocabulary.words
         vectors = read_vectors(path, set(words[len(SPECIAL_WORDS) :]))
+        self._set_vectors({i: vectors[word] for i, word in enumerate(words) if word in vectors})
+        return len(vectors)
+
+    def learn_vectors(self, texts: Sequence[str]) -> None:
+        """Start the embeddings from the neighbours that words have in `texts`."""
+        vocabulary, ids = self.vocabulary, {x: i for i, x in enumerate(self.vocabulary.words)}
+        window = Window.for_source(self.text, vocabulary.pieces, vocabulary.lossless)
+        numbered = [[ids.get(x, UNK) for x in words.folded()] for words in split_all(texts, window)]
+        self._set_vectors(learn_vectors(numbered, len(vocabulary), self.settings.embedding_size))
+
+    def _set_vectors(self, vectors: Mapping[int, np.ndarray]) -> None:
         for table, ids in self.embedder.tables():
-            if rows := [row for row, i in enumerate(ids) if words[i] in vectors]:
-                values, found = table.numpy(), np.stack([vectors[words[ids[row]]] for row in rows])
+            if rows := [row for row, word in enumerate(ids) if word in vectors]:
+                values, found = table.numpy(), np.stack([vectors[ids[row]] for row in rows])
                 values[rows] = fit_vectors(found, values[rows])
                 table.assign(values)
-        return len(vectors)
+
+    def grown_weights(self, old: CopyModel) -> dict[int, Any]:
+        if not isinstance(old, TextModel) or not self.vocabulary.extends(old.vocabulary):
+            return {}
+        return grown_tables(old.embedder, self.embedder) | grown_outputs(old.head, self.head)
 
     def adapt(self, example: Inputs) -> Inputs:
         """A pointer learns from each target less the words that it could never write."""

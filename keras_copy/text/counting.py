@@ -18,6 +18,7 @@ from keras_copy.text.words import (
     Words,
     in_batches,
     size,
+    split_all,
     split_words,
 )
 
@@ -102,9 +103,7 @@ class WordCounts:
                 gaps = zip(target.gaps(), target.gaps_copied_from(source), strict=False)
                 spelled += [(gap, gap) for gap, copied in gaps if not copied and _is_word(gap)]
             in_target = {word for word, _ in spelled}
-            identity = " ".join(source_words)  # One source with several targets is one row.
-            digest = hashlib.blake2b(identity.encode(errors="replace"), digest_size=7).digest()
-            row = (int.from_bytes(digest),)
+            row = _row(source_words)
             for word in (in_source | in_target) - common:
                 self._saw(word, row)
             self.longest_target = max(self.longest_target, len(target_words))
@@ -119,6 +118,15 @@ class WordCounts:
         self.target.update(targets)
         self.needed.update(needed)
         self.spellings.update(spellings)
+
+    def add_sources(self, sources: Iterable[Words]) -> None:
+        """Count some sources that have no targets."""
+        for source in sources:
+            words = source.folded()
+            row, public = _row(words), set(_public(words, source))
+            self.source.update(public)
+            for word in public:
+                self._saw(word, row)
 
     def _saw(self, word: str, rows: tuple[int, ...]) -> None:
         known = self.rows.get(word)
@@ -137,8 +145,10 @@ def count_words(
     vocabulary: VocabularySettings,
     dictionary: Dictionary | None = None,
     pieces: tuple[str, ...] = (),
+    sources: Sequence[str] = (),
 ) -> WordCounts:
-    """Count the tokens of (source, target) pairs after truncation. `pieces` are for `wordpiece`.
+    """Count the tokens of (source, target) pairs, and of further `sources`, after truncation.
+    `pieces` are for `wordpiece`.
 
     Pass a `FoldedDictionary` when calling this many times, so that it is folded only once.
     """
@@ -149,6 +159,7 @@ def count_words(
     for batch in in_batches(sorted(pairs, key=size)):
         sides = map(split_words, zip(*batch, strict=True), windows)
         counts.add(zip(*sides, strict=True), folded)
+    counts.add_sources(split_all(sources, windows[0]))
     return counts
 
 
@@ -202,6 +213,12 @@ def build_vocabulary(
         bert=bert,
         lossless=counts.lossless,
     )
+
+
+def _row(source_words: list[str]) -> tuple[int]:
+    """One source with several targets is one row."""
+    identity = " ".join(source_words).encode(errors="replace")
+    return (int.from_bytes(hashlib.blake2b(identity, digest_size=7).digest()),)
 
 
 def _translations(counts: WordCounts, dictionary: Dictionary | None) -> dict[str, str]:

@@ -89,6 +89,11 @@ class Vocabulary:
         """Whether it has pieces that go on with a word, after `JOINER`."""
         return self.unit in CUTTING_UNITS and not self.lossless
 
+    def extends(self, old: "Vocabulary") -> bool:
+        """Whether it is `old` with more words, or with more that can be generated."""
+        sizes = [(len(x), x.needed, x.generable) for x in (old, self)]
+        return sizes[0] != sizes[1] and self.words[: len(old)] == old.words
+
     def rare(self, below: int) -> list[bool]:
         """For each id, whether it is a word, not a mark, with a frequency under `below`."""
         counted = zip(self.spellings, self.frequencies or [below] * len(self), strict=True)

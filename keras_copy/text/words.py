@@ -91,6 +91,12 @@ def split_words(texts: Sequence[str], window: Window) -> list[Words]:
     return list(map(Words, texts, *(unpadded(field, count) for field in fields)))
 
 
+def split_all(texts: Sequence[str], window: Window) -> Iterator[Words]:
+    """Tokenize any number of texts, in order of their length."""
+    for batch in in_batches([(text, "") for text in sorted(texts, key=len)]):
+        yield from split_words([text for text, _ in batch], window)
+
+
 def as_read(texts: Sequence[str], window: Window) -> Sequence[str]:
     """The texts that a token's span can be cut from: composed, if the graph composes them."""
     return [unicodedata.normalize("NFC", text) for text in texts] if window.lossless else texts

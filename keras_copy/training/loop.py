@@ -20,6 +20,7 @@ from keras_copy.ops.optimising import unoptimised
 from keras_copy.settings import DecodeSettings, TrainSettings
 from keras_copy.training.averaging import WeightAverage, set_trained_weights, trained_weights
 from keras_copy.training.checkpoint import TrainingSummary, restore_checkpoint, save_checkpoint
+from keras_copy.training.curriculum import Lesson
 from keras_copy.training.devices import describe_device
 from keras_copy.training.monitor import Monitor
 from keras_copy.training.optimizers import compile_model
@@ -46,6 +47,7 @@ def train(
     callbacks: Sequence[keras.callbacks.Callback] = (),
     samples: Sequence[str] = (),
     quiet: bool = False,
+    first: Lesson | None = None,
 ) -> TrainingSummary:
     """Train `model`, and leave in it the weights with the best token accuracy on `dev`.
 
@@ -60,6 +62,7 @@ def train(
         started: The `time.monotonic()` at which `settings.minutes` began; by default, now.
         callbacks: Further Keras callbacks.
         samples: Sources whose outputs are shown at each validation of a `TextModel`.
+        first: Examples of another task, which are trained on before `train`.
     """
     settings = settings or TrainSettings()
     replicas = Replicas(model.distribute_strategy)
@@ -73,8 +76,10 @@ def train(
         compile_model(model, settings)
     logs = folder / "logs" if folder and replicas.is_chief else None
     samples = samples if replicas.is_chief else ()
-    covers = getattr(model.decoder, "coverage", False)
-    phases = [(settings.coverage_from, False), (1.0, True)] if covers else [(1.0, False)]
+    covers = bool(getattr(model.decoder, "coverage", False))
+    phases = [(settings.coverage_from, False, train)] * covers + [(1.0, covers, train)]
+    if first:
+        phases.insert(0, (first.share, False, _untuned(first.examples).map(model.adapt)))
     quiet = quiet or not replicas.is_chief
     policy = chosen_policy(settings.precision)
     with Monitor(logs, quiet) as monitor, products_in(model, policy):
@@ -83,13 +88,19 @@ def train(
         driver.set_model(model)
         driver.restore()
         driver.summary.precision = policy
-        for until, coverage in phases:
+        for until, coverage, examples in phases:
             if covers:
                 model.use_coverage(coverage)
-            if budget.spent < until:
-                driver.begin_phase(until, coverage, _sampler(model, samples))
-                stream = replicas.shard(_stream(train, settings, budget.step))
+            if budget.spent < until or not (driver.best or until < 1):
+                sample = _sampler(model, samples)
+                driver.begin_phase(until, coverage, sample, judged=examples is train)
+                stream = replicas.shard(_stream(examples, settings, budget.step))
                 model.fit(stream, verbose=0, shuffle=False, callbacks=[driver, *callbacks])
+        if settings.steps is None and budget.step >= (settings.most_steps or math.inf):
+            monitor.say(
+                f"Training ends after {budget.step:,} steps (train.most_steps), since more time "
+                "would only overfit so few examples."
+            )
     set_trained_weights(model, driver.best)
     if isinstance(model, TextModel):
         model.calibration = Calibration()  # An earlier one was fitted to other weights.
@@ -128,8 +139,9 @@ class _Driver(keras.callbacks.Callback):
         if self.summary.steps:
             self._budget.resume(self.summary.steps, self.summary.seconds)
 
-    def begin_phase(self, until: float, coverage: bool, sample: Sample) -> None:
-        self._until, self._coverage, self._sample = until, coverage, sample
+    def begin_phase(self, until: float, coverage: bool, sample: Sample, judged: bool) -> None:
+        """A phase that is not `judged` learns another task than that of the dev examples."""
+        self._until, self._coverage, self._sample, self._judged = until, coverage, sample, judged
         self._round = self._rounds_done()
 
     def on_train_batch_begin(self, batch: int, logs: dict | None = None) -> None:
@@ -156,7 +168,7 @@ class _Driver(keras.callbacks.Callback):
 
     def on_epoch_end(self, epoch: int, logs: dict | None = None) -> None:
         self._validate()
-        if not self.best:
+        if self._judged and not self.best:
             raise _diverged()
 
     def _can_spare_time(self) -> bool:
@@ -176,6 +188,11 @@ class _Driver(keras.callbacks.Callback):
         return int(self._budget.spent * self._budget.settings.validations)
 
     def _validate(self) -> None:
+        if not self._judged:
+            self._average.take()
+            self._round = self._rounds_done()
+            self._monitor.say(f"step {self._budget.step}: denoising, loss {self._logs['loss']:.3f}")
+            return self._save()
         began, budget, summary = time.monotonic(), self._budget, self.summary
         weights, dev = self._better_weights()
         summary.skipped += int(self._logs.pop("skipped", 0))

@@ -1,5 +1,6 @@
 """A learning rate that fits itself to a budget of steps or of time."""
 
+import math
 import time
 from collections.abc import Callable
 
@@ -43,6 +44,7 @@ class Budget:
             share = self.step / self.settings.steps
         else:
             share = self._agree((self.seconds + self.reserve) / (60 * self.settings.minutes))
+            share = max(share, self.step / (self.settings.most_steps or math.inf))
         self.spent = min(share, 1.0)
 
 

@@ -42,6 +42,8 @@ COMMANDS: tuple[str, ...] = (
     "run:evaluate",
     "run:push",
     "compare:compare",
+    "label:label",
+    "suggest:suggest",
     "predict:predict",
     "explain:explain",
     "keywords:keywords",

@@ -44,6 +44,18 @@ SchemaFile = Annotated[
     str | None,
     _text("--schema", "FILE", "A JSON Schema or a list of tools that every output fits, or none."),
 ]
+Unlabelled = Annotated[
+    str | None, _text("--unlabelled", "FILE", "Sources with no targets, to learn from too.")
+]
+Teacher = Annotated[
+    str | None,
+    _text(
+        "--teacher",
+        "T",
+        "Who labels the sources: a preset such as minilm, a run folder, the base URL of an "
+        "OpenAI-compatible server, self or none.",
+    ),
+]
 Overrides = Annotated[
     list[str] | None, _text("--set", "KEY=VALUE", "Any setting, such as decode.beam=8. Repeatable.")
 ]

@@ -1,9 +1,9 @@
 """`keras-copy run`, and a command for each of its stages."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext, suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -38,6 +38,8 @@ def _command(name: str, summary: str) -> Callable[..., None]:
         files: option.ConfigFiles = None,
         overrides: option.Overrides = None,
         beam_options: option.BeamOptions = None,
+        unlabelled: option.Unlabelled = None,
+        teacher: option.Teacher = None,
     ) -> None:
         from pipeline.config import check_bert_depth, load_run_config, read_config_file
         from pipeline.stages.run_folder import CONFIG, Run
@@ -49,6 +51,8 @@ def _command(name: str, summary: str) -> Callable[..., None]:
             "data.train": train,
             "data.dev": dev,
             "data.test": test,
+            "data.unlabelled": unlabelled,
+            "teacher.name": teacher,
             "read.source": source,
             "read.target": target,
             "model.mechanism": mechanism,
@@ -58,9 +62,7 @@ def _command(name: str, summary: str) -> Callable[..., None]:
         }
         trust_heads([mechanism, *(overrides or ())])
         layers = option.config_layers(presets, files, named, overrides)
-        names_data = any(
-            isinstance(d := layer.get("data"), dict) and "train" in d for layer in layers
-        )
+        names_data = _gives(layers, "data", "train")
         goes_on, earlier = name not in ("run", "prepare") or not names_data, None
         if (out / CONFIG).is_file():
             with nullcontext() if goes_on else suppress(InputError):  # It is about to be replaced.
@@ -72,10 +74,14 @@ def _command(name: str, summary: str) -> Callable[..., None]:
             check_bert_depth(config)
         if name in ("run", "train"):
             ready_for_precision(config.train.precision)
-        _execute(name, Run(out, config, beam))
+        _execute(name, Run(out, config, beam, may_send=_gives(layers, "teacher", "name")))
 
     command.__name__, command.__doc__ = name, summary
     return command
+
+
+def _gives(layers: Sequence[Mapping[str, Any]], section: str, key: str) -> bool:
+    return any(isinstance(found := layer.get(section), dict) and key in found for layer in layers)
 
 
 def _execute(name: str, run: "Run") -> None:
@@ -102,6 +108,10 @@ def _print_scores(run: "Run") -> None:
 
     metrics = read_metrics(run)
     print_table(*score_table(metrics), labels=2)
+    if warning := metrics.get("warning"):
+        print(warning)
+    for step in metrics.get("next_steps", [])[:1]:
+        print(f"What would help most: {step[0].lower()}{step[1:]}")
     for check in metrics["checks"]:
         print(f"{'Passed' if check['passed'] else 'Failed'}: {check['text']}.")
     print(f"Report: {run.folder / REPORT}", flush=True)

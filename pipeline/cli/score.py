@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -59,6 +60,7 @@ def _score_text(
     from keras_copy.schema import Schema
     from pipeline import metrics
     from pipeline.config.schema_files import read_schema
+    from pipeline.evaluation.intervals import intervals, shown
 
     settings = read_settings(None, None, overrides)
     schema = Schema.of(read_schema(schema_file)) if schema_file else None
@@ -67,14 +69,25 @@ def _score_text(
     targets = [row[0] for row in wanted]
     predicted = [row[0] for row in _read_texts(predictions, settings, metrics.mostly_json(targets))]
     _check_counts(predictions, len(predicted), references, len(wanted))
-    scores = metrics.score(predicted, wanted, stem)
-    if schema:
-        scores["json_valid"] = metrics.json_valid(predicted, schema)
+    inputs = []
     if sources:
         inputs = [_unescaped(row[0]) for row in read_column(sources, settings)]
         _check_counts(predictions, len(predicted), sources, len(inputs))
-        if (kept := metrics.unchanged(predicted, targets, inputs)) is not None:
+
+    def score_rows(indices: Sequence[int]) -> dict[str, float]:
+        outputs = [predicted[i] for i in indices]
+        scores = metrics.score(outputs, [wanted[i] for i in indices], stem)
+        if schema:
+            scores["json_valid"] = metrics.json_valid(outputs, schema)
+        sides = ([side[i] for i in indices] for side in (targets, inputs))
+        if inputs and (kept := metrics.unchanged(outputs, *sides)) is not None:
             scores["unchanged"] = kept
+        return scores
+
+    scores = score_rows(range(len(predicted)))
+    if found := intervals(scores, score_rows, len(predicted)):
+        listed = ", ".join(f"{name} {shown(interval)}" for name, interval in found.items())
+        print(f"95% intervals, from {len(predicted):,} rows: {listed}.", file=sys.stderr)
     return scores
 
 

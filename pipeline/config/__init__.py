@@ -11,6 +11,7 @@ from pipeline.config.loading import (
 )
 from pipeline.config.overrides import Layer, parse_overrides
 from pipeline.config.schema import RunConfig
+from pipeline.config.teachers import teacher_kind
 from pipeline.config.validation import validate
 
 __all__ = [
@@ -24,5 +25,6 @@ __all__ = [
     "preset_names",
     "read_config_file",
     "read_preset",
+    "teacher_kind",
     "validate",
 ]

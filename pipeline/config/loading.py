@@ -19,6 +19,7 @@ from pipeline.config.limited_yaml import MOST_BYTES, load_yaml
 from pipeline.config.overrides import Layer, merge
 from pipeline.config.schema import RunConfig
 from pipeline.config.schema_files import schema_setting
+from pipeline.config.teachers import check_teacher, teacher_kind
 from pipeline.config.validation import validate
 from pipeline.exported_model import ExportedModel
 from pipeline.own_heads import locate_head
@@ -28,7 +29,8 @@ PRESETS = Path(__file__).parent / "presets"
 _PATHS = (
     ("init_from",),
     ("release", "repository"),
-    *(("data", name) for name in ("train", "dev", "test", "dictionary", "wordpieces", "vectors")),
+    *(("data", name) for name in ("train", "dev", "test", "unlabelled")),
+    *(("data", name) for name in ("dictionary", "wordpieces", "vectors")),
 )
 
 
@@ -55,6 +57,7 @@ def load_config(*layers: Mapping[str, Any]) -> RunConfig:
         for_editing(config.decode)
     _check_units(config)
     _check_schema(config)
+    check_teacher(config, _pretrained_presets() if teacher_kind(config) == "preset" else [])
     locate_head(config.model.mechanism)
     if config.init_from:
         ExportedModel.find(config.init_from).find_own_head()
@@ -134,6 +137,10 @@ def preset_names() -> list[str]:
     return sorted(path.stem for path in PRESETS.glob("*.yaml"))
 
 
+def _pretrained_presets() -> list[str]:
+    return [name for name in preset_names() if read_preset(name).get("model", {}).get("pretrained")]
+
+
 def read_preset(name: str) -> Layer:
     if name not in preset_names():
         raise InputError(f"--preset {name} is unknown. Choose from {', '.join(preset_names())}.")
@@ -186,6 +193,11 @@ def _anchor(layer: Mapping[str, Any], folder: Path) -> Layer:
     bert = model.get("pretrained") if isinstance(model, Mapping) else None
     if isinstance(bert, str) and bert and (local := folder / os.path.expanduser(bert)).is_dir():
         anchored = merge(anchored, {"model": {"pretrained": os.path.abspath(local)}})
+    teacher = anchored.get("teacher")
+    name = teacher.get("name") if isinstance(teacher, Mapping) else None
+    is_free = isinstance(name, str) and name not in ("", "self", "none", *preset_names())
+    if is_free and (local := folder / os.path.expanduser(str(name))).is_dir():
+        anchored = merge(anchored, {"teacher": {"name": os.path.abspath(local)}})
     decode = anchored.get("decode")
     if isinstance(decode, Mapping) and isinstance(schema := decode.get("schema"), str):
         anchored = merge(anchored, {"decode": {"schema": schema_setting(schema, folder)}})

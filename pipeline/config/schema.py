@@ -1,8 +1,9 @@
 """Everything that decides a run. Imports no TensorFlow."""
 
+import re
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from beam_jobs.readers import ReadSettings
 from keras_copy.points import FEWEST_POINTS
@@ -28,6 +29,11 @@ class DataSettings(Settings):
     """Pairs that choose the best weights and bless the model. By default, split off `train`."""
     test: str | None = None
     """Pairs that are scored and reported, and decide nothing."""
+    unlabelled: str | None = None
+    """Sources with no targets, in any format that `--input` reads."""
+    augment: bool = True
+    """With up to 2,000 pairs, also train on pairs that are made by swapping their copied spans.
+    Turn it off if the right target depends on which name or number the source has."""
     dictionary: str | None = None
     """A bilingual dictionary, through which pointed words are translated."""
     wordpieces: str | None = None
@@ -37,6 +43,39 @@ class DataSettings(Settings):
     With `init_from`, neither this nor `wordpieces` is read."""
     seed: int = Field(0, ge=0, lt=2**31)
     """Seeds the shuffling of records."""
+
+
+class TeacherSettings(Settings):
+    """Who writes the targets of `data.unlabelled`, and which of them are kept."""
+
+    name: str = Field("self", min_length=1)
+    """A preset with a pretrained encoder, a run folder, or the base URL of an OpenAI-compatible
+    server. `self` is the model that the pairs give, and with `none` nothing is labelled."""
+    keep: float = Field(0.6, gt=0, le=1)
+    """The share of a trained teacher's usable labels that is kept, the surest first."""
+    model: str | None = Field(None, min_length=1)
+    """The name of the model at a URL."""
+    instruction: str | None = None
+    """What the task is, in your own words, for the model at a URL."""
+    examples: int = Field(8, ge=0, le=100)
+    """How many of the nearest training pairs a request shows."""
+    prompt_characters: int = Field(6000, ge=200)
+    """The longest request. Examples are left out to fit, since some servers cut it in silence."""
+    max_tokens: int = Field(2048, ge=1)
+    """The longest reply, with any reasoning."""
+    most_requests: int = Field(2000, ge=1)
+    """The most rows that are sent to a URL."""
+    concurrency: int = Field(4, ge=1, le=64)
+    """The most requests at one time."""
+    timeout: float = Field(120, gt=0)
+    """Seconds to wait for a reply."""
+
+    @field_validator("name")
+    @classmethod
+    def _check_name(cls, name: str) -> str:
+        if "://" in name and not re.fullmatch(r"https?://[^\s/@?#]+(/[^\s?#]*)?", name):
+            raise ValueError("give a plain http or https URL, and any key in OPENAI_API_KEY")
+        return name
 
 
 class ExportSettings(Settings):
@@ -91,6 +130,7 @@ class RunConfig(Settings):
     model: ModelSettings = ModelSettings()
     points: PointSettings = PointSettings()
     train: TrainSettings = TrainSettings()
+    teacher: TeacherSettings = TeacherSettings()
     decode: DecodeSettings = DecodeSettings()
     export: ExportSettings = ExportSettings()
     evaluate: EvaluateSettings = EvaluateSettings()

@@ -45,7 +45,8 @@ def _explain(schema: type[BaseModel], fault: ErrorDetails) -> str:
     reason = reason.removesuffix(".")
     if fault["type"] == "string_type":
         reason += ", so put it in quotes"
-    subject = name if isinstance(value, Mapping) else f"{name}={_brief(value)}"
+    unshown = isinstance(value, Mapping) or name == "teacher.name"  # A URL may hold a key.
+    subject = name if unshown else f"{name}={_brief(value)}"
     return f"{subject}: {reason}." if subject else f"{reason}."
 
 

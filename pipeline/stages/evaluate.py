@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -12,14 +13,16 @@ from rich.progress import track
 import serving
 from keras_copy.artifacts import atomic_directory, read_json, write_json
 from keras_copy.errors import InputError
-from pipeline.console import native_logs_hidden
+from pipeline.console import native_logs_hidden, say
 from pipeline.evaluation import blessing
 from pipeline.evaluation.confidence import judge_confidence
 from pipeline.evaluation.declining import quality_by_share
+from pipeline.evaluation.intervals import Interval, intervals, small_dev_warning
+from pipeline.evaluation.next_steps import next_steps
 from pipeline.exported_model import ExportedModel
 from pipeline.reports.run_report import Example, write_report
-from pipeline.stages.fingerprints import digest_value
-from pipeline.stages.run_folder import METRICS, PREDICTIONS, REPORT, Run, Stamp
+from pipeline.stages.fingerprints import digest_file, digest_value
+from pipeline.stages.run_folder import METRICS, PREDICTIONS, REPORT, TO_LABEL, Run, Stamp
 from pipeline.stages.stage import Stage
 from pipeline.tasks.base import Split
 from serving.runtime.prediction import Prediction
@@ -86,6 +89,19 @@ class Evaluate(Stage):
             [row.targets[0] for row in splits.get("test", [])],
         )
         metrics |= self._judge(metrics["dev"], metric, by_row, splits["dev"])
+        metrics["intervals"] = {
+            split: self._intervals(metrics[split], outputs[split], rows)
+            for split, rows in splits.items()
+        }
+        interval = metrics["intervals"]["dev"].get(metric)
+        metrics["warning"] = small_dev_warning(len(splits["dev"]), metric, interval)
+        if run.has_teacher:
+            labelled = run.finished("label").result
+            metrics["labels"] = {name: labelled[name] for name in ("kept", "dropped", "scores")}
+        suggested = self._suggest(predictor) if run.config.data.unlabelled else None
+        if (pairs := task.count_pairs(run.records)) is not None:
+            exact, file = metrics["dev"]["exact_match"], suggested and TO_LABEL
+            metrics["next_steps"] = next_steps(run.config, pairs, trained, exact, file)
 
         with atomic_directory(run.folder / PREDICTIONS) as scratch:
             for split, rows in splits.items():
@@ -100,7 +116,30 @@ class Evaluate(Stage):
         checks = task.checks(run.config, run.records)
         write_report(run.folder / REPORT, run.config, checks, trained, metrics, metric, examples)
         write_json(run.folder / METRICS, metrics, FORMAT_VERSION)
-        return {}
+        return {TO_LABEL: suggested} if suggested else {}
+
+    def _suggest(self, predictor: Any) -> str | None:
+        """Write the sources to label next, and return the file's digest."""
+        from beam_jobs.prepare.unlabelled import stored_unlabelled
+        from pipeline.teaching.suggesting import CANDIDATES, write_suggestions
+
+        path, earlier = self.run.folder / TO_LABEL, self.run.stamp(self.name)
+        if path.exists() and digest_file(path) != (earlier and earlier.result.get(TO_LABEL)):
+            say(f"evaluate: {path} has been edited, so it stays. Move it away to get a new one.")
+            return None
+        with native_logs_hidden():
+            sources = list(islice(stored_unlabelled(self.run.records), CANDIDATES))
+            write_suggestions(path, predictor, sources)
+        return digest_file(path)
+
+    def _intervals(
+        self, scores: dict[str, float], outputs: Sequence[str], rows: "list[Row]"
+    ) -> dict[str, Interval]:
+        def score(indices: Sequence[int]) -> dict[str, float]:
+            chosen = [outputs[i] for i in indices], [rows[i] for i in indices]
+            return self.run.task.scores(*chosen, self.run.records)
+
+        return intervals(scores, score, len(rows))
 
     def _scores(self, outputs: Sequence[str], rows: "list[Row]") -> dict[str, float]:
         run = self.run

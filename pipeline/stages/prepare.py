@@ -8,7 +8,7 @@ from pipeline.stages.fingerprints import differences, digest_data, digest_value
 from pipeline.stages.run_folder import RECORDS, Stamp
 from pipeline.stages.stage import Stage
 
-_FILES = ("train", "dev", "test", "dictionary", "wordpieces")
+_FILES = ("train", "dev", "test", "unlabelled", "dictionary", "wordpieces")
 _FORM = ("decode.schema", "decode.pattern")
 
 
@@ -57,7 +57,8 @@ class Prepare(Stage):
 
     def _settings(self) -> dict[str, Any]:
         run = self.run
-        own = {"task": run.config.task, "data.seed": run.config.data.seed}
+        own: dict[str, Any] = {"task": run.config.task, "data.seed": run.config.data.seed}
+        own["data.augment"] = run.config.data.augment
         return own | run.settings(*run.task.data_sections) | self.start_input()
 
     def _form(self) -> dict[str, Any]:

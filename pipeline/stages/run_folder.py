@@ -10,15 +10,17 @@ from typing import Any
 
 from keras_copy.artifacts import atomic_file, local_path, read_json, recover, write_json
 from keras_copy.errors import InputError
-from pipeline.config import RunConfig, dump_config
+from pipeline.config import RunConfig, dump_config, teacher_kind
 from pipeline.exported_model import ExportedModel
 from pipeline.tasks import get_task
 from pipeline.tasks.base import Task
 from serving.repository import Repository
 
 FORMAT_VERSION = 1
+ANSWERS = "answers.sqlite"
 CONFIG = "config.yaml"
 EXPORT = "export"
+LABELS = "labels"
 METRICS = "metrics.json"
 MODEL = "model.keras"
 PREDICTIONS = "predictions"
@@ -27,7 +29,9 @@ RECORDS = "records"
 REPORT = "report.html"
 SERVING = "serving"
 STAMPS = "stages"
+TEACHER = "teacher"
 TFLITE = "model.tflite"
+TO_LABEL = "to-label.csv"
 TRAINING = "training"
 _OURS = (CONFIG, EXPORT, METRICS, MODEL, PREDICTIONS, PREVIOUS, RECORDS, REPORT, SERVING, TFLITE)
 
@@ -51,6 +55,8 @@ class Run:
     folder: Path
     config: RunConfig
     beam_options: Sequence[str] = ()
+    may_send: bool = True
+    """Whether the user has named the teacher's URL. A saved config may be someone else's."""
 
     def check_paths(self, stages: Sequence[str]) -> None:
         """Refuse URLs where only files will do, and files where the workers need URLs."""
@@ -80,6 +86,10 @@ class Run:
     @property
     def records(self) -> Path:
         return self.folder / RECORDS
+
+    @property
+    def has_teacher(self) -> bool:
+        return teacher_kind(self.config) != "none"
 
     @property
     def candidate(self) -> ExportedModel:
@@ -139,7 +149,7 @@ def locked(folder: Path) -> Iterator[None]:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"--out {folder} is a file. Give a folder.")
     if not (folder / STAMPS / "lock").exists():
-        for name in (*_OURS, STAMPS, TRAINING):
+        for name in (*_OURS, LABELS, STAMPS, TEACHER, TRAINING):
             if _has_content(folder / name):
                 raise InputError(
                     f"{folder} is not a run folder, and a run would overwrite {name} in it. "

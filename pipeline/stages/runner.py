@@ -7,16 +7,19 @@ from contextlib import redirect_stdout
 
 from keras_copy.artifacts import disk_errors
 from keras_copy.errors import InputError
+from pipeline.config import teacher_kind
 from pipeline.console import say
 from pipeline.evaluation.blessing import check_score_names
 from pipeline.stages.cluster import is_chief
 from pipeline.stages.device_model import sync_device_model
 from pipeline.stages.evaluate import Evaluate
 from pipeline.stages.export import Export
+from pipeline.stages.label import Label, teacher_export
 from pipeline.stages.prepare import Prepare
 from pipeline.stages.push import Push
 from pipeline.stages.run_folder import Run, locked
 from pipeline.stages.stage import Stage
+from pipeline.stages.teach import Teach
 from pipeline.stages.train import Train
 
 STAGES: dict[str, type[Stage]] = {
@@ -30,18 +33,20 @@ def run_stages(run: Run, names: Sequence[str] = tuple(STAGES), show_checks: bool
     check_score_names(run.config.release, run.task.row_metrics, run.task.metrics)
     run.check_paths(names)
     run.served()
+    if "train" in names and teacher_kind(run.config) == "run" and not run.stamp("label"):
+        teacher_export(run)
     if "train" in names and "TF_CONFIG" in os.environ and not is_chief(run.config.train):
         _assist(run, names)
         return
     # Libraries print their progress, and standard output is for results.
     with locked(run.folder), disk_errors(), redirect_stdout(sys.stderr):
         for name in list(STAGES)[: list(STAGES).index(names[0])]:
-            if reason := STAGES[name](run).why_unusable():
+            if reason := _why_unusable(run, name):
                 raise InputError(
                     f"{names[0]} needs {name} to be up to date in {run.folder}, but {reason}. "
                     f"Run `keras-copy {name}` with these options first, or `keras-copy run`."
                 )
-        stages = [STAGES[name](run) for name in names]
+        stages = [stage for name in names for stage in _parts(run, name)]
         if names[0] == "prepare":  # First, so that unreadable files leave the saved config alone.
             stages.pop(0).bring_up_to_date()
         run.write_config()
@@ -52,6 +57,16 @@ def run_stages(run: Run, names: Sequence[str] = tuple(STAGES), show_checks: bool
                 stage.bring_up_to_date()
         finally:
             sync_device_model(run.folder)
+
+
+def _parts(run: Run, name: str) -> list[Stage]:
+    """With a teacher, training is three stages."""
+    kinds = [Teach, Label] if name == "train" and run.has_teacher else []
+    return [kind(run) for kind in (*kinds, STAGES[name])]
+
+
+def _why_unusable(run: Run, name: str) -> str | None:
+    return next(filter(None, (stage.why_unusable() for stage in _parts(run, name))), None)
 
 
 def _assist(run: Run, names: Sequence[str]) -> None:

@@ -10,15 +10,17 @@ from typing import Any
 import keras_copy
 from keras_copy.artifacts import atomic_file
 from keras_copy.errors import InputError
+from pipeline.config import teacher_kind
 from pipeline.console import say
 from pipeline.own_heads import locate_head
 from pipeline.stages.allocator import keep_freed_memory
 from pipeline.stages.cluster import strategy_scope
 from pipeline.stages.fingerprints import digest_data, digest_file, digest_value
-from pipeline.stages.run_folder import MODEL, PREVIOUS, TRAINING, Stamp
+from pipeline.stages.run_folder import LABELS, MODEL, PREVIOUS, RECORDS, TEACHER, TRAINING, Stamp
 from pipeline.stages.stage import Stage
+from pipeline.stages.time_shares import minutes_left, with_minutes
 
-_LATER_SETTINGS = {"text.editing"}
+_LATER_SETTINGS = {"text.editing", "train.most_steps"}
 """Released checkpoints were named without these, so at their defaults they stay out of a name."""
 
 
@@ -27,6 +29,10 @@ class Train(Stage):
     outputs = (MODEL,)
 
     def inputs(self) -> dict[str, Any]:
+        return self.inputs_on_pairs() | self._labels_input()
+
+    def inputs_on_pairs(self) -> dict[str, Any]:
+        """All but what a teacher adds."""
         config = self.run.config
         return self._own_inputs() | {
             "data.vectors": config.data.vectors and digest_data(config.data.vectors),
@@ -40,7 +46,7 @@ class Train(Stage):
             # A trained model no longer needs the files that its first weights came from.
             if (stamp := self.run.stamp(self.name)) is None:
                 raise
-            return self.why_stale(stamp.inputs | self._own_inputs())
+            return self.why_stale(stamp.inputs | self._own_inputs() | self._labels_input())
 
     def _own_inputs(self) -> dict[str, Any]:
         run = self.run
@@ -55,6 +61,12 @@ class Train(Stage):
             "the head's code": head and digest_file(head),
         }
 
+    def _labels_input(self) -> dict[str, Any]:
+        run = self.run
+        return (
+            {"the labels": digest_value(run.finished("label").outputs)} if run.has_teacher else {}
+        )
+
     def execute(self, inputs: dict[str, Any]) -> dict[str, Any]:
         model, summary = self.fit(inputs)
         self._keep_previous()
@@ -68,10 +80,15 @@ class Train(Stage):
     def fit(self, inputs: dict[str, Any]) -> tuple[Any, Any]:
         """The model and its summary. This is all that a worker other than the chief does."""
         started, run = time.monotonic(), self.run
+        config, records = run.config, run.records
         start = run.start.keras_file if run.start else None
+        if run.has_teacher:
+            config = with_minutes(config, minutes_left(run, 1.0, "teach", "label"))
+            records = run.folder / LABELS / RECORDS
+            start = run.folder / TEACHER / MODEL if teacher_kind(config) == "self" else start
         keep_freed_memory()
         with strategy_scope(run.config.train):
-            return run.task.train(run.config, run.records, self.checkpoints(inputs), start, started)
+            return run.task.train(config, records, self.checkpoints(inputs), start, started)
 
     def own_effects(self, stamp: Stamp) -> set[str]:
         return self.start_effect(stamp)

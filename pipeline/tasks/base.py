@@ -47,6 +47,9 @@ class Task(Protocol):
 
     def checks(self, config: "RunConfig", records: Path) -> "DataChecks": ...
 
+    def count_pairs(self, records: Path) -> int | None:
+        """How many pairs the user gave to train on. None where more can be generated at will."""
+
     def read_split(self, records: Path, split: Split) -> "list[Row]":
         """The raw rows to score; none if there is no such split."""
 

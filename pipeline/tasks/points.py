@@ -70,6 +70,9 @@ class PointTask:
         ]
         return DataChecks(facts, [])
 
+    def count_pairs(self, records: Path) -> int | None:
+        return None
+
     def read_split(self, records: Path, split: Split) -> "list[Row]":
         from pipeline.tasks.point_records import read_split
 

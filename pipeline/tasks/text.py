@@ -4,13 +4,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import keras_copy
 import serving
 from keras_copy.errors import InputError
-from pipeline.console import say
 from pipeline.reports.data_checks import DataChecks
 from pipeline.tasks.base import Scores, Split
 from pipeline.tasks.inputs import read_texts, with_whole_lines
+from pipeline.tasks.text_records import (
+    prepare_records,
+    train_on_records,
+    training_files,
+    vocabulary_of,
+)
 from serving.runtime.prediction import Prediction
 
 if TYPE_CHECKING:
@@ -18,15 +22,12 @@ if TYPE_CHECKING:
     import numpy as np
 
     from beam_jobs.readers import Row
-    from keras_copy.text.vocabulary import Vocabulary
     from keras_copy.training.checkpoint import TrainingSummary
     from pipeline.config import RunConfig
 
 _ROUGE = ("rougeL", "rouge1", "rouge2")
 _OF_ALL_ROWS = ("bleu", "chrf", "copy_recall", "json_valid", "field_f1", "unchanged")
 _FAULTS = ("invented_names", "invented_numbers")
-_SAMPLES = 2
-"""Dev rows whose outputs are shown at each validation."""
 
 
 class TextTask:
@@ -41,33 +42,7 @@ class TextTask:
     def prepare(
         self, config: "RunConfig", out: Path, start: Path | None, beam_options: Sequence[str]
     ) -> dict[str, Any] | None:
-        from beam_jobs.prepare import prepare
-        from beam_jobs.readers.datasets import keeps_system, source_columns
-
-        settled: dict[str, Any] = {"keep_system": keeps_system(config.data.train, config.read)}
-        # A limit on characters would cut what a schema requires, and a pointer cannot write keys.
-        no_schema = config.decode.max_characters or config.model.mechanism == "pointer"
-        prepare(
-            train=config.data.train,
-            dev=config.data.dev,
-            test=config.data.test,
-            out=out,
-            read=config.read.model_copy(update=settled),
-            text=config.text,
-            vocabulary=config.vocabulary,
-            dictionary=config.data.dictionary,
-            wordpieces=config.data.wordpieces,
-            pretrained=config.model.pretrained,
-            seed=config.data.seed,
-            mechanism=config.model.mechanism,
-            beam_options=beam_options,
-            fixed_vocabulary=keras_copy.load_model(start).vocabulary if start else None,
-            schema="none" if no_schema else config.decode.schema,
-            pattern=config.decode.pattern,
-        )
-        if config.read.source:
-            settled["source"] = source_columns(config.data.train, config.read)
-        return {key: value for key, value in settled.items() if value is not None}
+        return prepare_records(config, out, start, beam_options)
 
     def choose_metric(self, config: "RunConfig", records: Path) -> tuple[str, str]:
         from pipeline.evaluation.target_kinds import choose_metric
@@ -77,7 +52,7 @@ class TextTask:
         return choose_metric(pairs, known)
 
     def training_files(self, records: Path) -> list[Path]:
-        return [*_shards(records, "train"), *_shards(records, "dev"), records / "vocabulary.json"]
+        return training_files(records)
 
     def checks(self, config: "RunConfig", records: Path) -> DataChecks:
         from beam_jobs.prepare.data_checks import PrepareReport
@@ -85,10 +60,15 @@ class TextTask:
 
         report, mechanism = PrepareReport.load(records), config.model.mechanism
         facts, advice = report.rows(mechanism), report.advice(mechanism)
-        if schema := _vocabulary(records).schema:
+        if schema := vocabulary_of(records).schema:
             of_schema = check_schema(schema, config.decode, self.read_split(records, "dev"))
             facts, advice = [*facts, *of_schema.facts], [*advice, *of_schema.advice]
         return DataChecks(facts, advice)
+
+    def count_pairs(self, records: Path) -> int | None:
+        from beam_jobs.prepare.data_checks import PrepareReport
+
+        return PrepareReport.load(records).pairs
 
     def read_split(self, records: Path, split: Split) -> "list[Row]":
         from beam_jobs.prepare.data_checks import read_split
@@ -103,20 +83,7 @@ class TextTask:
         start: Path | None,
         started: float,
     ) -> "tuple[keras.Model, TrainingSummary]":
-        vocabulary = _vocabulary(records)
-        first = keras_copy.load_model(start) if start else None
-        model = keras_copy.build_model(
-            vocabulary, config.text, config.model, config.train.seed, first
-        )
-        if config.data.vectors:
-            found = model.load_vectors(config.data.vectors)
-            say(f"train: {found:,} of {len(vocabulary):,} words start from their vectors")
-        train, dev = (keras_copy.read_records(_shards(records, s)) for s in ("train", "dev"))
-        samples = [row.source for row in self.read_split(records, "dev")[:_SAMPLES]]
-        summary = keras_copy.train(
-            model, train, dev, config.train, directory, started, samples=samples
-        )
-        return model, summary
+        return train_on_records(config, records, directory, start, started)
 
     def export(
         self,
@@ -158,7 +125,7 @@ class TextTask:
         if (kept := metrics.unchanged(outputs, targets, sources)) is not None:
             scores["unchanged"] = kept
         # The widest set that any mechanism generates, so that all are scored on the same words.
-        vocabulary = _vocabulary(records)
+        vocabulary = vocabulary_of(records)
         if vocabulary.unit != "words":  # Its entries are not the words that are scored.
             return scores
         generable = set(vocabulary.words[: vocabulary.generable])
@@ -172,7 +139,7 @@ class TextTask:
         from pipeline.evaluation.faithfulness import invented
         from pipeline.metrics import json_valid
 
-        vocabulary = _vocabulary(records)
+        vocabulary = vocabulary_of(records)
         flagged = zip(vocabulary.words, vocabulary.rare(config.decode.rare_below), strict=True)
         common = {word for word, rare in flagged if not rare}
         found = invented(outputs, [row.source for row in rows], common, config.decode.names)
@@ -201,13 +168,3 @@ class _RowScores(dict[str, "np.ndarray"]):
             f"The score {name} needs targets that are JSON, and most of these are not. Choose "
             "another, as with --set release.metric=exact_text."
         )
-
-
-def _shards(records: Path, split: str) -> list[Path]:
-    return sorted(records.glob(f"{split}-*.tfrecord*"))
-
-
-def _vocabulary(records: Path) -> "Vocabulary":
-    from keras_copy.text.vocabulary import Vocabulary
-
-    return Vocabulary.load(records / "vocabulary.json")

@@ -55,6 +55,9 @@ class ScriptedTask(TextTask):
     def checks(self, config, records):
         return DataChecks([("rows", "100")], [f"Mind {MARKUP}"])
 
+    def count_pairs(self, records):
+        return 100
+
     def read_split(self, records, split):
         rows = [Row(f"{i} {MARKUP}", (f"right {i}",), None, "dev", i) for i in range(100)]
         return rows if split == "dev" else []

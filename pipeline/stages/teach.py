@@ -1,0 +1,87 @@
+"""Teach: train the teacher on the pairs, and a model of the pairs alone to compare with."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import keras_copy
+from keras_copy.artifacts import atomic_directory
+from pipeline.config import RunConfig, load_config, read_preset, teacher_kind
+from pipeline.console import say
+from pipeline.stages import time_shares
+from pipeline.stages.allocator import keep_freed_memory
+from pipeline.stages.cluster import strategy_scope
+from pipeline.stages.fingerprints import digest_value
+from pipeline.stages.run_folder import MODEL, RECORDS, TEACHER, TRAINING, Run, Stamp
+from pipeline.stages.stage import Stage
+from pipeline.stages.train import Train
+from pipeline.tasks.text_records import prepare_records, train_on_records
+
+PAIRS_ALONE = "pairs-alone.keras"
+
+
+class Teach(Stage):
+    name = "teach"
+    outputs = (TEACHER,)
+
+    def __init__(self, run: Run, compares: bool = True) -> None:
+        """Unless it `compares`, it trains the teacher alone, with all of the time."""
+        super().__init__(run)
+        self._compares = compares
+
+    def inputs(self) -> dict[str, Any]:
+        run = self.run
+        trained = teacher_kind(run.config) in ("self", "preset")
+        return Train(run).inputs_on_pairs() | {"teacher.name": trained and run.config.teacher.name}
+
+    def own_effects(self, stamp: Stamp) -> set[str]:
+        return self.start_effect(stamp)
+
+    def execute(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        run, kind = self.run, teacher_kind(self.run.config)
+        work = run.folder / TRAINING / f"teach-{digest_value(inputs)[:12]}"
+        start = run.start.keras_file if run.start else None
+        share = time_shares.TEACHER if self._compares else 1.0
+        plain = {"data": {"unlabelled": None}, "teacher": {"name": "self"}}
+        keep_freed_memory()
+        with atomic_directory(run.folder / TEACHER) as out:
+            if kind == "self":
+                say("teach: training on the unlabelled sources and the pairs")
+                self._train(run.config, share, work / "self", start, out / MODEL, run.records)
+            elif kind == "preset":
+                say(f"teach: training {run.config.teacher.name} on the pairs")
+                config = self._changed(_preset(run.config.teacher.name), plain, {"init_from": None})
+                self._train(config, share, work / "preset", None, out / MODEL)
+            if self._compares:
+                say("teach: training on the pairs alone, to compare with")
+                config, share = self._changed(plain), time_shares.PAIRS_ALONE
+                self._train(config, share, work / "alone", start, out / PAIRS_ALONE)
+        return {}
+
+    def _changed(self, *layers: dict[str, Any]) -> RunConfig:
+        return load_config(self.run.config.model_dump(mode="json"), *layers)
+
+    def _train(
+        self,
+        config: RunConfig,
+        share: float,
+        work: Path,
+        start: Path | None,
+        out: Path,
+        records: Path | None = None,
+    ) -> None:
+        """Without `records`, it prepares its own. It goes on from what is in `work`."""
+        started = time.monotonic()
+        if records is None and not (records := work / RECORDS).is_dir():
+            prepare_records(config, records, start, self.run.beam_options)
+        config = time_shares.with_minutes(config, share * config.train.minutes)
+        with strategy_scope(config.train):
+            model, _ = train_on_records(config, records, work, start, started, shows_samples=False)
+        keras_copy.save_model(model, out)
+
+
+def _preset(name: str) -> dict[str, Any]:
+    """Less its budget, and its precision, which must be known before TensorFlow is imported."""
+    layer = read_preset(name)
+    own = {"minutes", "steps", "precision"}
+    return layer | {"train": {k: v for k, v in layer.get("train", {}).items() if k not in own}}

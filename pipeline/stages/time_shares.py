@@ -1,0 +1,20 @@
+"""How a run with a teacher divides `train.minutes` between its stages."""
+
+from pipeline.config import RunConfig
+from pipeline.stages.run_folder import Run
+
+PAIRS_ALONE, TEACHER = 0.1, 0.35
+UNTIL_LABELLED = 0.65
+"""The share by which labelling ends. What a stage leaves over goes to the next."""
+_LEAST = 0.1  # for a stage after others that overran, as they do in a budget of seconds
+
+
+def with_minutes(config: RunConfig, minutes: float) -> RunConfig:
+    """A run of `train.steps` takes that many in each of its trainings."""
+    return config.model_copy(update={"train": config.train.model_copy(update={"minutes": minutes})})
+
+
+def minutes_left(run: Run, until: float, *stages: str) -> float:
+    """Of the share `until`, after those `stages`."""
+    minutes, stamps = run.config.train.minutes, filter(None, map(run.stamp, stages))
+    return max(until * minutes - sum(stamp.seconds for stamp in stamps) / 60, _LEAST * minutes)

@@ -1,0 +1,1 @@
+"""Learning from sources with no targets: teachers, their labels, and what to label next."""
