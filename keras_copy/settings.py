@@ -7,9 +7,6 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from keras_copy.schema import Schema
-from keras_copy.schema.grammar import Grammar
-
 # Pydantic's models still have a deprecated method of that name.
 warnings.filterwarnings("ignore", 'Field name "schema" in "DecodeSettings"')
 
@@ -338,6 +335,8 @@ class DecodeSettings(Settings):
     @classmethod
     def _check_schema(cls, document: Any) -> Any:
         if document not in (None, "none"):
+            from keras_copy.schema import Schema  # It needs NumPy, and `preview` does not.
+
             Schema.of(document)
         return document
 
@@ -345,6 +344,8 @@ class DecodeSettings(Settings):
     @classmethod
     def _check_pattern(cls, pattern: str | None) -> str | None:
         if pattern is not None:
+            from keras_copy.schema.grammar import Grammar
+
             Grammar.of_pattern(pattern)
         return pattern
 

@@ -36,8 +36,8 @@ def output_format(name: str) -> OutputFormat:
     formats = {*mimetypes.MimeTypes().types_map[True], *_DATA_FORMATS.split()}
     if ending in formats - {*_SEPARATORS, *_JSON_LINES}:
         raise InputError(
-            f"--out {name}: {ending} files cannot be written. Give a name that ends in .jsonl, "
-            ".csv or .tsv, with .gz after it to compress the file."
+            f"--out {name}: keras-copy cannot write {ending} files. Give a name that ends in "
+            ".jsonl, .csv or .tsv, with .gz after it to compress the file."
         )
     return OutputFormat(_SEPARATORS.get(ending), name.lower().endswith(".gz"))
 

@@ -12,6 +12,13 @@ from keras_copy.artifacts import check_version
 from keras_copy.errors import InputError
 
 FORMAT_VERSION = 1
+CUT = "cut at a length limit"
+FAILURES = TIMED_OUT, SERVER_ERROR, NO_COMPLETION = (
+    "timed out",
+    "server error",
+    "not a chat completion",
+)
+"""The problems that asking again may cure."""
 
 
 class Answer(NamedTuple):

@@ -1,23 +1,26 @@
 """A teacher behind an OpenAI-compatible server."""
 
 import json
+import logging
 import os
 import re
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
 from typing import Any
 
-from beam_jobs.labelling.answers import Answer
+from beam_jobs.labelling.answers import CUT, NO_COMPLETION, SERVER_ERROR, TIMED_OUT, Answer
 from beam_jobs.labelling.job import Keep
 from keras_copy.errors import InputError
 
 KEY = "OPENAI_API_KEY"
 """The environment variable that holds the key."""
 
+_LOG = logging.getLogger(__name__)
 _RETRIES = 4  # of a 429, a 5xx or a lost connection, with waits that grow or that the server sets
 _MOST_FAILURES = 10  # in a row
 _FENCE = re.compile(r"```[\w+-]*[ \t]*\r?\n(.*?)\r?\n?[ \t]*```|```(.+?)```", re.DOTALL)
@@ -63,12 +66,8 @@ class ChatTeacher:
 
 class _Conversation:
     def __init__(self, teacher: ChatTeacher) -> None:
-        try:
-            import openai
-        except ImportError:
-            raise InputError(
-                "A teacher at a URL needs the extra teacher: pip install '.[teacher]'"
-            ) from None
+        import openai
+
         self._openai, self._teacher, self._failures = openai, teacher, 0
         self._key = os.environ.get(KEY, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
@@ -96,30 +95,38 @@ class _Conversation:
             remedy = "Check teacher.model, and whether the URL should end in /v1"
             raise self._fatal(f"{url} knows no such model or path. {remedy}", error) from None
         except openai.APITimeoutError as error:
-            return self._failed("timed out", error), False
+            return self._failed(TIMED_OUT, error), False
         except openai.APIConnectionError as error:
             raise self._fatal(f"{url} does not answer. Check that it is running", error) from None
         except openai.APIError as error:
-            return self._failed("server error", error), False
+            return self._failed(SERVER_ERROR, error), False
         except (AttributeError, IndexError, TypeError, ValueError) as error:
-            return self._failed("not a chat completion", error), False
+            return self._failed(NO_COMPLETION, error), False
         self._failures = 0
         if ending == "length":
-            return Answer(problem="cut at a length limit"), True
+            return Answer(problem=CUT), True
         text = cleaned(text, self._teacher.fenced) if isinstance(text, str) else ""
         return Answer(text.encode(errors="replace").decode()), True
 
     def _complete(self, messages: Any) -> Any:
-        create, model = self.client.chat.completions.create, self._teacher.model
-        options = self._options
-        try:
-            return create(model=model, messages=messages, **options)
-        except (self._openai.BadRequestError, self._openai.UnprocessableEntityError):
-            if not options:
-                raise
-        # Many servers take no schema, and some models no temperature or max_tokens.
-        reply = create(model=model, messages=messages)
-        self._options = {}
+        """Many servers take no schema, and some models no temperature or max_tokens. So a request
+        that is refused is tried without each of those, and then without all."""
+        openai, options = self._openai, self._options
+        fewer = [
+            {key: x for key, x in options.items() if key != name} for name in reversed(options)
+        ]
+        *attempts, last = [options, *fewer, {}] if len(options) > 1 else [options, *fewer]
+        for attempt in attempts:
+            with suppress(openai.BadRequestError, openai.UnprocessableEntityError):
+                return self._create(messages, attempt)
+        return self._create(messages, last)
+
+    def _create(self, messages: Any, options: dict[str, Any]) -> Any:
+        model = self._teacher.model
+        reply = self.client.chat.completions.create(model=model, messages=messages, **options)
+        if refused := sorted(self._options.keys() - options.keys()):
+            _LOG.warning("The teacher refuses %s, and is asked without.", " and ".join(refused))
+            self._options = options
         return reply
 
     def _failed(self, problem: str, error: Exception) -> Answer:

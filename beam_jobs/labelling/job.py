@@ -47,7 +47,7 @@ def ask_teacher(
             _ask,
             teacher=teacher,
             cache=cache if options.embedded else None,
-            model=model and ship(model, runner),
+            model=ship(model, runner) if model else None,
             deadline=deadline,
         )
         for start in range(0, len(chunks), _CHUNKS_A_JOB):

@@ -30,8 +30,9 @@ def write_extras(
     runner: Runner, plan: Plan, augment: bool, denoise: bool
 ) -> tuple[list[str], Counter[str]]:
     """The files, and the number of records of each kind."""
-    tasks = [chunk for chunk in plan.extras if denoise or chunk[0] != "denoising"]
-    tasks += [("made", "")] * augment
+    tasks = [chunk for chunk in plan.extras if denoise or chunk[0] != "unlabelled"]
+    if augment:
+        tasks.append(("made", ""))
     if not tasks:
         return [], Counter()
     step = runner.map(partial(_write, plan=plan))
@@ -45,8 +46,8 @@ def write_extras(
 
 def _write(task: tuple[int, tuple[str, str]], plan: Plan) -> tuple[str, str, int]:
     index, (kind, chunk) = task
-    if kind == "denoising":
-        text = plan.text
+    if kind == "unlabelled":
+        kind, text = "denoising", plan.text
         room = min(text.max_source_tokens - denoising.MOST_ADDED, text.max_target_tokens)
         longest = max(min(denoising.LONGEST, room), 1)
         pairs = denoising.damaged_pairs(plan.workspace.load(chunk), plan.seed + index, longest)

@@ -132,13 +132,12 @@ def prepare(
             vocabulary=_counting(vocabulary or VocabularySettings(), fixed_vocabulary, grow),
             form=form,
         )
-        sources, left_out = [], Counter[str]()
+        sources, left_out = list[str](), Counter[str]()
         if unlabelled:
             hashes |= {value for value in corpus.lowest if value < plan.dev_threshold}
-            longest = plan.text.max_source_characters
-            sources, left_out = read_unlabelled(unlabelled, read, hashes, longest)
+            sources, left_out = read_unlabelled(unlabelled, read, plan.text, hashes)
             workspace.save("held-out", hashes | {*map(source_hash, sources)})
-        extras = save_chunks(plan, "denoising", sources) + save_chunks(plan, "labelled", labelled)
+        extras = save_chunks(plan, "unlabelled", sources) + save_chunks(plan, "labelled", labelled)
         plan = replace(plan, extras=extras)
         if plan.shards >= _SHARDS_WORTH_PROCESSES:
             runner.use_cores(plan.shards)
@@ -182,7 +181,7 @@ def prepare(
             mechanism, splits, all_rejects, written["train"], row_counts, held_out, chosen
         )
         few = augment and sizes["train"] <= FEW_PAIRS and not plan.text.editing
-        learns_to_read = not (labelled or bert or fixed_vocabulary) and mechanism != "none"
+        learns_to_read = not (labelled or bert or fixed_vocabulary)
         files, report.extras = write_extras(runner, plan, augment=few, denoise=learns_to_read)
         files += [name for split in written.values() for name in split.files]
         _publish(folder, workspace, files, all_rejects, held_out)
@@ -190,7 +189,8 @@ def prepare(
             new = [source for source in sources if source_hash(source) not in row_counts.leaked]
             left_out["in train"] = len(sources) - len(new)
             write_unlabelled(folder, new, unlabelled, left_out)
-            write_split(folder, EXAMPLES, [row for _, row in plan.rows(0)[0][:_MOST_EXAMPLES]])
+            examples = [row for key, row in plan.rows(0)[0] if key not in hashes]
+            write_split(folder, EXAMPLES, examples[:_MOST_EXAMPLES])
             report.unlabelled, report.unlabelled_left_out = len(new), dict(+left_out)
         write_unseen_dev(folder, held_out["dev"], row_counts.leaked)
         chosen.save(folder / "vocabulary.json")

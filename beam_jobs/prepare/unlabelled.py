@@ -6,8 +6,10 @@ from collections.abc import Container, Iterable
 from pathlib import Path
 
 from beam_jobs.readers import ReadSettings, read_sources
-from keras_copy.data.splits import source_hash
+from keras_copy.data.splits import sample_rank, source_hash
+from keras_copy.editing.marks import PROSE_ENDINGS
 from keras_copy.errors import InputError
+from keras_copy.settings import TextSettings
 from keras_copy.text.normal_form import composed
 
 MOST_SOURCES = 100_000
@@ -15,7 +17,7 @@ FILE = "unlabelled.jsonl"
 
 
 def read_unlabelled(
-    pattern: str, trained: ReadSettings, held_out: Container[int], longest: int
+    pattern: str, trained: ReadSettings, text: TextSettings, held_out: Container[int]
 ) -> tuple[list[str], Counter[str]]:
     """Distinct sources in an order that is as good as random, and how many were left out, by
     reason. `held_out` has the hashes of the dev and test sources."""
@@ -27,14 +29,16 @@ def read_unlabelled(
             del kept[key]
             left_out[f"past the limit of {MOST_SOURCES:,}"] += 1
 
-    for row in read_sources(pattern, ReadSettings(encoding=trained.encoding), trained):
+    is_prose = text.editing and pattern.lower().endswith(PROSE_ENDINGS)
+    read = ReadSettings(encoding=trained.encoding, format="lines" if is_prose else "auto")
+    for row in read_sources(pattern, read, trained):
         source = composed(row.source.strip())[0]
-        key = source_hash(source)
+        key = sample_rank(source)
         faults = {
             "empty": not source,
-            "in dev or test": key in held_out,
+            "in dev or test": source_hash(source) in held_out,
             "repeated": key in kept,
-            "longer than the model reads": len(source) > longest,
+            "too long": len(source) > text.max_source_characters,
         }
         if reason := next((name for name, found in faults.items() if found), None):
             left_out[reason] += 1

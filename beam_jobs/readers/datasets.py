@@ -237,6 +237,8 @@ def _choose(table: Table, columns: Columns, settings: ReadSettings) -> tuple[lis
             "two. For line-aligned files give both, as SOURCES,TARGETS. For an unusual separator "
             "add --set read.separator=CHARACTER."
         )
+    if {"source", "target", LABELLED_BY} <= {*table.columns}:  # One of ours, among the user's.
+        return ["source"], ["target"]
     return columns.pair(settings.source, settings.target)
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from keras_copy.augmentation.spans import Pair, Span, Tokens, new_digits, replaced
 
 _SPLICED, _RENAMED = 0.5, 0.5  # chances
+_MOSTLY_COPIED = 0.75
 _RARE_SHARE, _RARE_ROWS = 0.005, 2  # A word of no more sources than either is taken for a name.
 
 
@@ -101,9 +102,12 @@ def _holds_all(side: Tokens, places: list[Span], run: Sequence[str]) -> bool:
 def _cuts(source: Tokens, target: Tokens) -> dict[str, tuple[int, int]]:
     """The words after which the pair falls into two, with where that is on each side.
 
-    Such a word stands once on each side, and no copied word crosses it.
+    Such a word stands once on each side, and no copied word crosses it. A target with much
+    wording of its own has none, since that wording may follow from either half of the source.
     """
     cuts, copied = {}, set(source.words) & set(target.words)
+    if sum(word in copied for word in target.words) < _MOSTLY_COPIED * len(target.words):
+        return {}
     for at, word in enumerate(target.words[:-1]):
         if source.words.count(word) != 1 or target.words.count(word) != 1:
             continue

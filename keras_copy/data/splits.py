@@ -26,6 +26,11 @@ def source_hash(source: str) -> int:
     return stable_hash(" ".join(source.casefold().split()))
 
 
+def sample_rank(source: str) -> int:
+    """An order for sampling sources. By `source_hash`, the first would all be future dev rows."""
+    return stable_hash(f"sample {source_hash(source)}")
+
+
 def dev_threshold(lowest: Sequence[int], rows: int) -> int:
     """Rows whose 64-bit hash is below this are the dev set. It is 0 if none can be split off.
 

@@ -18,3 +18,5 @@ CLAUSE_END = f"[,;:][{SPACE}]|[，；：、]"
 """A whole pattern."""
 WORD = f"[{UNSPACED}]|[^\\W_{UNSPACED}]+"
 """A whole pattern, for Python alone."""
+PROSE_ENDINGS = (".txt", ".txt.gz", ".md")
+"""In files with these endings, a tab is part of the text to edit, and parts no columns."""

@@ -1,7 +1,7 @@
 """Text to text as one graph: tokenize, number, encode, search, locate, spell."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -21,6 +21,7 @@ from keras_copy.models.overrides import with_optional
 from keras_copy.models.text_model import TextModel
 from keras_copy.ops.indexing import pick
 from keras_copy.ops.loops import IN_ARRAYS, IN_BUFFERS, IN_PLACE, Stacking
+from keras_copy.ops.optimising import unoptimised
 from keras_copy.ops.tensors import Tensor, is_possible
 from keras_copy.search.narrowing import Setup, search_narrowing, search_together, take_rows
 from keras_copy.search.state import Hypotheses
@@ -93,10 +94,17 @@ class Writer:
 
     def predict(self, sources: Sequence[str]) -> list[str]:
         """The best output for each source, from the model's present weights."""
-        outputs = in_batches_of_text(
-            lambda batch: self._predict(to_strings(batch)).numpy(), sources, self.window.characters
-        )
-        return [output.decode() for output in outputs]
+        return [text for text, _, _ in self.predict_with_confidence(sources)]
+
+    @unoptimised()
+    def predict_with_confidence(self, sources: Sequence[str]) -> list[tuple[str, float, bool]]:
+        """The same, each with its confidence and whether it stopped at a length limit."""
+
+        def run(batch: list[str]) -> Iterator[tuple[str, float, bool]]:
+            texts, *rest = (x.numpy().tolist() for x in self._predict(to_strings(batch)))
+            return zip([text.decode() for text in texts], *rest, strict=True)
+
+        return list(in_batches_of_text(run, sources, self.window.characters))
 
     def write(
         self,
@@ -148,18 +156,20 @@ class Writer:
         return self.declining(sources, outputs)["text"]
 
     @cached_property
-    def _predict(self) -> Callable[[Tensor], Tensor]:
+    def _predict(self) -> Callable[[Tensor], tuple[Tensor, ...]]:
         def search(segments: Tensor, n_best: int) -> dict[str, Any]:
             decoded = self.write_strings(segments, n_best)
-            return {"score": decoded.score, "evidence": decoded.evidence, "edits": decoded.edits}
+            return {x: getattr(decoded, x) for x in ("score", "evidence", "edits", "cut")}
 
-        def predict(sources: Tensor) -> Tensor:
+        def predict(sources: Tensor) -> tuple[Tensor, ...]:
             if self.habits:
                 editor = Editor(self.habits, search, self.confidence, self.declining)
-                return editor(sources, ["text"])["text"]
+                edited = editor(sources, ["text", "confidence", "cut"])
+                return edited["text"], edited["confidence"], edited["cut"]
             decoded = self.write_strings(sources)
             confidence = self.confidence(decoded.evidence)
-            return self.answer(sources, to_text(decoded.restored), decoded.score, confidence)
+            text = self.answer(sources, to_text(decoded.restored), decoded.score, confidence)
+            return text, confidence, decoded.cut
 
         strings = tf.TensorSpec([None], tf.string)
         return tf.function(predict, input_signature=[strings], autograph=False)

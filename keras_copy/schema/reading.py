@@ -240,7 +240,8 @@ def _rules(schema: Any, path: str) -> dict[str, Any]:
         rules[keyword] = value
     union = schema.get("discriminator")
     if isinstance(union, dict) and isinstance(key := union.get("propertyName"), str):
-        rules["required"] = [*rules.get("required", ()), key]  # even where it has a default
+        required: Any = rules.get("required", ())
+        rules["required"] = [*required, key]  # even where it has a default
     return rules
 
 

@@ -9,7 +9,7 @@ import tensorflow as tf
 from keras_copy.settings import TrainSettings
 
 _LEAST_STEPS = 200
-_MOST_DENOISING_STEPS = 2000
+_MOST_DENOISING_STEPS, _MOST_DENOISING_SHARE = 2000, 0.3
 
 
 class Kind(NamedTuple):
@@ -55,7 +55,8 @@ class Curriculum:
     def first(self) -> Lesson | None:
         if "denoising" not in self.examples:
             return None
-        return Lesson(self.examples["denoising"], self._steps("denoising") / self._steps_in_all())
+        share = self._steps("denoising") / self._steps_in_all()
+        return Lesson(self.examples["denoising"], min(share, _MOST_DENOISING_SHARE))
 
     @property
     def mixed(self) -> tf.data.Dataset:

@@ -77,7 +77,9 @@ def train(
     logs = folder / "logs" if folder and replicas.is_chief else None
     samples = samples if replicas.is_chief else ()
     covers = bool(getattr(model.decoder, "coverage", False))
-    phases = [(settings.coverage_from, False, train)] * covers + [(1.0, covers, train)]
+    phases = [(1.0, covers, train)]
+    if covers:
+        phases.insert(0, (settings.coverage_from, False, train))
     if first:
         phases.insert(0, (first.share, False, _untuned(first.examples).map(model.adapt)))
     quiet = quiet or not replicas.is_chief
@@ -91,7 +93,8 @@ def train(
         for until, coverage, examples in phases:
             if covers:
                 model.use_coverage(coverage)
-            if budget.spent < until or not (driver.best or until < 1):
+            # Even if the first lesson has used up the time, the last phase takes a step.
+            if budget.spent < until or (until == 1 and not driver.best):
                 sample = _sampler(model, samples)
                 driver.begin_phase(until, coverage, sample, judged=examples is train)
                 stream = replicas.shard(_stream(examples, settings, budget.step))

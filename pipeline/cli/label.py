@@ -36,7 +36,7 @@ def label(
 ) -> None:
     """Have a teacher write the targets of sources, and keep the pairs that pass the filters."""
     from pipeline.config import load_run_config, teacher_kind
-    from pipeline.stages.label import label_sources, teacher_export
+    from pipeline.stages.label import check_teacher_works, label_sources
     from pipeline.stages.prepare import Prepare
     from pipeline.stages.run_folder import Run, locked
     from pipeline.stages.teach import Teach
@@ -70,8 +70,7 @@ def label(
     work = out.with_name(f"{out.name}.work")
     run = Run(work, config, option.checked_beam_options(beam_options))
     run.check_paths(["prepare"])
-    if kind == "run":
-        teacher_export(run)
+    check_teacher_works(run)
     with locked(work), disk_errors(), redirect_stdout(sys.stderr):
         Prepare(run).bring_up_to_date()
         say(f"label: of {input}, {PrepareReport.load(run.records).describe_unlabelled()}")

@@ -27,10 +27,10 @@ def suggest(
     call = ModelCall(model, source, overrides)
     call.require_text("A solver labels those.")
 
-    from keras_copy.data.splits import source_hash
+    from keras_copy.data.splits import sample_rank
     from pipeline.teaching.suggesting import CANDIDATES, write_suggestions
 
-    distinct = {source_hash(text): text for text in call.read(None, input) if text.strip()}
+    distinct = {sample_rank(text): text for text in call.read(None, input) if text.strip()}
     if not distinct:
         raise InputError(f"{input} has no sources. `keras-copy preview` shows how it is read.")
     sample = [distinct[key] for key in heapq.nsmallest(max(CANDIDATES, 5 * rows), distinct)]

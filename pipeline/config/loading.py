@@ -194,9 +194,9 @@ def _anchor(layer: Mapping[str, Any], folder: Path) -> Layer:
     if isinstance(bert, str) and bert and (local := folder / os.path.expanduser(bert)).is_dir():
         anchored = merge(anchored, {"model": {"pretrained": os.path.abspath(local)}})
     teacher = anchored.get("teacher")
-    name = teacher.get("name") if isinstance(teacher, Mapping) else None
-    is_free = isinstance(name, str) and name not in ("", "self", "none", *preset_names())
-    if is_free and (local := folder / os.path.expanduser(str(name))).is_dir():
+    who = teacher.get("name") if isinstance(teacher, Mapping) else None
+    is_free = isinstance(who, str) and who not in ("", "self", "none", *preset_names())
+    if is_free and (local := folder / os.path.expanduser(str(who))).is_dir():
         anchored = merge(anchored, {"teacher": {"name": os.path.abspath(local)}})
     decode = anchored.get("decode")
     if isinstance(decode, Mapping) and isinstance(schema := decode.get("schema"), str):

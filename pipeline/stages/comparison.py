@@ -62,7 +62,8 @@ def compare(
     """Run what has not been run yet, and write and return the content of comparison.json."""
     runs = {
         spec: [
-            Run(folder / _slug(spec) / f"seed-{c.train.seed}", c) for c in _seeded(config, seeds)
+            Run(folder / _slug(spec) / f"seed-{c.train.seed}", c, answers_folder=folder)
+            for c in _seeded(config, seeds)
         ]
         for spec, config in variants.items()
     }

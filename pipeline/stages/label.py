@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,19 +16,29 @@ from pipeline.exported_model import ExportedModel
 from pipeline.stages import time_shares
 from pipeline.stages.evaluate import scored_rows
 from pipeline.stages.fingerprints import digest_file, digest_value
-from pipeline.stages.run_folder import ANSWERS, LABELS, MODEL, RECORDS, TEACHER, TRAINING, Run
+from pipeline.stages.prepare import require_data_files
+from pipeline.stages.run_folder import (
+    ANSWERS,
+    LABELS,
+    MODEL,
+    RECORDS,
+    STAMPS,
+    TEACHER,
+    TRAINING,
+    Run,
+)
 from pipeline.stages.stage import Stage
 from pipeline.stages.teach import PAIRS_ALONE
+from pipeline.stages.train import student_start
 from pipeline.tasks.text_records import prepare_records, vocabulary_of
 
 if TYPE_CHECKING:
     from beam_jobs.labelling.answers import Answer
     from beam_jobs.readers import Row
     from pipeline.teaching.asking import LocalTeacher
-    from pipeline.teaching.filtering import Label as LabelledSource
+    from pipeline.teaching.filtering import LabelledSource
 
 _SCORED_PAIRS = 50
-_PACING = ("teacher.concurrency", "teacher.timeout")
 
 
 class Label(Stage):
@@ -36,7 +47,7 @@ class Label(Stage):
 
     def inputs(self) -> dict[str, Any]:
         run = self.run
-        inputs = {k: v for k, v in run.settings("teacher").items() if k not in _PACING}
+        inputs = run.settings("teacher")
         if teacher_kind(run.config) == "run":
             inputs["teacher.name"] = teacher_export(run).id
         return inputs | {
@@ -53,14 +64,17 @@ class Label(Stage):
             return self.why_stale(stamp.inputs)
 
     def execute(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        from beam_jobs.labelling.answers import FAILURES
         from pipeline.teaching.filtering import count_labels, describe_counts, write_labels
 
+        require_data_files(self.run)
         run, is_self = self.run, teacher_kind(self.run.config) == "self"
         seconds = 60 * time_shares.minutes_left(run, time_shares.UNTIL_LABELLED, "teach")
         deadline = math.inf if run.config.train.steps else time.time() + seconds
         dev = scored_rows(run)["dev"]
         alone = _local(run.folder / TEACHER / PAIRS_ALONE, run.config.decode)
-        scores = {"the pairs alone": self._scores(alone.ask(_sources(dev), _cache(run)), dev)}
+        name = f"the pairs alone, {run.finished('teach').result['steps']['alone']:,} steps"
+        scores = {name: self._scores(alone.ask(_sources(dev), _cache(run)), dev)}
         # No dev source is sent away, so a server is tried on training pairs that it is not shown.
         is_remote = teacher_kind(run.config) == "url"
         count = min(_SCORED_PAIRS, run.config.teacher.most_requests // 10)
@@ -72,7 +86,10 @@ class Label(Stage):
 
         counts, kept = count_labels(labels), [x for x in labels if not x.answer.problem]
         say(f"label: {describe_counts(counts)}")
-        start = run.folder / TEACHER / MODEL if is_self else run.start and run.start.keras_file
+        if counts["dropped"].keys() & FAILURES:
+            stamp = run.folder / STAMPS / f"{self.name}.json"
+            say(f"label: to ask again for the rows that failed, delete {stamp} and run again")
+        start = student_start(run)
         with atomic_directory(run.folder / LABELS) as out:
             write_labels(out / "labelled.jsonl", kept)
             write_labels(out / "dropped.jsonl", [x for x in labels if x.answer.problem])
@@ -100,7 +117,9 @@ def label_sources(
     form = TargetForm(vocabulary_of(run.records).schema, config.decode.pattern)
     if kind == "url":
         remote = RemoteTeacher(config.teacher, pairs, form, run.may_send)
-        answers = remote.ask([*judged, *sources], run.folder / ANSWERS, deadline)
+        answers = remote.ask(
+            [*judged, *sources], (run.answers_folder or run.folder) / ANSWERS, deadline
+        )
     else:
         if kind == "run":
             export = teacher_export(run)
@@ -113,6 +132,15 @@ def label_sources(
         answers |= local.ask(sources, _cache(run), deadline, run.beam_options)
     labelled = {source: answers[source] for source in sources}
     return filter_labels(labelled, pairs, form, config.teacher.keep), answers
+
+
+def check_teacher_works(run: Run) -> None:
+    """Before any time is spent on training."""
+    kind = teacher_kind(run.config)
+    if kind == "run" and not run.stamp("label"):
+        teacher_export(run)
+    if kind == "url" and not find_spec("openai"):
+        raise InputError("A teacher at a URL needs the extra teacher: pip install '.[teacher]'")
 
 
 def teacher_export(run: Run) -> ExportedModel:

@@ -5,7 +5,7 @@ from typing import Any
 from keras_copy.errors import InputError
 from pipeline.console import say
 from pipeline.stages.fingerprints import differences, digest_data, digest_value
-from pipeline.stages.run_folder import RECORDS, Stamp
+from pipeline.stages.run_folder import RECORDS, Run, Stamp
 from pipeline.stages.stage import Stage
 
 _FILES = ("train", "dev", "test", "unlabelled", "dictionary", "wordpieces")
@@ -68,3 +68,13 @@ class Prepare(Stage):
 
     def _patterns(self) -> dict[str, str | None]:
         return {f"data.{name}": getattr(self.run.config.data, name) for name in _FILES}
+
+
+def require_data_files(run: Run) -> None:
+    """For a stage that makes further records, and so reads the user's files again."""
+    try:
+        Prepare(run).inputs()
+    except InputError as error:
+        raise InputError(f"With a teacher, training reads the data files again. {error}") from None
+    if reason := Prepare(run).why_unusable():
+        raise InputError(f"Since prepare ran, {reason}. Run `keras-copy run` again.")

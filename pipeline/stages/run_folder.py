@@ -57,6 +57,8 @@ class Run:
     beam_options: Sequence[str] = ()
     may_send: bool = True
     """Whether the user has named the teacher's URL. A saved config may be someone else's."""
+    answers_folder: Path | None = None
+    """Where a server's answers are cached, if several runs share them."""
 
     def check_paths(self, stages: Sequence[str]) -> None:
         """Refuse URLs where only files will do, and files where the workers need URLs."""

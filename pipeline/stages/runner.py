@@ -7,14 +7,13 @@ from contextlib import redirect_stdout
 
 from keras_copy.artifacts import disk_errors
 from keras_copy.errors import InputError
-from pipeline.config import teacher_kind
 from pipeline.console import say
 from pipeline.evaluation.blessing import check_score_names
 from pipeline.stages.cluster import is_chief
 from pipeline.stages.device_model import sync_device_model
 from pipeline.stages.evaluate import Evaluate
 from pipeline.stages.export import Export
-from pipeline.stages.label import Label, teacher_export
+from pipeline.stages.label import Label, check_teacher_works
 from pipeline.stages.prepare import Prepare
 from pipeline.stages.push import Push
 from pipeline.stages.run_folder import Run, locked
@@ -33,8 +32,8 @@ def run_stages(run: Run, names: Sequence[str] = tuple(STAGES), show_checks: bool
     check_score_names(run.config.release, run.task.row_metrics, run.task.metrics)
     run.check_paths(names)
     run.served()
-    if "train" in names and teacher_kind(run.config) == "run" and not run.stamp("label"):
-        teacher_export(run)
+    if "train" in names:
+        check_teacher_works(run)
     if "train" in names and "TF_CONFIG" in os.environ and not is_chief(run.config.train):
         _assist(run, names)
         return
@@ -61,8 +60,9 @@ def run_stages(run: Run, names: Sequence[str] = tuple(STAGES), show_checks: bool
 
 def _parts(run: Run, name: str) -> list[Stage]:
     """With a teacher, training is three stages."""
-    kinds = [Teach, Label] if name == "train" and run.has_teacher else []
-    return [kind(run) for kind in (*kinds, STAGES[name])]
+    if name == "train" and run.has_teacher:
+        return [Teach(run), Label(run), Train(run)]
+    return [STAGES[name](run)]
 
 
 def _why_unusable(run: Run, name: str) -> str | None:

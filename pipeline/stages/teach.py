@@ -2,20 +2,25 @@
 
 import time
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import keras_copy
 from keras_copy.artifacts import atomic_directory
+from keras_copy.errors import InputError
 from pipeline.config import RunConfig, load_config, read_preset, teacher_kind
 from pipeline.console import say
 from pipeline.stages import time_shares
 from pipeline.stages.allocator import keep_freed_memory
 from pipeline.stages.cluster import strategy_scope
 from pipeline.stages.fingerprints import digest_value
+from pipeline.stages.prepare import require_data_files
 from pipeline.stages.run_folder import MODEL, RECORDS, TEACHER, TRAINING, Run, Stamp
 from pipeline.stages.stage import Stage
 from pipeline.stages.train import Train
 from pipeline.tasks.text_records import prepare_records, train_on_records
+
+if TYPE_CHECKING:
+    from keras_copy.training.checkpoint import TrainingSummary
 
 PAIRS_ALONE = "pairs-alone.keras"
 
@@ -34,6 +39,14 @@ class Teach(Stage):
         trained = teacher_kind(run.config) in ("self", "preset")
         return Train(run).inputs_on_pairs() | {"teacher.name": trained and run.config.teacher.name}
 
+    def why_unusable(self) -> str | None:
+        try:
+            return super().why_unusable()
+        except InputError:  # as for `Train`
+            if (stamp := self.run.stamp(self.name)) is None:
+                raise
+            return self.why_stale(stamp.inputs | Train(self.run).own_inputs())
+
     def own_effects(self, stamp: Stamp) -> set[str]:
         return self.start_effect(stamp)
 
@@ -43,20 +56,25 @@ class Teach(Stage):
         start = run.start.keras_file if run.start else None
         share = time_shares.TEACHER if self._compares else 1.0
         plain = {"data": {"unlabelled": None}, "teacher": {"name": "self"}}
+        require_data_files(run)
         keep_freed_memory()
+        done: dict[str, TrainingSummary] = {}
         with atomic_directory(run.folder / TEACHER) as out:
             if kind == "self":
                 say("teach: training on the unlabelled sources and the pairs")
-                self._train(run.config, share, work / "self", start, out / MODEL, run.records)
+                done[kind] = self._train(
+                    run.config, share, work / "self", start, out / MODEL, run.records
+                )
             elif kind == "preset":
                 say(f"teach: training {run.config.teacher.name} on the pairs")
                 config = self._changed(_preset(run.config.teacher.name), plain, {"init_from": None})
-                self._train(config, share, work / "preset", None, out / MODEL)
+                done[kind] = self._train(config, share, work / "preset", None, out / MODEL)
             if self._compares:
                 say("teach: training on the pairs alone, to compare with")
                 config, share = self._changed(plain), time_shares.PAIRS_ALONE
-                self._train(config, share, work / "alone", start, out / PAIRS_ALONE)
-        return {}
+                done["alone"] = self._train(config, share, work / "alone", start, out / PAIRS_ALONE)
+        seconds = round(sum(summary.seconds for summary in done.values()), 1)
+        return {"seconds": seconds, "steps": {name: x.steps for name, x in done.items()}}
 
     def _changed(self, *layers: dict[str, Any]) -> RunConfig:
         return load_config(self.run.config.model_dump(mode="json"), *layers)
@@ -69,15 +87,18 @@ class Teach(Stage):
         start: Path | None,
         out: Path,
         records: Path | None = None,
-    ) -> None:
-        """Without `records`, it prepares its own. It goes on from what is in `work`."""
-        started = time.monotonic()
-        if records is None and not (records := work / RECORDS).is_dir():
+    ) -> "TrainingSummary":
+        """It goes on from what is in `work`. Without `records`, it prepares its own."""
+        started, records = time.monotonic(), records or work / RECORDS
+        if not records.is_dir():
             prepare_records(config, records, start, self.run.beam_options)
         config = time_shares.with_minutes(config, share * config.train.minutes)
         with strategy_scope(config.train):
-            model, _ = train_on_records(config, records, work, start, started, shows_samples=False)
+            model, summary = train_on_records(
+                config, records, work, start, started, shows_samples=False
+            )
         keras_copy.save_model(model, out)
+        return summary
 
 
 def _preset(name: str) -> dict[str, Any]:

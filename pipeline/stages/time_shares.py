@@ -3,8 +3,8 @@
 from pipeline.config import RunConfig
 from pipeline.stages.run_folder import Run
 
-PAIRS_ALONE, TEACHER = 0.1, 0.35
-UNTIL_LABELLED = 0.65
+PAIRS_ALONE, TEACHER = 0.15, 0.35
+UNTIL_LABELLED = 0.68
 """The share by which labelling ends. What a stage leaves over goes to the next."""
 _LEAST = 0.1  # for a stage after others that overran, as they do in a budget of seconds
 
@@ -17,4 +17,6 @@ def with_minutes(config: RunConfig, minutes: float) -> RunConfig:
 def minutes_left(run: Run, until: float, *stages: str) -> float:
     """Of the share `until`, after those `stages`."""
     minutes, stamps = run.config.train.minutes, filter(None, map(run.stamp, stages))
-    return max(until * minutes - sum(stamp.seconds for stamp in stamps) / 60, _LEAST * minutes)
+    # A stamp's own time leaves out what was done before an interruption.
+    spent = sum(max(stamp.seconds, stamp.result.get("seconds", 0)) for stamp in stamps) / 60
+    return max(until * minutes - spent, _LEAST * minutes)

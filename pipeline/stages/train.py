@@ -16,7 +16,16 @@ from pipeline.own_heads import locate_head
 from pipeline.stages.allocator import keep_freed_memory
 from pipeline.stages.cluster import strategy_scope
 from pipeline.stages.fingerprints import digest_data, digest_file, digest_value
-from pipeline.stages.run_folder import LABELS, MODEL, PREVIOUS, RECORDS, TEACHER, TRAINING, Stamp
+from pipeline.stages.run_folder import (
+    LABELS,
+    MODEL,
+    PREVIOUS,
+    RECORDS,
+    TEACHER,
+    TRAINING,
+    Run,
+    Stamp,
+)
 from pipeline.stages.stage import Stage
 from pipeline.stages.time_shares import minutes_left, with_minutes
 
@@ -34,7 +43,7 @@ class Train(Stage):
     def inputs_on_pairs(self) -> dict[str, Any]:
         """All but what a teacher adds."""
         config = self.run.config
-        return self._own_inputs() | {
+        return self.own_inputs() | {
             "data.vectors": config.data.vectors and digest_data(config.data.vectors),
             "the BERT": self.bert_input(),
         }
@@ -46,9 +55,9 @@ class Train(Stage):
             # A trained model no longer needs the files that its first weights came from.
             if (stamp := self.run.stamp(self.name)) is None:
                 raise
-            return self.why_stale(stamp.inputs | self._own_inputs() | self._labels_input())
+            return self.why_stale(stamp.inputs | self.own_inputs() | self._labels_input())
 
-    def _own_inputs(self) -> dict[str, Any]:
+    def own_inputs(self) -> dict[str, Any]:
         run = self.run
         written = run.finished("prepare").outputs
         files = sorted(run.task.training_files(run.records))
@@ -81,11 +90,10 @@ class Train(Stage):
         """The model and its summary. This is all that a worker other than the chief does."""
         started, run = time.monotonic(), self.run
         config, records = run.config, run.records
-        start = run.start.keras_file if run.start else None
         if run.has_teacher:
             config = with_minutes(config, minutes_left(run, 1.0, "teach", "label"))
             records = run.folder / LABELS / RECORDS
-            start = run.folder / TEACHER / MODEL if teacher_kind(config) == "self" else start
+        start = student_start(run)
         keep_freed_memory()
         with strategy_scope(run.config.train):
             return run.task.train(config, records, self.checkpoints(inputs), start, started)
@@ -112,3 +120,10 @@ class Train(Stage):
         if keep := self.run.config.release.keep:
             for old in sorted(folder.glob("*.keras"))[:-keep]:
                 old.unlink()
+
+
+def student_start(run: Run) -> Path | None:
+    """The model that the run's own starts from. In self-training, that is its teacher."""
+    if teacher_kind(run.config) == "self":
+        return run.folder / TEACHER / MODEL
+    return run.start.keras_file if run.start else None

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from keras_copy.editing.marks import PROSE_ENDINGS
 from keras_copy.errors import InputError
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def with_whole_lines(
     reading: Mapping[str, Any], input: str | None, metadata: Mapping[str, Any]
 ) -> dict[str, Any]:
     """`reading`, such that an editing model takes the tabs of a text file as part of its text."""
-    is_prose = "habits" in metadata and (input or "").lower().endswith((".txt", ".txt.gz", ".md"))
+    is_prose = "habits" in metadata and (input or "").lower().endswith(PROSE_ENDINGS)
     return {"format": "lines", **reading} if is_prose and "source" not in reading else {**reading}
 
 

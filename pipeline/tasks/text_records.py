@@ -49,7 +49,8 @@ def prepare_records(
         fixed_vocabulary=keras_copy.load_model(start).vocabulary if start else None,
         schema="none" if no_schema else config.decode.schema,
         pattern=config.decode.pattern,
-        grow=grow,
+        # That head generates all that is on its shortlist, so a longer one would undo its pointing.
+        grow=grow and config.model.mechanism != "pointer-softmax",
         augment=config.data.augment,
         unlabelled=config.data.unlabelled,
         labelled=labelled,
@@ -81,10 +82,12 @@ def train_on_records(
     elif report.unlabelled and not start:
         model.learn_vectors(list(stored_unlabelled(records)))
     counts = {"train": report.pairs, **report.extras}
+    if not model.head.copies:
+        counts.pop("denoising", None)
     examples = {kind: keras_copy.read_records(_shards(records, kind)) for kind in counts}
     plan = Curriculum(examples, counts, report.source.median + report.target.median, config.train)
     dev = keras_copy.read_records(_shards(records, "dev"))
-    samples = [row.source for row in read_split(records, "dev")[: _SAMPLES * shows_samples]]
+    samples = [row.source for row in read_split(records, "dev")[:_SAMPLES] if shows_samples]
     summary = keras_copy.train(
         model, plan.mixed, dev, plan.settings, directory, started, samples=samples, first=plan.first
     )

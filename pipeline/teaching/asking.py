@@ -2,6 +2,7 @@
 
 import json
 import math
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -88,7 +89,7 @@ class RemoteTeacher:
             fenced=any("```" in target for _, target in self.pairs),
         )
         stored = AnswerCache(cache, json.dumps([teacher.url, teacher.model, teacher.max_tokens]))
-        self._announce(len(questions), len(stored.get([*questions.values()])))
+        self._announce([*questions.values()], stored)
         answers = ask_teacher(teacher, [*questions.values()], stored, deadline=deadline)
         return (
             dict.fromkeys(sources, Answer(problem="past teacher.most_requests"))
@@ -96,17 +97,20 @@ class RemoteTeacher:
             | {source: answers.get(question, _NO_TIME) for source, question in questions.items()}
         )
 
-    def _announce(self, rows: int, cached: int) -> None:
-        settings = self.settings
+    def _announce(self, questions: list[str], stored: AnswerCache) -> None:
+        settings, rows, cached = self.settings, len(questions), len(stored.get(questions))
+        shown = statistics.median_low(len(json.loads(question)) // 2 - 1 for question in questions)
         if rows > cached and not self.may_send:
             raise InputError(
                 f"The run's saved config would send {rows - cached:,} rows to {settings.name}. "
                 f"To allow that, add --teacher {settings.name} to the command."
             )
         say(
-            f"label: sending up to {rows - cached:,} rows to {settings.name}, each with at most "
-            f"{settings.examples} training pairs; {cached:,} answers are in the cache already"
+            f"label: sending up to {rows - cached:,} rows to {settings.name}, most with {shown} "
+            f"training pairs; {cached:,} answers are in the cache already"
         )
+        if shown < min(settings.examples, len(self.pairs) - 1):
+            say("label: to show the teacher more pairs, raise teacher.prompt_characters")
 
     def _schema(self) -> str | None:
         if not self.form.schema:

@@ -21,7 +21,7 @@ _HABIT = 10.0  # Where more percent of the real targets invent such a thing, so 
 _LENGTH_BANDS = 5
 
 
-class Label(NamedTuple):
+class LabelledSource(NamedTuple):
     source: str
     answer: Answer
     """Its `problem` is why the label is dropped."""
@@ -34,7 +34,7 @@ class Label(NamedTuple):
 
 def filter_labels(
     answers: Mapping[str, Answer], pairs: Sequence[Pair], form: TargetForm, keep: float
-) -> list[Label]:
+) -> list[LabelledSource]:
     """Each source's answer, with its first problem. `pairs` are real ones."""
     rows = Counter(word for _, target in pairs for word in set(words(fold(target))))
     common = {word for word, count in rows.items() if count > 1}
@@ -55,7 +55,7 @@ def filter_labels(
     }
     for source in _unsure(judged, keep):
         judged[source] = judged[source]._replace(problem="low confidence")
-    return [Label(*item) for item in judged.items()]
+    return [LabelledSource(*item) for item in judged.items()]
 
 
 def _unsure(answers: Mapping[str, Answer], keep: float) -> list[str]:
@@ -71,7 +71,7 @@ def _unsure(answers: Mapping[str, Answer], keep: float) -> list[str]:
     return dropped
 
 
-def count_labels(labels: Sequence[Label]) -> dict[str, Any]:
+def count_labels(labels: Sequence[LabelledSource]) -> dict[str, Any]:
     """How many are kept, and how many dropped, by reason."""
     reasons = Counter(label.answer.problem for label in labels)
     return {"kept": reasons.pop(None, 0), "dropped": dict(reasons.most_common())}
@@ -84,6 +84,6 @@ def describe_counts(counts: Mapping[str, Any]) -> str:
     )
 
 
-def write_labels(path: Path, labels: Sequence[Label]) -> None:
+def write_labels(path: Path, labels: Sequence[LabelledSource]) -> None:
     with path.open("w", encoding="utf-8", errors="backslashreplace") as file:
         file.writelines(json.dumps(label.to_json(), ensure_ascii=False) + "\n" for label in labels)

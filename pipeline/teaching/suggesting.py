@@ -1,9 +1,8 @@
 """What to label next: sources of which the model is unsure, and that are unlike each other."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -49,21 +48,12 @@ def write_suggestions(
     """Write a CSV file that `--train` reads, with the model's guesses. Returns its rows."""
     found = list(predictor.predict(sources))
     sureness = [p.score if p.confidence is None else p.confidence for p in found]
-    source, target = _columns(predictor.about.get("read", {}))
     rows = [
-        {source: _kept(sources[i]), target: _kept(found[i].text), LABELLED_BY: "model"}
+        {"source": _kept(sources[i]), "target": _kept(found[i].text), LABELLED_BY: "a guess"}
         for i in choose(sources, sureness, count)
     ]
     with atomic_file(path) as scratch, scratch.open("wb") as file:
-        return write_rows(file, OutputFormat(",", False), [source, target, LABELLED_BY], rows)
-
-
-def _columns(read: Mapping[str, Any]) -> list[str]:
-    """Those of the training file, so that one command line reads both files."""
-    return [
-        names[0] if len(names := read.get(side, ())) == 1 and not names[0].isdigit() else side
-        for side in ("source", "target")
-    ]
+        return write_rows(file, OutputFormat(",", False), ["source", "target", LABELLED_BY], rows)
 
 
 def _kept(text: str) -> str:

@@ -59,7 +59,7 @@ def test_self_training_is_three_stages_that_are_redone_only_as_needed(cli):
     assert sorted(row["source"].split()[1] for row in labels) == NAMES[12:]
     assert {row["labelled_by"] for row in labels} == {"model"}
     scores = json.loads(Path("run/stages/label.json").read_text())["result"]["scores"]
-    assert list(scores) == ["the pairs alone", "the teacher"]
+    assert list(scores) == ["the pairs alone, 2 steps", "the teacher"]
     assert cli(f"train {options}").ran == []
     stale = cli("export --out run --set teacher.keep=0.3")
     assert (stale.status, "teacher.keep changed" in stale.err) == (2, True)

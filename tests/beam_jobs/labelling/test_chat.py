@@ -83,7 +83,9 @@ def test_a_server_that_takes_no_schema_is_asked_without(chat_server, ask):
     assert ask("abc", schema='{"type": "object"}', concurrency=1) == [Answer("{}")] * 3
     first, *rest = chat_server.requests
     assert first["response_format"]["json_schema"]["schema"] == {"type": "object"}
-    assert len(rest) == 3
+    assert [sorted(body) for body in rest] == [
+        ["max_tokens", "messages", "model", "temperature"]
+    ] * 3
 
 
 def test_the_concurrency_and_the_deadline_hold(chat_server, ask):

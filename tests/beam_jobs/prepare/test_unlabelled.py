@@ -7,6 +7,7 @@ import keras_copy
 from beam_jobs.prepare import prepare, unlabelled
 from beam_jobs.prepare.data_checks import read_split
 from beam_jobs.readers import ReadSettings
+from keras_copy.data.splits import source_hash, split_off_dev
 from keras_copy.text.vocabulary import Vocabulary
 
 PAIRS = [(f"call number {n} soon", f"Ring {n}") for n in range(100, 130)]
@@ -24,7 +25,7 @@ def test_sources_feed_the_vocabulary_and_records_of_their_own_but_held_out_ones_
     dev = len(read_split(out, "dev"))
     assert sorted(unlabelled.stored_unlabelled(out)) == new
     assert report.unlabelled_left_out == {
-        "repeated": 1, "in dev or test": dev, "in train": 30 - dev, "longer than the model reads": 1
+        "repeated": 1, "in dev or test": dev, "in train": 30 - dev, "too long": 1
     }  # fmt: skip
     first = Vocabulary.load(out / "vocabulary.json")
     assert first.words.index("zebra") >= first.generable
@@ -44,7 +45,8 @@ def test_past_the_limit_the_same_sample_is_kept_whatever_the_order(tmp_path, mon
     found = []
     for step in (1, -1):
         (tmp_path / "log.txt").write_text("\n".join([f"text {n}" for n in range(33)][::step]))
-        found.append(unlabelled.read_unlabelled(str(tmp_path / "log.txt"), ReadSettings(), (), 99))
+        settings = ReadSettings(), keras_copy.TextSettings()
+        found.append(unlabelled.read_unlabelled(str(tmp_path / "log.txt"), *settings, ()))
     assert found[0] == found[1]
     assert (len(found[0][0]), found[0][1]) == (5, {"past the limit of 5": 28})
 
@@ -52,3 +54,11 @@ def test_past_the_limit_the_same_sample_is_kept_whatever_the_order(tmp_path, mon
 def test_a_file_with_nothing_new_is_refused(tmp_path):
     with pytest.raises(keras_copy.InputError, match=r"no source to learn from \(3 in train\)"):
         unlabelled.write_unlabelled(tmp_path, [], "log.txt", Counter({"in train": 3}))
+
+
+def test_the_first_sources_are_not_those_that_a_dev_split_takes(tmp_path):
+    (tmp_path / "log.txt").write_text("".join(f"text {n}\n" for n in range(2000)))
+    settings = ReadSettings(), keras_copy.TextSettings()
+    sources, _ = unlabelled.read_unlabelled(str(tmp_path / "log.txt"), *settings, ())
+    _, dev = split_off_dev(sources, source_hash)
+    assert len({*sources[:100]} & {*dev}) < 15

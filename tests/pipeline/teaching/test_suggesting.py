@@ -17,12 +17,11 @@ def test_the_choice_is_unsure_varied_and_no_nonsense():
 def test_the_file_is_safe_in_a_spreadsheet_and_reads_back_as_it_was(tmp_path):
     sources = ["=cmd()", "-5 degrees", "'=quoted", 'a "b", c\nd', "你好", "'tis"]
     predictor = SimpleNamespace(
-        about={"read": {"source": ["问题"], "target": ["2"]}},
         predict=lambda texts: (Prediction(f"@{text}", -1.0, False, ()) for text in texts),
     )
     path = tmp_path / "next.csv"
     assert write_suggestions(path, predictor, sources) == len(sources)
     with path.open(encoding="utf-8-sig", newline="") as file:
         assert not any(cell[0] in "=-@+" for row in csv.reader(file) for cell in row)
-    rows = read_pairs(str(path), ReadSettings(source="问题", target="2"))
+    rows = read_pairs(str(path), ReadSettings(source=["问题", "2"], target="1"))
     assert {row.source: row.targets for row in rows} == {x: (f"@{x}",) for x in sources}
