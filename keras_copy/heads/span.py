@@ -11,7 +11,7 @@ from keras_copy.layers.attention import Scorer
 from keras_copy.layers.base import Linear, Readout, Source, register
 from keras_copy.ops.indexing import cells, pick, segment_logsumexp, swap_leading
 from keras_copy.ops.loops import scan
-from keras_copy.ops.tensors import IMPOSSIBLE, Tensor, after, ahead
+from keras_copy.ops.tensors import IMPOSSIBLE, Tensor, after, ahead, log_chances
 from keras_copy.search.spans import SpanCandidates
 
 _CERTAIN = 30.0  # a logit
@@ -69,8 +69,8 @@ class Span(PointerGenerator):
         starts = scores.copy + self.start_scorer(query, start_keys, features)
         stops = self.stop_scorer(query, stop_keys, None if features is None else ahead(features, 2))
         stops = ops.where(ops.expand_dims(after(source.mask), 1), stops, _CERTAIN)
-        log_stops = ops.log_sigmoid(stops)
-        return Steps(joint(scores.generate, starts), log_stops - stops, log_stops)
+        stops, goes_on = log_chances(stops)
+        return Steps(joint(scores.generate, starts), goes_on, stops)
 
     def loss(
         self, steps: Steps, source: Source, targets: Tensor, weights: Tensor, dense: bool = False

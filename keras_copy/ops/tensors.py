@@ -7,6 +7,7 @@ from keras import ops
 Tensor = Any
 IMPOSSIBLE = -1e9
 """The log-probability of what cannot happen. Finite, so that no NaN reaches a gradient."""
+_LARGEST_LOGIT = 80.0  # TFLite takes log(1 + exp(x)) as it is written, and exp(89) overflows.
 Inputs = dict[str, Tensor]
 """A batch. "source_words" is int32 [batch, positions], zero-padded; the rest is the embedder's."""
 
@@ -18,6 +19,12 @@ def mask_logits(logits: Tensor, mask: Tensor) -> Tensor:
 
 def is_possible(log_probs: Tensor) -> Tensor:
     return log_probs > IMPOSSIBLE / 2
+
+
+def log_chances(logits: Tensor) -> tuple[Tensor, Tensor]:
+    """The log-probabilities of yes and of no."""
+    logits = ops.clip(logits, -_LARGEST_LOGIT, _LARGEST_LOGIT)
+    return ops.log_sigmoid(logits), ops.log_sigmoid(-logits)
 
 
 def masked_mean(values: Tensor, mask: Tensor) -> Tensor:

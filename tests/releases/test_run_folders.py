@@ -40,7 +40,7 @@ def command(capfd):
 @pytest.fixture
 def untraced(eager, monkeypatch):
     """A few steps take less time than their trace, and the samples shown decide nothing."""
-    monkeypatch.setattr("pipeline.tasks.text._SAMPLES", 0)
+    monkeypatch.setattr("pipeline.tasks.text_records._SAMPLES", 0)
 
 
 def data(name):

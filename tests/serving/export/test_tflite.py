@@ -5,6 +5,7 @@ import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 from ai_edge_litert.schema_py_generated import Buffer, Model
 
+from keras_copy.ops.tensors import log_chances
 from serving.export.tflite import write_tflite
 
 
@@ -43,3 +44,15 @@ def test_a_caller_that_names_no_signature_gets_the_default_text(tmp_path):
         "alternatives": {"texts": [243]},
         "serving_default": {"text": [128], "begin": [129], "score": [130], "tokens": [131]},
     }
+
+
+def test_the_log_probabilities_of_a_very_sure_choice_do_not_overflow(tmp_path):
+    @tf.function(input_signature=[tf.TensorSpec([4], name="logits")])
+    def signature(logits):
+        return dict(zip(("yes", "no"), log_chances(logits), strict=True))
+
+    path, logits = tmp_path / "m.tflite", np.float32([-200, -1, 60, 200])
+    write_tflite(SimpleNamespace(weights=[]), {"serving_default": signature}, path, "none", {})
+    found = Interpreter(str(path)).get_signature_runner()(logits=logits)
+    np.testing.assert_allclose(found["yes"], [-80, -1.3133, 0, 0], atol=1e-3)
+    np.testing.assert_allclose(found["no"], [0, -0.3133, -60, -80], atol=1e-3)
