@@ -30,7 +30,8 @@ demo: install
 demo-calls: install
 	@$(BIN)/python examples/calls_demo.py
 
-test: lint $(if $(filter Linux-x86_64,$(shell uname -s)-$(shell uname -m)),$(RUNTIMES:=/.installed))
+test: install
+	$(MAKE) -j 3 lint $(if $(filter Linux-x86_64,$(shell uname -s)-$(shell uname -m)),$(RUNTIMES:=/.installed))
 	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: install

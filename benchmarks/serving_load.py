@@ -10,7 +10,6 @@ import argparse
 import itertools
 import os
 import random
-import shlex
 import shutil
 import subprocess
 import sys
@@ -26,7 +25,6 @@ import numpy as np
 import psutil
 from results_page import table, write_section
 
-from keras_copy.hardware import cores
 from pipeline.tasks.inputs import read_texts
 from serving.client import Client, ServerError
 from serving.loading import open_folder
@@ -199,16 +197,10 @@ def main() -> None:
                 checks += more
 
     header = ["Callers", "Requests/s", "Median / p99 ms", "Short rows", "Long rows"]
-    shown = shlex.join(["/".join(Path(a).parts[-2:]) for a in sys.argv[1:] if a != "--write"])
-    report = (
-        f"## The embedded server\n\n`python benchmarks/serving_load.py {shown}`, with server and "
-        f"callers on the same {cores()} cores. One row in {LONG_EVERY} is {LONG_PARTS} rows "
-        f"joined.\n\n{table(header, [alone, crowd])}\n\n"
-        f"{table(['Check', 'Measured'], checks)}"
-    )
+    report = f"{table(header, [alone, crowd])}\n\n{table(['Check', 'Measured'], checks)}"
     print(report)
     if options.write:
-        write_section("serving", report)
+        write_section(f"serving {options.engine}", report)
     sys.exit(1 if lost else 0)
 
 

@@ -67,7 +67,7 @@ def fit(
     pairs = _fitting(checked_pairs(pairs, "pairs"), form)
     if dev is None:
         pairs, dev = _hold_out(pairs)
-    if schema is None and takes_a_schema(text):
+    if schema is None and takes_a_schema(text, (model or ModelSettings()).mechanism):
         form = _inferred(pairs, vocabulary)
     dev = checked_pairs(dev, "dev")
     trained_on = {source_hash(source) for source, _ in pairs}

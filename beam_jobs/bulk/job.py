@@ -36,13 +36,14 @@ def predict_files(
     read: ReadSettings | None = None,
     trained: ReadSettings | None = None,
     beam_options: Sequence[str] = (),
+    observe: Callable[[Mapping[str, Any]], object] | None = None,
 ) -> int:
     """Write `out`, whole or not at all, in the format that its ending names. Returns its rows.
 
     `load_model` is pickled, and called once in each worker process. If there is a file or folder
     `model`, it is copied to the workers, and `load_model` gets its path there. An output has the
     row's `id`, which is FILE:LINE if it has none, and what the model returned. `trained` is as
-    for `read_sources`.
+    for `read_sources`. `observe` is called, in this process, with each output as it is written.
     """
     layout = output_format(out)
     options = use_options(beam_options)
@@ -66,9 +67,15 @@ def predict_files(
         )
         parts = runner.run("Predict", chunks, steps, len(chunks)) if chunks else []
         columns = list(dict.fromkeys(["id", *(name for _, names in parts for name in names)]))
-        rows = (row for part, _ in parts for row in workspace.load(part))
+
+        def rows() -> Iterator[dict[str, Any]]:
+            for row in (row for part, _ in parts for row in workspace.load(part)):
+                if observe:
+                    observe(row)
+                yield row
+
         with storage.create(out) as file:
-            return write_rows(file, layout, columns, rows)
+            return write_rows(file, layout, columns, rows())
 
 
 def _check_out(out: str, groups: Sequence[Group]) -> None:

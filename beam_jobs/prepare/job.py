@@ -141,7 +141,7 @@ def prepare(
         plan = replace(plan, extras=extras)
         if plan.shards >= _SHARDS_WORTH_PROCESSES:
             runner.use_cores(plan.shards)
-        infers = schema is None and not pattern and takes_a_schema(plan.text)
+        infers = schema is None and not pattern and takes_a_schema(plan.text, mechanism)
         if infers and may_be_json(corpus.json_rows, corpus.rows):
             plan = _with_inferred_schema(runner, plan, vocabulary, fixed_vocabulary)
         if plan.text.unit == "wordpiece" and plan.vocabulary and not pieces:

@@ -56,9 +56,9 @@ def load_schema(text: str) -> Schema:
     return Schema.of(json.loads(text))
 
 
-def takes_a_schema(text: TextSettings) -> bool:
-    """Whether a model that reads text so can be held to a schema."""
-    return text.unit != "spaces" and not text.editing
+def takes_a_schema(text: TextSettings, mechanism: str) -> bool:
+    """Whether such a model can be held to a schema. A pointer cannot write keys."""
+    return text.unit != "spaces" and not text.editing and mechanism != "pointer"
 
 
 def may_be_json(count: int, targets: int) -> bool:

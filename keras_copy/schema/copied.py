@@ -4,14 +4,14 @@ import unicodedata
 from typing import Any
 
 from keras_copy.schema.checking import candidates, problem
-from keras_copy.schema.json_text import below, dump, parse, shown
+from keras_copy.schema.json_text import below, dump, parse_as_written, shown
 from keras_copy.schema.nodes import Array, Choice, Node, Number, Object, String
 from keras_copy.schema.schema import Schema
 
 
 def uncopied(schema: Schema, source: str, target: str) -> str | None:
     """The first value of a valid `target` that must be copied, and that `source` has in no case."""
-    return _in_choice(schema.choice, parse(target), _folded(source), "$")
+    return _in_choice(schema.choice, parse_as_written(target), _folded(source), "$")
 
 
 def _in_choice(choice: Choice, value: Any, source: str, path: str) -> str | None:

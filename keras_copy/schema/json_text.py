@@ -1,4 +1,4 @@
-"""Reading JSON strictly, and writing it as models do."""
+"""Reading JSON as it is written, and writing it as models do."""
 
 import json
 import re
@@ -9,18 +9,18 @@ _PLAIN_KEY = re.compile(r"[\w$-]+")
 _LONGEST_SHOWN = 60
 
 
-class Written(float):
+class NumberText(float):
     """A fraction that keeps its text, so that 19.90 can still be copied from a source."""
 
     text: str
 
-    def __new__(cls, text: str) -> "Written":
+    def __new__(cls, text: str) -> "NumberText":
         number = super().__new__(cls, text)
         number.text = text
         return number
 
 
-class Pairs(dict):
+class JsonObject(dict):
     """An object, and the first key that its text has twice."""
 
     repeated: str | None = None
@@ -32,14 +32,16 @@ class Pairs(dict):
             self.repeated = next(key for i, (key, _) in enumerate(pairs) if last[key] != i)
 
 
-def parse(text: str) -> Any:
-    """Raises ValueError for what is not JSON, such as NaN."""
+def parse_as_written(text: str) -> Any:
+    """Keeps how fractions are written, and which key is repeated. Raises ValueError for NaN."""
 
     def refuse(name: str) -> None:
         raise ValueError(f"{name} is not a number")
 
     try:
-        return json.loads(text, parse_float=Written, parse_constant=refuse, object_pairs_hook=Pairs)
+        return json.loads(
+            text, parse_float=NumberText, parse_constant=refuse, object_pairs_hook=JsonObject
+        )
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
 
@@ -51,7 +53,7 @@ def dump(value: str | float | bool | None) -> str:
     """
     if isinstance(value, str):
         return f'"{_escape_marks(value)}"'
-    return value.text if isinstance(value, Written) else json.dumps(value)
+    return value.text if isinstance(value, NumberText) else json.dumps(value)
 
 
 def escape(text: str) -> str:

@@ -10,7 +10,7 @@ from keras_copy.schema.automata import TooLarge
 from keras_copy.schema.canonical import canonical
 from keras_copy.schema.checking import MOST_DEPTH, problem, text_problem
 from keras_copy.schema.grammar import Grammar
-from keras_copy.schema.json_text import parse
+from keras_copy.schema.json_text import parse_as_written
 from keras_copy.schema.nodes import Choice
 from keras_copy.schema.reading import Reader
 from keras_copy.schema.tools import calls_of, check_callable
@@ -52,7 +52,7 @@ class Schema:
     def problem(self, text: str) -> str | None:
         """Why `text` does not parse, repeats a key or breaks the schema. None if it is valid."""
         try:
-            value = parse(text)
+            value = parse_as_written(text)
         except ValueError as error:
             return f"it is not JSON: {error}"
         return text_problem(value) or problem(self.choice, value)
@@ -63,7 +63,7 @@ class Schema:
         It is the same for targets that differ only in key order, spacing or escaping. It is JSON,
         but that control characters in strings are not escaped.
         """
-        return canonical(self.choice, parse(target), source)
+        return canonical(self.choice, parse_as_written(target), source)
 
     def __reduce__(self) -> tuple:
         return Schema.of, (self.document,)

@@ -1,6 +1,7 @@
 """`keras-copy bulk`: predict for whole files, as a Beam job."""
 
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -47,6 +48,7 @@ def bulk(
     from beam_jobs.bulk import predict_files
 
     given = read.model_dump(exclude_defaults=True)
+    cut: Counter[bool] = Counter()
     count = predict_files(
         pattern=input,
         out=out,
@@ -55,8 +57,11 @@ def bulk(
         read=ReadSettings(**with_whole_lines(given, input, call.metadata)),
         trained=ReadSettings(**call.metadata.get("read", {})),
         beam_options=beam,
+        observe=lambda row: cut.update([bool(row.get("cut"))]),
     )
     print(f"Wrote {count:,} rows to {out}.", file=sys.stderr)
+    if cut[True]:
+        print(f"{cut[True]:,} of them are cut: see their field `cut`.", file=sys.stderr)
 
 
 def _load(

@@ -28,8 +28,8 @@ def print_predictions(predictions: Iterable[Prediction], as_json: bool) -> None:
                 figures += f", and its confidence {prediction.confidence:.3f}"
             print(f"Row {row} is declined: {figures}.", file=sys.stderr)
         if prediction.cut:
-            remedy = "decode.max_length and decode.max_characters set the limits"
-            print(f"Row {row} is cut: it stopped at a length limit ({remedy}).", file=sys.stderr)
+            cause = "it stopped at a length limit of `decode`, or its schema had to close it"
+            print(f"Row {row} is cut: {cause}.", file=sys.stderr)
         if as_json:
             line = json_line(prediction.to_json())
         else:

@@ -113,14 +113,10 @@ def _check_units(config: RunConfig) -> None:
 def _check_schema(config: RunConfig) -> None:
     if config.decode.schema in (None, "none"):
         return
-    if not takes_a_schema(config.text):
+    if not takes_a_schema(config.text, config.model.mechanism):
         raise InputError(
-            "decode.schema does not go with text.unit=spaces or text.editing. Drop one of them."
-        )
-    if config.model.mechanism == "pointer":
-        raise InputError(
-            "decode.schema needs a model that can write keys and marks, and a pointer only copies. "
-            "Choose another --mechanism."
+            "decode.schema does not go with text.unit=spaces, with text.editing, or with the "
+            "mechanism pointer, which only copies and so cannot write keys. Drop one of them."
         )
 
 

@@ -21,6 +21,7 @@ from pipeline.stages.run_folder import (
     ANSWERS,
     LABELS,
     MODEL,
+    PAIRS_ALONE_MODEL,
     RECORDS,
     STAMPS,
     TEACHER,
@@ -28,7 +29,6 @@ from pipeline.stages.run_folder import (
     Run,
 )
 from pipeline.stages.stage import Stage
-from pipeline.stages.teach import PAIRS_ALONE
 from pipeline.stages.train import student_start
 from pipeline.tasks.text_records import prepare_records, vocabulary_of
 
@@ -72,7 +72,7 @@ class Label(Stage):
         seconds = 60 * time_shares.minutes_left(run, time_shares.UNTIL_LABELLED, "teach")
         deadline = math.inf if run.config.train.steps else time.time() + seconds
         dev = scored_rows(run)["dev"]
-        alone = _local(run.folder / TEACHER / PAIRS_ALONE, run.config.decode)
+        alone = _local(run.folder / TEACHER / PAIRS_ALONE_MODEL, run.config.decode)
         name = f"the pairs alone, {run.finished('teach').result['steps']['alone']:,} steps"
         scores = {name: self._scores(alone.ask(_sources(dev), _cache(run)), dev)}
         # No dev source is sent away, so a server is tried on training pairs that it is not shown.

@@ -14,15 +14,21 @@ from pipeline.stages.allocator import keep_freed_memory
 from pipeline.stages.cluster import strategy_scope
 from pipeline.stages.fingerprints import digest_value
 from pipeline.stages.prepare import require_data_files
-from pipeline.stages.run_folder import MODEL, RECORDS, TEACHER, TRAINING, Run, Stamp
+from pipeline.stages.run_folder import (
+    MODEL,
+    PAIRS_ALONE_MODEL,
+    RECORDS,
+    TEACHER,
+    TRAINING,
+    Run,
+    Stamp,
+)
 from pipeline.stages.stage import Stage
 from pipeline.stages.train import Train
 from pipeline.tasks.text_records import prepare_records, train_on_records
 
 if TYPE_CHECKING:
     from keras_copy.training.checkpoint import TrainingSummary
-
-PAIRS_ALONE = "pairs-alone.keras"
 
 
 class Teach(Stage):
@@ -54,7 +60,7 @@ class Teach(Stage):
         run, kind = self.run, teacher_kind(self.run.config)
         work = run.folder / TRAINING / f"teach-{digest_value(inputs)[:12]}"
         start = run.start.keras_file if run.start else None
-        share = time_shares.TEACHER if self._compares else 1.0
+        share = time_shares.TEACHER_SHARE if self._compares else 1.0
         plain = {"data": {"unlabelled": None}, "teacher": {"name": "self"}}
         require_data_files(run)
         keep_freed_memory()
@@ -71,8 +77,10 @@ class Teach(Stage):
                 done[kind] = self._train(config, share, work / "preset", None, out / MODEL)
             if self._compares:
                 say("teach: training on the pairs alone, to compare with")
-                config, share = self._changed(plain), time_shares.PAIRS_ALONE
-                done["alone"] = self._train(config, share, work / "alone", start, out / PAIRS_ALONE)
+                config, share = self._changed(plain), time_shares.PAIRS_ALONE_SHARE
+                done["alone"] = self._train(
+                    config, share, work / "alone", start, out / PAIRS_ALONE_MODEL
+                )
         seconds = round(sum(summary.seconds for summary in done.values()), 1)
         return {"seconds": seconds, "steps": {name: x.steps for name, x in done.items()}}
 

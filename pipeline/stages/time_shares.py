@@ -3,7 +3,7 @@
 from pipeline.config import RunConfig
 from pipeline.stages.run_folder import Run
 
-PAIRS_ALONE, TEACHER = 0.15, 0.35
+PAIRS_ALONE_SHARE, TEACHER_SHARE = 0.15, 0.35
 UNTIL_LABELLED = 0.68
 """The share by which labelling ends. What a stage leaves over goes to the next."""
 _LEAST = 0.1  # for a stage after others that overran, as they do in a budget of seconds

@@ -30,8 +30,6 @@ def prepare_records(
     from beam_jobs.readers.datasets import keeps_system, source_columns
 
     settled: dict[str, Any] = {"keep_system": keeps_system(config.data.train, config.read)}
-    # A limit on characters would cut what a schema requires, and a pointer cannot write keys.
-    no_schema = config.decode.max_characters or config.model.mechanism == "pointer"
     prepare(
         train=config.data.train,
         dev=config.data.dev,
@@ -47,7 +45,8 @@ def prepare_records(
         mechanism=config.model.mechanism,
         beam_options=beam_options,
         fixed_vocabulary=keras_copy.load_model(start).vocabulary if start else None,
-        schema="none" if no_schema else config.decode.schema,
+        # A limit on characters would cut what a schema requires.
+        schema="none" if config.decode.max_characters else config.decode.schema,
         pattern=config.decode.pattern,
         # That head generates all that is on its shortlist, so a longer one would undo its pointing.
         grow=grow and config.model.mechanism != "pointer-softmax",

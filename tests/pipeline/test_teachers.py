@@ -13,6 +13,7 @@ from pipeline.cli import main
 NAMES = [a + b for a in "BDFG" for b in ("ana", "eri", "ilo", "onu", "ute")]
 FILES = "--train pairs.tsv --dev dev.tsv"
 QUICK = "--preset tiny --steps 2 --set train.validations=1 --set decode.beam=1"
+QUICK += " --set decode.max_length=3 --set model.repeats=false --set model.language_loss=0"
 
 
 @pytest.fixture

@@ -20,7 +20,9 @@ def test_bulk_keeps_order_and_ids(tmp_path, make_rows, write_rows, monkeypatch):
     (tmp_path / "in").mkdir()
     write_rows(tmp_path / "in/a.jsonl", rows)
     (tmp_path / "in/b.txt").write_text("one\n\nthree\u2028\n")
+    observed = []
     count = predict_files(
+        observe=observed.append,
         pattern=str(tmp_path / "in"),
         out=str(out),
         load_model=load_shouter,
@@ -28,6 +30,7 @@ def test_bulk_keeps_order_and_ids(tmp_path, make_rows, write_rows, monkeypatch):
     )
     lines = gzip.decompress(out.read_bytes()).decode().splitlines()
     assert count == 103 and list(out.parent.iterdir()) == [out]
+    assert observed == [*map(json.loads, lines)]
     assert [tuple(json.loads(line).values()) for line in lines] == [
         *((row["id"], f"{row['source']}+{row['target']}".upper()) for row in rows),
         ("b.txt:1", "ONE"),
