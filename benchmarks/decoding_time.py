@@ -5,6 +5,7 @@ python benchmarks/decoding_time.py EXPORT < sources.json
 
 import json
 import resource
+import statistics
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -13,6 +14,7 @@ from typing import Any
 
 import serving
 from pipeline.cli import quiet_libraries
+from serving.runtime.predictor import Predictor
 
 SINGLES = 30
 
@@ -26,6 +28,17 @@ def decoding_ms(
     for part in [sources] if together else [[source] for source in sources]:
         list(run(part))
     return 1000 * (time.perf_counter() - began) / len(sources)
+
+
+def latencies(predictors: Sequence[Predictor], texts: Sequence[str]) -> list[float]:
+    """Each one's median milliseconds. They take turns, so that a busy moment slows all alike."""
+    times: list[list[float]] = [[] for _ in predictors]
+    for text in texts:
+        for predictor, own in zip(predictors, times, strict=True):
+            started = time.perf_counter()
+            list(predictor.predict([text]))
+            own.append(1000 * (time.perf_counter() - started))
+    return list(map(statistics.median, times))
 
 
 def peak_mib() -> float:

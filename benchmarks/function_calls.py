@@ -12,7 +12,6 @@ import json
 import random
 import statistics
 import subprocess
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -20,6 +19,7 @@ import environment  # noqa: F401  # isort: skip
 
 import jsonschema
 from data_sets import Rows, file_options, read, references, sources
+from decoding_time import latencies
 from results_page import table, write_section
 
 import keras_copy
@@ -28,7 +28,6 @@ from keras_copy.schema.values import parse
 from keras_copy.settings import DecodeSettings
 from pipeline import metrics
 from pipeline.exported_model import ExportedModel
-from serving.runtime.predictor import Predictor
 
 AWKWARD = ('"{}"', '{}"', "{}\\", "\\{}", "{}\\n", "{}\t{}", "{}\n{}", "{}\x01", "\x1b{}", '"}}{}')
 """What a word may become."""
@@ -77,17 +76,6 @@ def valid(outputs: Sequence[str], schema: dict) -> float:
             return False
 
     return 100 * statistics.mean(map(is_valid, outputs))
-
-
-def latencies(predictors: Sequence[Predictor], texts: Sequence[str]) -> list[float]:
-    """Each one's median milliseconds. They take turns, so that a busy moment slows all alike."""
-    times: list[list[float]] = [[] for _ in predictors]
-    for text in texts:
-        for predictor, own in zip(predictors, times, strict=True):
-            started = time.perf_counter()
-            list(predictor.predict([text]))
-            own.append(1000 * (time.perf_counter() - started))
-    return list(map(statistics.median, times))
 
 
 def on_a_device(folder: Path, test: Rows) -> str:

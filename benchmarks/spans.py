@@ -7,16 +7,14 @@ Both searches use the same weights, on the dev rows. The figures go into docs/re
 """
 
 import argparse
-import tempfile
-import time
 from pathlib import Path
 from unittest.mock import patch
 
 import environment  # noqa: F401  # isort: skip
 
-import numpy as np
 import tensorflow as tf
 from data_sets import METRICS, TITLES, read, score, sources
+from decoding_time import latencies
 from results_page import table, write_section
 
 import keras_copy
@@ -39,26 +37,20 @@ def searched(model: keras_copy.TextModel, spans: bool, texts: list[str]) -> tupl
     return outputs, int(steps) / len(texts)
 
 
-def milliseconds(model: keras_copy.TextModel, texts: list[str]) -> list[float]:
+def milliseconds(model: keras_copy.TextModel, run: Path, texts: list[str]) -> list[float]:
     """The median time of the int8 file by words and by spans. The two take turns on each row."""
-    with tempfile.TemporaryDirectory() as folder:
-        files = [Path(folder, f"{spans}.tflite") for spans in (False, True)]
-        for spans, file in enumerate(files):
+    files = [run / "measured-words.tflite", run / "measured-int8.tflite"]
+    for spans, file in enumerate(files):
+        if not file.exists():
             serving.convert_to_tflite(model, file, keras_copy.DecodeSettings(spans=spans), "int8")
-        predictors, times = [*map(serving.load, files)], []
-        for text in texts:
-            for predictor in predictors:
-                started = time.perf_counter()
-                next(predictor.predict([text]))
-                times.append(1000 * (time.perf_counter() - started))
-    return np.median(np.reshape(times, (-1, 2)), 0).tolist()
+    return latencies([*map(serving.load, files)], texts)
 
 
 def measure(run: Path, data: Path) -> list[str]:
     model, rows = keras_copy.load_model(run / "model.keras"), read(data / run.name, "dev")
     outputs, steps = zip(*(searched(model, x, sources(rows)) for x in (False, True)), strict=True)
     scores = [score(run.name, texts, rows) for texts in outputs]
-    pairs = scores, steps, milliseconds(model, sources(rows)[:TIMED_ROWS])
+    pairs = scores, steps, milliseconds(model, run, sources(rows)[:TIMED_ROWS])
     cells = ["{:.1f} / {:.1f}".format(*pair) for pair in pairs]
     name = f"`{run.name}`, {TITLES[METRICS[run.name]]}"
     return [name, *cells[:2], f"{steps[0] / steps[1]:.1f}×", cells[2]]

@@ -21,6 +21,8 @@ _NUMBER = regex.compile(
     f"(?:(?<={_DIGIT})[{MAGNITUDES}]{{1,2}})?",
     regex.VERSION1,
 )
+_WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+")
+_PARTS_MEET = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})")
 
 
 def numbers(text: str) -> list[str]:
@@ -40,12 +42,23 @@ def invented(
     for output, source in zip(outputs, sources, strict=True):
         with_number += not set(numbers(output)) <= set(numbers(source))
         written, given = _spaced(output), _spaced(source)
-        rare = [f" {word} " for word in written.split() if word.isalpha() and word not in common]
-        with_name += any(name in written and name not in given for name in (*rare, *listed))
+        known = {*given.split(), *_spaced(_PARTS_MEET.sub(" ", source)).split()}
+        with_name += any(name in written and name not in given for name in listed) or any(
+            _is_rare(word, common, known) for word in _WORD.findall(output)
+        )
     return {
         "invented_numbers": 100 * with_number / len(outputs),
         "invented_names": 100 * with_name / len(outputs),
     }
+
+
+def _is_rare(word: str, common: Container[str], known: Container[str]) -> bool:
+    """GetWeather is not, if get and weather are not, since a model writes it in those parts."""
+
+    def has_rare(text: str) -> bool:
+        return any(x.isalpha() and x not in common and x not in known for x in words(fold(text)))
+
+    return has_rare(word) and has_rare(_PARTS_MEET.sub(" ", word))
 
 
 def _spaced(text: str) -> str:

@@ -22,3 +22,9 @@ def test_each_threshold_is_scored_as_it_is_written():
         [-0.5, 75, pytest.approx(60)],
         [-1e9, 100, 45],
     ]
+
+
+def test_a_word_whose_parts_are_common_or_in_the_source_is_no_invented_name():
+    outputs = ["GetWeather", "User", "GetUser", "MCKAY", "GetZebra"]
+    found = [invented([x], ["theUser McKay"], {"get", "weather"}, ()) for x in outputs]
+    assert [scores["invented_names"] for scores in found] == [0, 0, 0, 0, 100]
