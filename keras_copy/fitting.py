@@ -98,7 +98,7 @@ def fit(
     examples = {"train": _dataset(encoder, encoded)}
     if made:
         examples["made"] = to_examples(encoder, made)
-    tokens = np.median(np.add(encoded.source_lengths, encoded.target_lengths))
+    tokens = np.median(np.add(encoded.source_lengths, encoded.target_lengths).tolist() or [0])
     plan = Curriculum(examples, {k: len(x) for k, x in examples.items()}, float(tokens), train)
     samples = [] if quiet else [source for source, _ in dev[:3]]
     judged = to_examples(encoder, checks)

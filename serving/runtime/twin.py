@@ -55,6 +55,9 @@ class TwinModel:
             return {"json": np.full(len(sources), metadata_json(self._about).encode(), object)}
         if signature not in self._in_litert:
             return self._tensorflow().run(signature, inputs)
+        if not len(sources):  # The outputs' types and ranks are those of any one row.
+            one = self.run(signature, {"source": np.array([b""], object)})
+            return {key: value[:0] for key, value in one.items()}
         try:
             model = self._idle.pop()
         except IndexError:

@@ -26,7 +26,7 @@ def split_by_fit(monkeypatch):
     monkeypatch.setattr(fitting, "calibrate", lambda *arguments: None)
 
     def split(pairs):
-        keras_copy.fit(pairs)
+        keras_copy.fit(pairs, augment=False)
         return seen[-2:]
 
     return split

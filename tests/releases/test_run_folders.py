@@ -114,6 +114,7 @@ def test_an_interrupted_training_ends_with_the_released_weights(release, command
 def test_a_new_run_starts_from_its_weights(release, command, untraced):
     shutil.move("run", "old")
     options = "--steps 1 --set train.learning_rate=1e-6 --set export.max_points=12"
+    options += " --set data.augment=false"
     command(f"prepare --train {data('train')} --init-from old --out new {options}")
     command("train --out new")
     np.testing.assert_allclose(weights("new/model.keras"), weights("old/model.keras"), atol=1e-4)

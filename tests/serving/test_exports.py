@@ -43,7 +43,7 @@ AWKWARD = [
 
 @pytest.fixture
 def saved(in_finished_run):
-    return serving.load(SAVED)
+    return serving.load(SAVED, engine="tensorflow")
 
 
 @pytest.fixture

@@ -53,6 +53,12 @@ def rest(server, path, body=None):
         return json.load(reply)
 
 
+def test_both_engines_take_an_empty_batch(servers):
+    inputs = {"source": np.array([], object)}
+    for server in servers.values():
+        assert server.versions.loaded[1].run("provenance", inputs)["text"].shape == (0,)
+
+
 def test_both_engines_give_the_same_tensors(servers):
     inputs = {"source": np.array(SOURCES, object)}
     lite, full = (s.versions.loaded[1].run("provenance", inputs) for s in servers.values())
