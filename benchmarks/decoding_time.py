@@ -50,6 +50,6 @@ def peak_mib() -> float:
 
 if __name__ == "__main__":
     quiet_libraries()
-    predict, texts = serving.load(sys.argv[1]).predict, json.load(sys.stdin)
+    predict, texts = serving.load(sys.argv[1], engine="tensorflow").predict, json.load(sys.stdin)
     one, many = decoding_ms(predict, texts[:SINGLES], False), decoding_ms(predict, texts, True)
     print(json.dumps({"one": one, "many": many, "mib": peak_mib()}))

@@ -85,14 +85,15 @@ def casing(run: Trained) -> str:
 def device(runs: dict[str, Trained]) -> str:
     rows = []
     for name, run in runs.items():
+        saved = run.predict(run.folder, "--engine=tensorflow")
         for quantize in ("none", "int8"):
             file = run.folder / f"measured-{quantize}.tflite"
             (figures,) = call("tflite", run.folder, "--quantize", quantize, "--out", file)
             outputs = run.predict(file)
-            same = 100 * sum(map(str.__eq__, outputs, run.outputs)) / len(outputs)
+            same = 100 * sum(map(str.__eq__, outputs, saved)) / len(outputs)
             size, kind = figures["bytes"] / 2**20, quantize.replace("none", "float")
             cells = [f"{size:.2f}", f"{figures['median_ms']:.1f}", f"{same:.2f}"]
-            rows.append([f"`{name}`", kind, *cells, run.score(outputs), run.score(run.outputs)])
+            rows.append([f"`{name}`", kind, *cells, run.score(outputs), run.score(saved)])
     header = ["Test set", "TFLite", "MiB", "Median ms", "Same text, %", "Score", "SavedModel's"]
     return table(header, rows)
 
