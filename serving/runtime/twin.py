@@ -12,17 +12,22 @@ from google.protobuf.message import DecodeError
 from keras_copy.errors import InputError
 from serving import protocol
 from serving.runtime.litert import LiteRtModel
-from serving.runtime.metadata import TFLITE_FILE, metadata_json, read_metadata
+from serving.runtime.metadata import EXTRA, METADATA_NAME, TFLITE_FILE, metadata_json, read_metadata
 from serving.runtime.padding import join_rows
 from serving.runtime.predictor import Arrays, Engine
 
 
 def has_twin(folder: Path) -> bool:
     """Whether `folder` holds a float TFLite file of the very text model that it is."""
-    try:
-        own, twin = read_metadata(folder), read_metadata(folder / TFLITE_FILE)
-    except InputError:
+    if not (folder / TFLITE_FILE).exists() or not (folder / EXTRA / METADATA_NAME).exists():
         return False
+    own = read_metadata(folder)
+    try:
+        twin = read_metadata(folder / TFLITE_FILE)
+    except InputError:  # Falling back would load TensorFlow for a version that is half copied.
+        raise InputError(
+            f"{folder / TFLITE_FILE} is damaged. Export again, or choose the engine tensorflow."
+        ) from None
     return own["task"] == "text" and twin == own | {"quantize": "none"}
 
 

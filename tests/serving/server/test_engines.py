@@ -123,11 +123,17 @@ def test_litert_keeps_the_queues_limit_and_deadlines(export, embedded, monkeypat
         gate.set()
 
 
-def test_serving_and_predicting_import_no_tensorflow(export):
+def test_serving_past_a_damaged_version_and_predicting_import_no_tensorflow(
+    export, publish, tmp_path
+):
+    for number in (1, 2):
+        publish(export, tmp_path, number)
+    (tmp_path / "2/assets.extra/model.tflite").write_bytes(b"cut off")
     script = f"""
 import sys, serving
 from serving.server.app import Server, ServerSettings
-with Server({str(export)!r}, ServerSettings(port=0, rest_port=0)) as server:
+with Server({str(tmp_path)!r}, ServerSettings(port=0, rest_port=0)) as server:
+    assert "model.tflite is damaged" in server.versions.statuses[2].message
     (served,) = serving.Client(server.grpc_address).predict(["order 7"])
 assert served.text and [served] == list(serving.load({str(export)!r}).predict(["order 7"]))
 assert "tensorflow" not in sys.modules
