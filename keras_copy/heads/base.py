@@ -42,8 +42,10 @@ class Scores(NamedTuple):
             ops.where(positions < 0, self.copy, ops.where(here, 0.0, IMPOSSIBLE)),
         )
 
-    def above(self, least: Tensor) -> "Scores":
+    def above(self, least: Tensor | None) -> "Scores":
         """The words whose log-probability is below `least` stay just possible."""
+        if least is None:
+            return self
         return self._replace(
             generate=self.generate - _FAR * ops.cast(self.generate < least, "float32")
         )

@@ -165,14 +165,15 @@ class CopyModel(Trainable):
             scores = self.head(readout, source, memory.head_keys)
             if hard_switch:
                 scores = scores.switched()
-            if least is not None:
-                scores = scores.above(least)
             following = {"core": core, "recent": recent, "written": written}
             if sum_attention:
                 following["attention"] = state["attention"] + ops.exp(readout.attention)
             if spans and isinstance(self.head, Span):
                 offered = self.head.steps(scores, readout, source, memory.head_keys)
+                # After `steps`, whose softmax would hand a refused word's share to the others.
+                offered = offered._replace(first=offered.first.above(least))
                 return self.head.span_candidates(offered, source, links, likeliest), following
+            scores = scores.above(least)
             if likeliest is None:
                 return self.head.candidates(scores, source, links), following
             return self.head.likeliest(scores, source, links, likeliest), following
