@@ -217,3 +217,14 @@ def test_a_span_head_samples_word_by_word(copier):
     sampled, _ = written(copier, sources, top_k=3, beam=1, max_length=3)
     assert sampled == written(copier, sources, top_k=3, beam=1, max_length=3, spans=False)[0]
     assert all(text.startswith("ping") for text in sampled)
+
+
+def test_a_word_below_its_least_probability_hands_its_share_to_no_other(model):
+    def offered(least):
+        step, state = model.stepper(encode(model, SOURCES), 1, 2, least=least, spans=True)
+        return step(tf.fill([2, 1], START), state, 0)[0]
+
+    free, held = offered(None), offered(np.where(np.arange(5) == A, 0, -1e9).astype("float32"))
+    assert held.starts.numpy() == pytest.approx(free.starts.numpy())
+    written = free.words.word.numpy()[0].tolist().index(A, A + 1)  # at its place in the source
+    assert held.words.log_prob[0, 0, written] < free.words.log_prob[0, 0, written]
