@@ -41,7 +41,10 @@ def search_graph(writer: Writer) -> Search:
 
     @signature(SOURCE, tf.TensorSpec([], tf.int32))
     def write(source: tf.Tensor, n_best: tf.Tensor) -> Outputs:
-        written = writer.write_strings(source, n_best)
+        # Traced so, a loop stays one op. Otherwise a server takes it apart into several ops for
+        # each of its tensors, which load and run more slowly.
+        with tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR"):
+            written = writer.write_strings(source, n_best)
         tokens = written.source
         return {
             "text": to_text(written.restored),

@@ -49,10 +49,12 @@ class SessionModel:
         check_graph_safety(loader.get_meta_graph_def_from_tags([_TAG]))
         # A search is a chain of small ops, so handing them to other threads only costs time.
         config = tf.compat.v1.ConfigProto(inter_op_parallelism_threads=-1)
-        # The other passes take seconds for each signature, and make its calls no faster.
+        # The other passes take seconds for each signature, and gain only a few percent.
         config.graph_options.optimizer_options.opt_level = tf.compat.v1.OptimizerOptions.L0
         rewriting = config.graph_options.rewrite_options
-        rewriting.optimizers.extend(["pruning", "function"])
+        rewriting.optimizers.extend(
+            ["pruning", "function", "common_subgraph_elimination", "dependency"]
+        )
         rewriting.meta_optimizer_iterations, rewriting.disable_tfg_optimizer = rewriting.ONE, True
         self._session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
         try:
