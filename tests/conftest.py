@@ -184,7 +184,7 @@ def in_finished_run(finished_run, _open_session, monkeypatch):
 def chat_server(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    server = runpy.run_path(Path(__file__).with_name("chat_server.py"))["ChatServer"]()
+    server = runpy.run_path(str(Path(__file__).with_name("chat_server.py")))["ChatServer"]()
     yield server
     server.shutdown()
     server.server_close()

@@ -5,7 +5,7 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
 def test_each_head_learns_to_copy_in_a_users_own_model(capsys):
-    runpy.run_path(EXAMPLES / "own_model.py", run_name="__main__")
+    runpy.run_path(str(EXAMPLES / "own_model.py"), run_name="__main__")
     probabilities = dict(line.split() for line in capsys.readouterr().out.splitlines())
     assert len(probabilities) == 4
     assert min(map(float, probabilities.values())) > 0.95
@@ -13,7 +13,7 @@ def test_each_head_learns_to_copy_in_a_users_own_model(capsys):
 
 def test_a_users_own_head_keeps_the_contract(capsys, monkeypatch):
     monkeypatch.syspath_prepend(EXAMPLES)
-    runpy.run_path(EXAMPLES / "own_head.py", run_name="__main__")
+    runpy.run_path(str(EXAMPLES / "own_head.py"), run_name="__main__")
     assert "keeps the contract" in capsys.readouterr().out
 
 

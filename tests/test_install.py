@@ -89,5 +89,5 @@ def test_every_dependency_has_a_pin_that_fits_it():
     ],
 )
 def test_an_unsupported_system_is_refused_with_a_remedy(system, remedy):
-    problem = runpy.run_path(ROOT / "scripts/check_system.py")["problem"](*system)
+    problem = runpy.run_path(str(ROOT / "scripts/check_system.py"))["problem"](*system)
     assert remedy in problem if remedy else problem is None

@@ -147,7 +147,7 @@ def test_keywords_come_one_line_for_each_text(cli):
 def test_the_demo_marks_the_words_that_the_server_copied(finished_run, tmp_path, capsys):
     run, cold = finished_run.folder / "run", shutil.ignore_patterns("*warmup*")  # Push ran those.
     shutil.copytree(run / "serving", tmp_path / "serving", ignore=cold)
-    demo = runpy.run_path(Path(__file__).parents[2] / "examples/demo.py")
+    demo = runpy.run_path(str(Path(__file__).parents[2] / "examples/demo.py"))
     demo["serve_and_query"](tmp_path / "serving")
     shown = re.findall(r"  in   (.*)\n  out  (.*)", capsys.readouterr().out)
     assert len(shown) == 6

@@ -183,7 +183,7 @@ def test_the_example_classifies_by_keywords(tmp_path, monkeypatch, capsys):
     file = tmp_path / "rows.jsonl"
     file.write_text("".join(json.dumps(row) + "\n" for row in rows))
     monkeypatch.setattr(sys, "argv", ["classify.py", "run", str(file), str(file)])
-    runpy.run_path(ROOT / "examples/classify.py")
+    runpy.run_path(str(ROOT / "examples/classify.py"))
     assert capsys.readouterr().out == "accuracy 1.000\n"
 
 
