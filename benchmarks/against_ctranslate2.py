@@ -26,7 +26,7 @@ from results_page import table, write_section
 
 import serving
 from keras_copy.hardware import cores
-from keras_copy.text.score_tokens import tokenize
+from keras_copy.text.tokens.patterns import tokenize
 
 ROWS, TURNS = 300, 3
 LOOPS = ("Accents", "Encoder", "Span", "Search", "Last pass")

@@ -29,7 +29,7 @@ from timing import training_rate
 
 import keras_copy
 import serving
-from keras_copy.fitting import to_examples
+from keras_copy.recipe.fitting import to_examples
 from pipeline import metrics
 from pipeline.config import RunConfig, load_config, read_preset
 

@@ -32,8 +32,8 @@ from timing import training_rate
 import keras_copy
 import serving
 from keras_copy.data.batches import batches
-from keras_copy.fitting import to_examples
-from keras_copy.text.words import Pair
+from keras_copy.recipe.fitting import to_examples
+from keras_copy.text.tokens.words import Pair
 from pipeline import metrics
 
 SECONDS, ROWS = 12, 192

@@ -24,8 +24,8 @@ from results_page import table, write_section
 
 import keras_copy
 import serving
-from keras_copy.schema.values import parse
 from keras_copy.settings import DecodeSettings
+from keras_copy.text.json_values import parse
 from pipeline import metrics
 from pipeline.exported_model import ExportedModel
 

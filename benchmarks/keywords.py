@@ -25,7 +25,7 @@ from trial import PLAIN
 
 from pipeline.config import load_config, read_preset
 from pipeline.metrics import tokenize
-from pipeline.stages.run_folder import Run
+from pipeline.run_folder.run import Run
 from pipeline.stages.runner import run_stages
 from serving import KeywordTransformer
 

@@ -17,14 +17,14 @@ from results_page import table, write_section
 
 import serving
 from keras_copy.errors import InputError
-from keras_copy.points.model import build_point_model
-from keras_copy.points.solver import Solver
+from keras_copy.tasks.points.graph import Solver
+from keras_copy.tasks.points.model import build_point_model
 from pipeline.config import load_config, read_preset
-from pipeline.evaluation import point_scores
-from pipeline.point_files import Instance, format_line, read_instances
-from pipeline.stages.run_folder import Run
+from pipeline.run_folder.run import Run
 from pipeline.stages.runner import run_stages
-from pipeline.synthetic import point_sets
+from pipeline.tasks.points import scores as point_scores
+from pipeline.tasks.points import solved_sets as point_sets
+from pipeline.tasks.points.files import Instance, format_line, read_instances
 from serving.export.points import export_saved_model
 
 SETS = 100_000

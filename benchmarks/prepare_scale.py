@@ -24,7 +24,7 @@ from typing import NamedTuple
 
 from results_page import table, write_section
 
-from beam_jobs.prepare.data_checks import PrepareReport
+from beam_jobs.prepare.report import PrepareReport
 from beam_jobs.readers import Row, read_pairs
 
 PAIRS_A_SECOND = 5000

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from keras_copy.artifacts import atomic_file
+from keras_copy.storage.files import atomic_file
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "results.md"
 

@@ -25,7 +25,7 @@ import numpy as np
 import psutil
 from results_page import table, write_section
 
-from pipeline.tasks.inputs import read_texts
+from pipeline.tasks.sources import read_texts
 from serving.client import Client, ServerError
 from serving.loading import open_folder
 from serving.protocol import DEFAULT_SIGNATURE

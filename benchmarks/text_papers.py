@@ -20,7 +20,7 @@ from trial import PLAIN, Trial
 
 import keras_copy
 from keras_copy.settings import DecodeSettings
-from keras_copy.text.vocabulary import SPECIAL_WORDS
+from keras_copy.text.vocabulary.ids import SPECIAL_WORDS
 from pipeline import metrics
 from pipeline.config import read_preset
 from pipeline.synthetic import generate, symbols

@@ -19,8 +19,8 @@ from side_by_side import afresh
 from timing import training_rate
 
 import keras_copy
-from keras_copy.fitting import to_examples
 from keras_copy.hardware import ONEDNN, has_bfloat16
+from keras_copy.recipe.fitting import to_examples
 
 SECONDS, SOURCE_TOKENS, TARGET_TOKENS = 8, 32, 8
 CASES = {

@@ -7,10 +7,10 @@ import keras
 from data_sets import Rows, pairs
 
 import keras_copy
-from keras_copy.fitting import pieces_for, to_examples
+from keras_copy.recipe.fitting import pieces_for, to_examples
 from keras_copy.settings import DecodeSettings
-from keras_copy.text.tokenizer import Window
-from keras_copy.text.words import Dictionary, FoldedDictionary
+from keras_copy.text.tokens.tokenizer import Tokenizer
+from keras_copy.text.tokens.words import Dictionary, FoldedDictionary
 from pipeline.config import load_config, read_preset
 
 PLAIN = {
@@ -36,7 +36,7 @@ class Trial:
         base |= {"vocabulary": {"lossless": False}}  # Bytes would blur what a mechanism can write.
         self.config = config = load_config(base, read_preset("small"), *layers)
         pieces = pieces_for(pairs(train), config.text, config.vocabulary)
-        folded = FoldedDictionary.of(dictionary, Window.for_source(config.text, pieces))
+        folded = FoldedDictionary.of(dictionary, Tokenizer.for_source(config.text, pieces))
         if vocabulary is None:
             counts = keras_copy.count_words(
                 pairs(train), config.text, config.vocabulary, folded, pieces

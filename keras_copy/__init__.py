@@ -3,15 +3,15 @@
 from keras_copy.lazy import lazy_names
 
 _MODULES = {
-    "fit": "fitting",
-    "build_model": "models.text_model",
-    "TextModel": "models.text_model",
+    "fit": "recipe.fitting",
+    "build_model": "tasks.text_model",
+    "TextModel": "tasks.text_model",
     "CopyModel": "models.copy_model",
-    "Writer": "inference.writer",
-    "calibrate": "inference.calibrating",
-    "save_model": "saving",
-    "load_model": "saving",
-    "transfer_weights": "models.copy_model",
+    "Writer": "tasks.writer",
+    "calibrate": "tasks.calibrating",
+    "save_model": "storage.model_files",
+    "load_model": "storage.model_files",
+    "transfer_weights": "models.transfer",
     "train": "training.loop",
     "InputError": "errors",
     "TextSettings": "settings",
@@ -19,10 +19,10 @@ _MODULES = {
     "ModelSettings": "settings",
     "TrainSettings": "settings",
     "DecodeSettings": "settings",
-    "Vocabulary": "text.vocabulary",
-    "count_words": "text.counting",
-    "build_vocabulary": "text.counting",
-    "pieces_for": "fitting",
+    "Vocabulary": "text.vocabulary.vocabulary",
+    "count_words": "text.vocabulary.counting",
+    "build_vocabulary": "text.vocabulary.counting",
+    "pieces_for": "recipe.preparing",
     "describe_bert": "pretrained.description",
     "PairEncoder": "data.records",
     "read_records": "data.records",
@@ -47,7 +47,7 @@ _MODULES = {
     "BeamSearch": "search.beam",
     "Candidates": "search.candidates",
     "Constraint": "search.constraints",
-    "check_contract": "models.contract",
+    "check_contract": "tasks.free_text.contract",
 }
 __all__ = list(_MODULES)
 __getattr__ = lazy_names(__name__, _MODULES)

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Mapping
+from pkgutil import resolve_name
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
@@ -14,6 +14,8 @@ MECHANISMS = ("pointer", "pointer-softmax", "copynet", "pointer-generator", "spa
 LONGEST_TOKEN = 32
 _CHARACTERS_PER_TOKEN = 16
 _LONGEST_PHRASE = 100
+_SCHEMAS = "keras_copy.tasks.extraction.schema"
+"""By name, since it lies above this module, and needs NumPy where `preview` does not."""
 _VISIBLE = re.compile(r"[^\s\x00-\x1f\x7f-\x9f\u200b\ud800-\udfff\ufdd0-\ufdef\ufeff]")
 
 Unit = Literal["words", "characters", "spaces", "wordpiece"]
@@ -84,9 +86,8 @@ class VocabularySettings(Settings):
 class ModelSettings(Settings):
     """The architecture."""
 
-    mechanism: str = "pointer-generator"
-    """pointer, pointer-softmax, copynet, pointer-generator, span, none, or module:Class. The
-    command line takes `span` for a new text run that names none."""
+    mechanism: str = "span"
+    """pointer, pointer-softmax, copynet, pointer-generator, span, none, or module:Class."""
     embedding_size: int = Field(96, ge=1)
     """Width of a word's embedding."""
     pretrained: str | None = Field(None, min_length=1)
@@ -160,12 +161,6 @@ class ModelSettings(Settings):
     language_loss: float = Field(0.15, ge=0)
     """Weight of a side task for a recurrent encoder: telling each source word from the words on one
     side of it. It is left out with `pretrained`, which sees both sides."""
-
-    @staticmethod
-    def complete(saved: Mapping[str, Any]) -> dict[str, Any]:
-        """Saved settings in full. A part that they do not name was not in their model."""
-        parts = dict.fromkeys(("feed_forward", "repeats", "head_reads_input"), False)
-        return {**parts, "selection_loss": 0.0, "language_loss": 0.0, **saved}
 
     @field_validator("mechanism")
     @classmethod
@@ -335,18 +330,14 @@ class DecodeSettings(Settings):
     @classmethod
     def _check_schema(cls, document: Any) -> Any:
         if document not in (None, "none"):
-            from keras_copy.schema import Schema  # It needs NumPy, and `preview` does not.
-
-            Schema.of(document)
+            resolve_name(f"{_SCHEMAS}:Schema").of(document)
         return document
 
     @field_validator("pattern")
     @classmethod
     def _check_pattern(cls, pattern: str | None) -> str | None:
         if pattern is not None:
-            from keras_copy.schema.grammar import Grammar
-
-            Grammar.of_pattern(pattern)
+            resolve_name(f"{_SCHEMAS}.grammar:Grammar").of_pattern(pattern)
         return pattern
 
     @model_validator(mode="after")

@@ -5,8 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from keras_copy.artifacts import PathLike
-from keras_copy.settings import ModelSettings
+from keras_copy.storage.files import PathLike
 from pipeline.own_heads import locate_head
 from serving.repository import resolve
 from serving.runtime.metadata import KERAS_FILE, TFLITE_FILE, read_metadata
@@ -43,10 +42,7 @@ class ExportedModel:
     @property
     def architecture(self) -> dict[str, Any]:
         """The config sections that a run must share to start from these weights."""
-        sections = self.metadata.get("architecture", {})
-        if "model" not in sections:
-            return sections
-        return sections | {"model": ModelSettings.complete(sections["model"])}
+        return self.metadata.get("architecture", {})
 
     def find_own_head(self) -> None:
         """Before `keras_file` is loaded: let a user's head be imported from the current folder."""

@@ -22,11 +22,12 @@ from sacrebleu.metrics import BLEU, CHRF
 from scipy import stats
 
 from keras_copy.errors import InputError
-from keras_copy.schema.values import container_in, leaves, parse, same_json
-from keras_copy.text.score_tokens import TOKEN, WORD, tokenize
+from keras_copy.text.json_values import container_in, leaves, parse, same_json
+from keras_copy.text.tokens.patterns import TOKEN, WORD, tokenize
+from keras_copy.text.vocabulary.targets import are_json
 
 if TYPE_CHECKING:
-    from keras_copy.schema import Schema
+    from keras_copy.tasks.extraction.schema import Schema
 
 References = Sequence[Sequence[str]]
 
@@ -34,26 +35,20 @@ TOKENIZATION = (
     "lower-cased: one character of a script without spaces, such as Chinese or Thai; a run of "
     "other letters and digits; or one punctuation mark"
 )
-_VOCABULARY_WORD = regex.compile(r"\p{Han}|[[\p{L}\p{M}\p{N}]--\p{Han}]+|\S", regex.VERSION1)
 _ACCENTED = regex.compile(r"[\x80-\u024f]")
 _ROUGE_TYPES = {"rouge1": "rouge1", "rouge2": "rouge2", "rougeL": "rougeLsum"}
 _RESAMPLES_AT_ONCE = 100
 _LONGEST_UNSTEMMED = 3  # as in rouge-score and the Perl scorer
 
 
-def words(text: str) -> list[str]:
-    """Tokens to look up in a model's vocabulary, for which a run of Thai is one word."""
-    return _VOCABULARY_WORD.findall(text.lower())
-
-
 def score(
-    predictions: Sequence[str], references: References, stem: bool = False
+    predictions: Sequence[str], references: References, stem: bool = False, json: bool | None = None
 ) -> dict[str, float]:
     """Every score that needs no more than the references. `stem` affects ROUGE alone.
 
-    The scores for JSON are given if most targets are JSON.
+    The scores for JSON are given with `json`, or by default if the targets are JSON.
     """
-    rows = row_scores(predictions, references, stem)
+    rows = row_scores(predictions, references, stem, json)
     means = {name: float(values.mean()) for name, values in rows.items()}
     of_json = {}
     if "json_match" in means:
@@ -74,19 +69,14 @@ def score(
 
 
 def row_scores(
-    predictions: Sequence[str], references: References, stem: bool = False
+    predictions: Sequence[str], references: References, stem: bool = False, json: bool | None = None
 ) -> dict[str, np.ndarray]:
     """A value for each row, whose mean is the score of that name."""
     scores = _rouge(predictions, references, stem) | _against_target(predictions, references)
     targets = [row[0] for row in references]
-    if mostly_json(targets):
+    if are_json(targets) if json is None else json:
         scores["json_match"] = 100.0 * np.array(list(map(same_json, predictions, targets)))
     return scores
-
-
-def mostly_json(texts: Sequence[str]) -> bool:
-    """Whether more than half are JSON objects or arrays."""
-    return 2 * sum(container_in(text) is not None for text in texts) > len(texts)
 
 
 def json_valid(predictions: Sequence[str], schema: "Schema | None" = None) -> float:
@@ -145,10 +135,10 @@ def copy_recall(
     """
     found = wanted = 0
     for prediction, target, source in zip(predictions, targets, sources, strict=True):
-        copyable = set(words(source))
-        needed = Counter(w for w in words(target) if w in copyable and w not in generable)
+        copyable = set(tokenize(source))
+        needed = Counter(w for w in tokenize(target) if w in copyable and w not in generable)
         wanted += needed.total()
-        found += (needed & Counter(words(prediction))).total()
+        found += (needed & Counter(tokenize(prediction))).total()
     return 100 * found / wanted if wanted else None
 
 

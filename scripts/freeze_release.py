@@ -155,7 +155,9 @@ def _anonymous(member: tarfile.TarInfo) -> tarfile.TarInfo:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("commit")
-    parser.add_argument("runs", nargs="*", default=["calls", "editing", "taught", "bert"], metavar="RUN")
+    parser.add_argument(
+        "runs", nargs="*", default=["calls", "editing", "taught", "bert"], metavar="RUN"
+    )
     parser.add_argument("--no-surface", action="store_true", help="freeze the files only")
     arguments = parser.parse_args()
     out = ROOT / "tests" / "releases" / arguments.commit

@@ -14,8 +14,9 @@ import grpc
 import numpy as np
 from numpy.typing import ArrayLike
 
-from keras_copy.artifacts import PathLike
 from keras_copy.errors import InputError
+from keras_copy.storage import migrations
+from keras_copy.storage.files import PathLike
 from serving import protocol
 from serving.protocol import DEFAULT_SIGNATURE
 from serving.runtime.prediction import Keyword, Prediction, read_keywords, read_provenance
@@ -132,7 +133,8 @@ class Client:
         """What the export says of itself, such as how source columns are joined. Asked once."""
         if "about" not in self.signatures or "source" not in self.signatures["about"].inputs:
             return {}
-        return json.loads(self.run("about", {"source": _strings([""])})["json"][0])
+        about = self.run("about", {"source": _strings([""])})["json"][0]
+        return migrations.metadata(json.loads(about))
 
     @property
     def takes_points(self) -> bool:

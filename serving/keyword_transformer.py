@@ -5,11 +5,11 @@ from typing import Any, Literal, Self
 
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from keras_copy.artifacts import PathLike
 from keras_copy.errors import InputError
+from keras_copy.storage.files import PathLike
+from keras_copy.tasks.free_text import MOST_KEYWORDS
 from serving.loading import load
 from serving.repository import resolve
-from serving.runtime.prediction import MOST_KEYWORDS
 
 
 class KeywordTransformer(TransformerMixin, BaseEstimator):

@@ -5,15 +5,15 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
-from keras_copy.artifacts import PathLike
 from keras_copy.errors import InputError
+from keras_copy.storage.files import PathLike
 from serving.runtime import EngineName
 from serving.runtime.metadata import read_metadata
 from serving.runtime.predictor import Predictor
 
 if TYPE_CHECKING:
-    from serving.runtime.saved_model import SessionModel
-    from serving.runtime.twin import TwinModel
+    from serving.runtime.hybrid import HybridEngine
+    from serving.runtime.session import SessionEngine
 
 
 def load(
@@ -34,25 +34,25 @@ def load(
             "or convert again."
         )
     if decode:
-        from serving.export.retracing import RetracedModel
+        from serving.export.retracing import RetracedEngine
 
-        retraced = RetracedModel(path, metadata, decode)
+        retraced = RetracedEngine(path, metadata, decode)
         return Predictor(retraced, retraced.metadata)
     if path.is_dir():
         return Predictor(open_folder(path, engine), metadata)
     if engine == "tensorflow":
         raise InputError(f"{path} is a TFLite file, which LiteRT runs. Give the run folder.")
-    from serving.runtime.litert import LiteRtModel
+    from serving.runtime.litert import LiteRtEngine
 
-    return Predictor(LiteRtModel(path, metadata), metadata)
+    return Predictor(LiteRtEngine(path, metadata), metadata)
 
 
-def open_folder(folder: Path, engine: EngineName) -> "SessionModel | TwinModel":
+def open_folder(folder: Path, engine: EngineName) -> "SessionEngine | HybridEngine":
     """The engine of a SavedModel."""
-    from serving.runtime.twin import TwinModel, has_twin
+    from serving.runtime.hybrid import HybridEngine, has_tflite_copy
 
-    if engine != "tensorflow" and has_twin(folder):
-        return TwinModel(
+    if engine != "tensorflow" and has_tflite_copy(folder):
+        return HybridEngine(
             folder, partial(_open_session if engine == "auto" else _refuse, folder.resolve())
         )
     if engine == "litert":
@@ -63,17 +63,17 @@ def open_folder(folder: Path, engine: EngineName) -> "SessionModel | TwinModel":
     return _open_session(folder)
 
 
-def _open_session(folder: Path) -> "SessionModel":
+def _open_session(folder: Path) -> "SessionEngine":
     import tensorflow as tf
 
-    from serving.runtime.saved_model import SessionModel
+    from serving.runtime.session import SessionEngine
 
     try:
-        return SessionModel(folder)
+        return SessionEngine(folder)
     except (OSError, RuntimeError, tf.errors.OpError) as error:
         reason = " ".join(str(error).split())[:200]
         raise InputError(f"{folder} cannot be loaded ({reason}). Export it again.") from None
 
 
-def _refuse(folder: Path) -> "SessionModel":
+def _refuse(folder: Path) -> "SessionEngine":
     raise InputError("Attention and keywords need TensorFlow. Choose the engine auto.")

@@ -165,9 +165,9 @@ def _run_with_a_kill(folder, pairs):
 
 @pytest.fixture(scope="session")
 def _open_session():
-    from serving.runtime.saved_model import SessionModel
+    from serving.runtime.session import SessionEngine
 
-    return cache(SessionModel)
+    return cache(SessionEngine)
 
 
 @pytest.fixture
@@ -176,7 +176,7 @@ def in_finished_run(finished_run, _open_session, monkeypatch):
     monkeypatch.chdir(finished_run.folder)
     monkeypatch.syspath_prepend(finished_run.folder)
     monkeypatch.setattr(
-        "serving.runtime.saved_model.SessionModel", lambda path: _open_session(Path(path).resolve())
+        "serving.runtime.session.SessionEngine", lambda path: _open_session(Path(path).resolve())
     )
 
 

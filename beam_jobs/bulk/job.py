@@ -17,8 +17,8 @@ from beam_jobs.runners.options import use_options
 from beam_jobs.runners.runner import open_runner
 from beam_jobs.runners.shipping import ship
 from beam_jobs.runners.workspace import Workspace
-from keras_copy.artifacts import local_path
 from keras_copy.errors import InputError
+from keras_copy.storage.files import local_path
 
 Model = Callable[[Sequence[str]], Iterable[Mapping[str, Any]]]
 """From sources to one JSON object each, in order."""

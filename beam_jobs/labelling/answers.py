@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from keras_copy.artifacts import check_version
 from keras_copy.errors import InputError
+from keras_copy.storage.files import check_version
 
 FORMAT_VERSION = 1
 CUT = "cut at a length limit"

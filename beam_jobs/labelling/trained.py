@@ -13,7 +13,7 @@ from beam_jobs.labelling.job import Keep
 from keras_copy.settings import DecodeSettings
 
 if TYPE_CHECKING:
-    from keras_copy.inference.writer import Writer
+    from keras_copy.tasks.writer import Writer
 
 
 @dataclass(frozen=True)

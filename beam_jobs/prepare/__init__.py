@@ -2,4 +2,4 @@
 
 from keras_copy.lazy import lazy_names
 
-__getattr__ = lazy_names(__name__, {"prepare": "job"})
+__getattr__ = lazy_names(__name__, {"prepare": "job", "Data": "job"})

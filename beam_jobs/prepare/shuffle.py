@@ -1,4 +1,4 @@
-"""Reading training files into runs, from which any shard of a global shuffle can be cut."""
+"""Reading training files into spills, from which any shard of a global shuffle can be cut."""
 
 import heapq
 import itertools
@@ -13,13 +13,13 @@ from beam_jobs.readers.datasets import Group, read_group
 from beam_jobs.readers.rows import reject
 from beam_jobs.runners.workspace import Workspace
 from keras_copy.data.splits import MAX_DEV_ROWS, dev_threshold, source_hash, stable_hash
-from keras_copy.data.target_forms import TargetForm
 from keras_copy.errors import InputError
-from keras_copy.schema.values import looks_like_json
+from keras_copy.tasks.text_task import TextTask
+from keras_copy.text.json_values import looks_like_json
 
 BUCKETS = 1024
 """A row's hash puts it in a bucket, and a shard is a range of buckets."""
-RUN_CHARACTERS = 32_000_000
+SPILL_CHARACTERS = 32_000_000
 SHARD_CHARACTERS = 4_000_000
 
 _ROW_OVERHEAD = 50
@@ -56,19 +56,16 @@ class Rejects:
 class Corpus:
     """Training rows in the workspace."""
 
-    runs: list[str] = field(default_factory=list)
+    spills: list[str] = field(default_factory=list)
     rows: int = 0
-    json_rows: int = 0
-    """Those whose target looks like JSON."""
     characters: int = 0
     lowest: list[int] = field(default_factory=list)
     """The lowest source hashes, one for each row, in order."""
     rejects: Rejects = field(default_factory=Rejects)
 
     def add(self, other: "Corpus") -> None:
-        self.runs += other.runs
+        self.spills += other.spills
         self.rows += other.rows
-        self.json_rows += other.json_rows
         self.characters += other.characters
         self.lowest = sorted(self.lowest + other.lowest)[: MAX_DEV_ROWS + 1]
         self.rejects.add(other.rejects)
@@ -90,74 +87,72 @@ class Corpus:
 
 
 def spill(
-    task: tuple[int, Sequence[Group]],
+    files: tuple[int, Sequence[Group]],
     settings: ReadSettings,
-    form: TargetForm,
+    task: TextTask,
     seed: int,
     workspace: Workspace,
 ) -> Corpus | InputError:
-    """Read some files into runs. Damage is returned, for a runner would wrap it and try again."""
-    number, groups = task
+    """Read some files into spills. Damage is returned, for a runner would wrap it and try again."""
+    number, groups = files
     corpus = Corpus()
     # A row's place in its file is hashed too, so that duplicates scatter.
     rows = (
-        (place, _checked(row, settings, form))
+        (place, _checked(row, settings, task))
         for group in groups
         for place, row in enumerate(read_group(group, settings))
     )
     try:
         for index in itertools.count():
-            run = _write_run(rows, seed, workspace, f"run-{number}-{index}")
-            if not run.rows and not run.rejects.files:
+            part = _write_spill(rows, seed, workspace, f"spill-{number}-{index}")
+            if not part.rows and not part.rejects.files:
                 break
-            corpus.add(run)
+            corpus.add(part)
     except InputError as error:
         return error
     return corpus
 
 
 def load_shard(
-    workspace: Workspace, runs: Sequence[str], shard: int, shards: int
+    workspace: Workspace, spills: Sequence[str], shard: int, shards: int
 ) -> list[tuple[int, Row]]:
     """A shard's rows with their source hashes, in the order of the shuffle."""
     span = shard * BUCKETS // shards, (shard + 1) * BUCKETS // shards
-    entries = [e for run in runs for bucket in workspace.load_parts(run, *span) for e in bucket]
+    entries = [e for name in spills for bucket in workspace.load_parts(name, *span) for e in bucket]
     entries.sort(key=lambda entry: entry[0])
     return [(source, Row(*row)) for _, source, row in entries]
 
 
-def _checked(row: Row | Reject, settings: ReadSettings, form: TargetForm) -> Row | Reject:
-    """The row, or its rejection if a target to be trained on does not have the given form."""
+def _checked(row: Row | Reject, settings: ReadSettings, task: TextTask) -> Row | Reject:
+    """The row, or its rejection if a target to be trained on is one that no model could write."""
     for pair in settings.pairs(row) if isinstance(row, Row) else ():
-        if problem := form.problem(pair):
-            return reject(row.file, row.line, form.reason, pair[1], problem)
+        if problem := task.problem(pair):
+            return reject(row.file, row.line, problem[0], pair[1], problem[1])
     return row
 
 
-def _write_run(
+def _write_spill(
     rows: Iterable[tuple[int, Row | Reject]], seed: int, workspace: Workspace, name: str
 ) -> Corpus:
     buckets: list[list[tuple[int, int, tuple]]] = [[] for _ in range(BUCKETS)]
     rejects: list[Reject] = []
-    characters = rejected_characters = json_rows = 0
+    characters = rejected_characters = 0
     for place, row in rows:
         if isinstance(row, Reject):
             rejects.append(row)
             rejected_characters += len(row.text) + _ROW_OVERHEAD
         else:
             is_json = looks_like_json(row.targets[0])
-            json_rows += is_json
             # The order of its keys and its spacing must not move a JSON target.
             key = stable_hash(f"{seed} {place} {row.source} {'' if is_json else row.targets[0]}")
             buckets[key * BUCKETS >> 64].append((key, source_hash(row.source), tuple(row)))
             characters += size_of(row)
-        if characters + rejected_characters >= RUN_CHARACTERS:
+        if characters + rejected_characters >= SPILL_CHARACTERS:
             break
     sources = [source for bucket in buckets for _, source, _ in bucket]
     return Corpus(
-        runs=[workspace.save_parts(name, buckets)] if sources else [],
+        spills=[workspace.save_parts(name, buckets)] if sources else [],
         rows=len(sources),
-        json_rows=json_rows,
         characters=characters,
         lowest=heapq.nsmallest(MAX_DEV_ROWS + 1, sources),
         rejects=Rejects.save(rejects, workspace, name),

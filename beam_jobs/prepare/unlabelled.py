@@ -7,17 +7,16 @@ from pathlib import Path
 
 from beam_jobs.readers import ReadSettings, read_sources
 from keras_copy.data.splits import sample_rank, source_hash
-from keras_copy.editing.marks import PROSE_ENDINGS
 from keras_copy.errors import InputError
-from keras_copy.settings import TextSettings
-from keras_copy.text.normal_form import composed
+from keras_copy.tasks.text_task import TextTask
+from keras_copy.text.tokens.normal_form import composed
 
 MOST_SOURCES = 100_000
 FILE = "unlabelled.jsonl"
 
 
 def read_unlabelled(
-    pattern: str, trained: ReadSettings, text: TextSettings, held_out: Container[int]
+    pattern: str, trained: ReadSettings, task: TextTask, held_out: Container[int]
 ) -> tuple[list[str], Counter[str]]:
     """Distinct sources in an order that is as good as random, and how many were left out, by
     reason. `held_out` has the hashes of the dev and test sources."""
@@ -29,7 +28,7 @@ def read_unlabelled(
             del kept[key]
             left_out[f"past the limit of {MOST_SOURCES:,}"] += 1
 
-    is_prose = text.editing and pattern.lower().endswith(PROSE_ENDINGS)
+    is_prose = pattern.lower().endswith(task.whole_line_files)
     read = ReadSettings(encoding=trained.encoding, format="lines" if is_prose else "auto")
     for row in read_sources(pattern, read, trained):
         source = composed(row.source.strip())[0]
@@ -38,7 +37,7 @@ def read_unlabelled(
             "empty": not source,
             "in dev or test": source_hash(source) in held_out,
             "repeated": key in kept,
-            "too long": len(source) > text.max_source_characters,
+            "too long": len(source) > task.text.max_source_characters,
         }
         if reason := next((name for name, found in faults.items() if found), None):
             left_out[reason] += 1

@@ -14,7 +14,7 @@ from beam_jobs.readers.tables.chats import ChatTable, chat_column, system_turns
 from beam_jobs.readers.tables.columns import CHAT_SOURCE, Columns
 from beam_jobs.readers.tables.table import BadCell, Record, Table
 from keras_copy.errors import InputError
-from keras_copy.text.normal_form import composed
+from keras_copy.text.tokens.normal_form import composed
 
 Group = tuple[str, ...]
 """One file, or several that are aligned line by line."""

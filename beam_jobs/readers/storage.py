@@ -15,8 +15,9 @@ from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
 from typing import IO, Any
 
-from keras_copy.artifacts import PARTIAL_PREFIX, s3
 from keras_copy.errors import InputError
+from keras_copy.storage import s3
+from keras_copy.storage.files import PARTIAL_PREFIX
 
 _S3_BUFFER_BYTES = 4 << 20
 _flags: tuple[str, ...] = ()

@@ -29,8 +29,8 @@ from beam_jobs.runners.options import BeamOptions
 from beam_jobs.runners.processes import run_task, start_pool, usable_cores
 from beam_jobs.runners.wheel import build_wheel
 from beam_jobs.runners.workspace import Workspace, temporary_workspace
-from keras_copy.artifacts import disk_errors
 from keras_copy.errors import InputError
+from keras_copy.storage.files import disk_errors
 
 _MAX_FILE_TASKS = 256
 _BYTES_WORTH_PROCESSES = 32 << 20

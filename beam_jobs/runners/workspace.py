@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from beam_jobs.readers import storage
-from keras_copy.artifacts import PARTIAL_PREFIX
+from keras_copy.storage.files import PARTIAL_PREFIX
 
 _OFFSET = struct.Struct("<Q")
 

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 import keras_copy
-from keras_copy.text.tokenizer import Window
-from keras_copy.text.vocabulary import SPECIAL_WORDS
-from keras_copy.text.words import Pair, split_words
+from keras_copy.text.tokens.tokenizer import Tokenizer
+from keras_copy.text.tokens.words import Pair, split_words
+from keras_copy.text.vocabulary.ids import SPECIAL_WORDS
 from pipeline.config import RunConfig
 
 _PACKAGES = (
@@ -63,7 +63,7 @@ class Peer:
         return model
 
     def _write(self, name: str, texts: Sequence[str]) -> Path:
-        rows = split_words(texts, Window.for_source(self._config.text))
+        rows = split_words(texts, Tokenizer.for_source(self._config.text))
         path = self.folder / name
         path.write_text("".join(" ".join(row.folded()) + "\n" for row in rows), "utf-8")
         return path

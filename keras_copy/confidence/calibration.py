@@ -5,13 +5,15 @@ being right on input like the dev rows. Those hold no unrelated input to learn f
 the familiarity, is near 1 as far as they reach, and falls to 0 beyond.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
 
 from keras_copy.confidence.correctness import RightIf
 from keras_copy.confidence.reliability import answered_from, reliability
+from keras_copy.confidence.signals import SIGNALS
 from keras_copy.errors import InputError
 from keras_copy.settings import Settings
 
@@ -19,38 +21,27 @@ _ROUNDING = 1e-4  # Engines and batches differ by less than this in a confidence
 _LISTED = (0.0, 0.1, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 
 
-class Signals(NamedTuple):
-    """What tells whether an output is right: their values, or something for each of them."""
-
-    probability: Any = 0.0  # of its words, as log-odds
-    margin: Any = 0.0  # -log(-log p), for the probability that each word beats its rivals
-    spelled: Any = 0.0  # log-odds of that, and of each word's case and gap too
-    weakest: Any = 0.0  # log-probability of its least likely word
-    length: Any = 0.0  # logarithm of its words
-    loop: Any = 0.0  # share of its words that repeat a phrase more often than the source does
-    cut: Any = 0.0  # 1 if it stopped at a length limit
-    truncated: Any = 0.0  # 1 if the model read only part of the source
-    rarity: Any = 0.0  # from 0 if all the source's words were common in training, to 7 if unknown
+Signals = Mapping[str, np.ndarray]
+"""Each of `SIGNALS` that a graph gives: [rows]."""
 
 
 class Logistic(Settings):
     """sigmoid(weights . signals + bias)"""
 
-    weights: Signals
+    weights: dict[str, float]
     bias: float
 
-    def __call__(self, signals: np.ndarray) -> np.ndarray:
-        return expit(signals @ np.array(self.weights) + self.bias)
+    def __call__(self, signals: Signals) -> np.ndarray:
+        return expit(sum(self.weights.get(k, 0.0) * x for k, x in signals.items()) + self.bias)
 
 
-PRIOR = Signals(margin=0.4, spelled=0.4, loop=-10.0, cut=-10.0, truncated=-2.0)
-"""The weights of a model that was never calibrated, and those that every fit leans towards."""
+_PRIOR = Logistic(weights={name: signal.prior for name, signal in SIGNALS.items()}, bias=0)
 
 
 class Calibration(Settings):
     """The fit, and how it did on its dev rows. With no rows, it is the prior."""
 
-    factors: tuple[Logistic, ...] = (Logistic(weights=PRIOR, bias=0),)
+    factors: tuple[Logistic, ...] = (_PRIOR,)
     right_if: RightIf | None = None
     right: tuple[bool, ...] = ()
     """Whether each dev row's output was right."""
@@ -59,8 +50,8 @@ class Calibration(Settings):
     held_out: tuple[float, ...] = ()
     """Of each dev row, by a fit that did not see it."""
 
-    def confidence(self, signals: np.ndarray) -> np.ndarray:
-        """What the graph gives for these [rows, len(Signals)]."""
+    def confidence(self, signals: Signals) -> np.ndarray:
+        """What the graph gives for them."""
         return np.prod([factor(signals) for factor in self.factors], 0)
 
     def threshold(self, precision: float) -> float:

@@ -3,12 +3,12 @@
 import tensorflow as tf
 
 from keras_copy.errors import InputError
-from keras_copy.pretrained.tokenizer import BertTokenizer
+from keras_copy.pretrained.bert_tokenizer import BertTokenizer
 from keras_copy.settings import TextSettings
-from keras_copy.text.lexicon import Lexicon, SourceIds
-from keras_copy.text.ngrams import NGRAMS, hash_ngrams
-from keras_copy.text.tokenizer import Tokens, Window
-from keras_copy.text.vocabulary import Vocabulary
+from keras_copy.text.tokens.ngrams import NGRAMS, hash_ngrams
+from keras_copy.text.tokens.tokenizer import Tokenizer, Tokens
+from keras_copy.text.vocabulary.lexicon import Lexicon, SourceIds
+from keras_copy.text.vocabulary.vocabulary import Vocabulary
 
 SOURCE_FEATURES = tuple(f"source_{x}" for x in ("ids", "words", "shapes", "gaps", "spellings"))
 TARGET_FEATURES = tuple(f"target_{x}" for x in ("words", "cases", "gaps", "spellings"))
@@ -23,7 +23,7 @@ OPTIONAL_FEATURES = {
 
 
 class SourceReader:
-    """The window, the lexicon and the features of one vocabulary under one set of settings."""
+    """The tokenizer, the lexicon and the features of one vocabulary under one set of settings."""
 
     def __init__(self, vocabulary: Vocabulary, text: TextSettings) -> None:
         if vocabulary.unit != text.unit:
@@ -31,7 +31,7 @@ class SourceReader:
                 f"text.unit is {text.unit}, but the vocabulary was made for {vocabulary.unit}. "
                 "Keep that unit, or prepare afresh."
             )
-        self.window = Window.for_source(text, vocabulary.pieces, vocabulary.lossless)
+        self.tokenizer = Tokenizer.for_source(text, vocabulary.pieces, vocabulary.lossless)
         self.lexicon = Lexicon(vocabulary)
         self._buckets = text.ngram_buckets
         self._bert = BertTokenizer(vocabulary.bert) if vocabulary.bert else None

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import starmap
 
 from keras_copy.errors import InputError
-from keras_copy.text.normal_form import composed
+from keras_copy.text.tokens.normal_form import composed
 
 
 def checked_pairs(pairs: Iterable[tuple[str, str]], name: str) -> list[tuple[str, str]]:

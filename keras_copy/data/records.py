@@ -1,15 +1,13 @@
 """The record schema: pairs to `tf.train.Example`s, and back to `tf.data` examples."""
 
-import random
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 import tensorflow as tf
 
-from keras_copy.artifacts import PathLike, check_version
 from keras_copy.data.features import (
     OPTIONAL_FEATURES,
     SOURCE_FEATURES,
@@ -18,13 +16,12 @@ from keras_copy.data.features import (
     feature_names,
 )
 from keras_copy.data.spelling_out import ExactLabeller
-from keras_copy.editing.made_pairs import mix_for
 from keras_copy.errors import InputError
 from keras_copy.settings import TextSettings
-from keras_copy.text.characters import fold
-from keras_copy.text.tokenizer import Window, decode_text, tokenize
-from keras_copy.text.vocabulary import BYTE_IDS, END, UNK, Vocabulary
-from keras_copy.text.words import (
+from keras_copy.storage.files import PathLike, check_version
+from keras_copy.text.tokens.characters import fold
+from keras_copy.text.tokens.tokenizer import Tokenizer, decode_text, tokenize
+from keras_copy.text.tokens.words import (
     Dictionary,
     FoldedDictionary,
     Pair,
@@ -35,6 +32,8 @@ from keras_copy.text.words import (
     to_strings,
     unpadded,
 )
+from keras_copy.text.vocabulary.ids import BYTE_IDS, END, UNK
+from keras_copy.text.vocabulary.vocabulary import Vocabulary
 
 FORMAT_VERSION = 2
 
@@ -61,16 +60,16 @@ class PairEncoder:
         self.features = feature_names(vocabulary, text)
         self._labels = [name for name in self.features if name.startswith("target_")]
         self._reader = SourceReader(vocabulary, text)
-        target = Window.for_target(text, vocabulary.pieces, vocabulary.lossless)
-        self._windows = self._reader.window, target
+        target = Tokenizer.for_target(text, vocabulary.pieces, vocabulary.lossless)
+        self._tokenizers = self._reader.tokenizer, target
         self._labeller = ExactLabeller(vocabulary) if vocabulary.lossless else None
-        self._dictionary = FoldedDictionary.of(dictionary, self._windows[0])
+        self._dictionary = FoldedDictionary.of(dictionary, self._tokenizers[0])
         strings = tf.TensorSpec([None], tf.string)
         self._number = tf.function(self._graph, input_signature=[strings] * 2, autograph=False)
 
     def encode(self, pairs: Sequence[Pair]) -> EncodedPairs:
         encoded = EncodedPairs()
-        pairs = [(a, b) for a, b in (as_read(pair, self._windows[0]) for pair in pairs)]
+        pairs = [(a, b) for a, b in (as_read(pair, self._tokenizers[0]) for pair in pairs)]
         order = sorted(range(len(pairs)), key=lambda index: size(pairs[index]))
         for batch in in_batches([pairs[index] for index in order]):
             tensors = self._number(*map(to_strings, zip(*batch, strict=True)))
@@ -83,33 +82,16 @@ class PairEncoder:
             values[:] = [values[place] for place in places]
         return encoded
 
-    def for_training(
-        self, pairs: Sequence[Pair], encoded: EncodedPairs, seed: int, shards: int = 1
-    ) -> EncodedPairs:
-        """`encoded`, which is `encode(pairs)`, with the records of the pairs that are made up for
-        an editing model shuffled in. `pairs` are one of so many `shards` of the training data."""
-        if not self._text.editing:
-            return encoded
-        usable = [
-            pair
-            for pair, record in zip(pairs, encoded.records, strict=True)
-            if record and size(pair) <= 3 * self._text.max_source_tokens  # Aligning is quadratic.
-        ]
-        repeats, made = mix_for(usable, len(pairs) * shards, seed)
-        records = encoded.records * repeats + self.encode(made).records
-        random.Random(seed).shuffle(records)
-        return replace(encoded, records=records)
-
     def _graph(self, sources: tf.Tensor, targets: tf.Tensor) -> list[dict[str, tf.Tensor]]:
         source, target = (
-            tokenize(decode_text(strings, window), window)
-            for strings, window in zip((sources, targets), self._windows, strict=True)
+            tokenize(decode_text(strings, tokenizer), tokenizer)
+            for strings, tokenizer in zip((sources, targets), self._tokenizers, strict=True)
         )
         lexicon = self._reader.lexicon
         ids = lexicon.number_source(source)
         return [
             features
-            | ({"continues": tokens.continues} if self._windows[0].cuts_words else {})
+            | ({"continues": tokens.continues} if self._tokenizers[0].cuts_words else {})
             | {
                 "begin": tokens.text.in_input(tokens.begin),
                 "end": tokens.text.in_input(tokens.end),
@@ -184,7 +166,7 @@ class PairEncoder:
         """Make the labels write the target exactly. Its bytes count towards its limit."""
         assert self._labeller
         self._labeller.relabel(source, target, *texts)
-        most = self._windows[1].tokens
+        most = self._tokenizers[1].tokens
         target["truncated"] |= len(target["target_words"]) > most
         target |= {name: target[name][:most] for name in self._labels}
         words = target["target_words"]

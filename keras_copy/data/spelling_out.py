@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from keras_copy.text.lexicon import Case
-from keras_copy.text.tokenizer import Gap
-from keras_copy.text.vocabulary import BYTE_IDS, UNK, Vocabulary
-from keras_copy.text.words import PLAIN_GAPS, Words
+from keras_copy.text.tokens.tokenizer import Gap
+from keras_copy.text.tokens.words import PLAIN_GAPS, Words
+from keras_copy.text.vocabulary.ids import BYTE_IDS, UNK
+from keras_copy.text.vocabulary.lexicon import Case
+from keras_copy.text.vocabulary.vocabulary import Vocabulary
 
 
 class Step(NamedTuple):

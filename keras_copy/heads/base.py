@@ -16,7 +16,7 @@ from keras_copy.layers.dropout import Dropout
 from keras_copy.ops.indexing import argmax, pick, place, split_at, top_k
 from keras_copy.ops.tensors import IMPOSSIBLE, Tensor, log_chances, mask_logits, matches
 from keras_copy.search.candidates import Candidates
-from keras_copy.text.vocabulary import END, UNK
+from keras_copy.text.vocabulary.ids import END, UNK
 
 _SMALLEST = 1e-37
 _FAR = 60.0

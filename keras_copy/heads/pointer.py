@@ -6,7 +6,7 @@ from keras_copy.heads.base import CopyHead, Scores, joint
 from keras_copy.layers.base import Linear, Readout, Source, register
 from keras_copy.ops.indexing import one_hot
 from keras_copy.ops.tensors import IMPOSSIBLE, Tensor
-from keras_copy.text.vocabulary import END, SPECIAL_WORDS
+from keras_copy.text.vocabulary.ids import END, SPECIAL_WORDS
 
 
 @register

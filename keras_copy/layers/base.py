@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import keras
 from keras import ops
 
-from keras_copy.ops.tensors import Tensor
+from keras_copy.ops.tensors import Inputs, Tensor
 
 register = keras.saving.register_keras_serializable("keras_copy")
 
@@ -30,6 +30,17 @@ class Readout(NamedTuple):
     state: Tensor | None = None  # the whole recurrent state, such as an LSTM's cell and output
     inputs: Tensor | None = None  # what entered the decoder
     features: Tensor | None = None  # [..., positions, features]
+
+
+class Memory(NamedTuple):
+    """All that is computed once for a source."""
+
+    inputs: Inputs
+    source: Source
+    summary: Tensor
+    decoder_keys: Any
+    head_keys: Any
+    one_sided: Tensor | None = None  # a recurrent encoder's first states
 
 
 class Block(keras.layers.Layer):

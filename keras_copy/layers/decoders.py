@@ -10,7 +10,7 @@ from keras_copy.layers.cells import CELLS
 from keras_copy.layers.dropout import Dropout
 from keras_copy.layers.transformer import DecoderLayer, Norm, position_codes
 from keras_copy.ops.indexing import swap_leading
-from keras_copy.ops.loops import IN_BUFFERS, Stacking, scan
+from keras_copy.ops.loops import IN_BUFFERS, Accumulator, scan
 from keras_copy.ops.tensors import Tensor
 
 State = dict[str, Any]
@@ -150,14 +150,14 @@ class RecurrentDecoder(Decoder):
         summary: Tensor,
         keys: Tensor,
         training: bool = False,
-        stacking: Stacking = IN_BUFFERS,
+        accumulator: Accumulator = IN_BUFFERS,
     ) -> Readout:
         def step(state: Tensor, projected: Tensor) -> tuple[Tensor, Tensor]:
             state = self.cell(state, projected)
             return state, state
 
         projected = self.cell.project(swap_leading(inputs))
-        cells = swap_leading(scan(step, self._bridge(summary), projected, training, stacking))
+        cells = swap_leading(scan(step, self._bridge(summary), projected, training, accumulator))
         attention, context = attend(self.scorer(cells, keys, features), source)
         output = self.dropout(self.cell.output_of(cells), training=training)
         return Readout(output, context, attention, cells, inputs, features)

@@ -11,8 +11,8 @@ from keras_copy.layers.base import Block, Linear, Source, register
 from keras_copy.layers.dropout import Dropout
 from keras_copy.ops.indexing import argmax, one_hot, pick
 from keras_copy.ops.tensors import Inputs, Tensor, ahead, extend, matches, repeats, shift
-from keras_copy.text.tokenizer import Gap, Shape
-from keras_copy.text.vocabulary import SPECIAL_WORDS, UNK
+from keras_copy.text.tokens.tokenizer import Gap, Shape
+from keras_copy.text.vocabulary.ids import SPECIAL_WORDS, UNK
 
 _SPECIALS = len(SPECIAL_WORDS)
 _NGRAM_SIZE = 32

@@ -13,7 +13,7 @@ from keras_copy.layers.cells import CELLS
 from keras_copy.layers.dropout import Dropout
 from keras_copy.layers.transformer import FeedForward, Norm, SelfAttention, position_codes
 from keras_copy.ops.indexing import pick, reverse, swap_leading
-from keras_copy.ops.loops import IN_BUFFERS, Stacking, scan
+from keras_copy.ops.loops import IN_BUFFERS, Accumulator, scan
 from keras_copy.ops.tensors import Tensor, ahead, extend, masked_mean, repeats
 
 _PAIR_WEIGHT = 4
@@ -28,12 +28,16 @@ class Bidirectional(Block):
         self.cells = [CELLS[cell](size // 2) for _ in range(2)]
 
     def call(
-        self, vectors: Tensor, keep: Tensor, training: bool = False, stacking: Stacking = IN_BUFFERS
+        self,
+        vectors: Tensor,
+        keep: Tensor,
+        training: bool = False,
+        accumulator: Accumulator = IN_BUFFERS,
     ) -> tuple[Tensor, Tensor]:
         lengths = ops.sum(ops.cast(keep, "int32"), 1)
         forward, backward = self.cells
         if not training and forward.built:
-            return self._as_one_cell(vectors, lengths, stacking)
+            return self._as_one_cell(vectors, lengths, accumulator)
 
         def step(states: tuple, projected: tuple) -> tuple[tuple, tuple]:
             states = tuple(c(s, p) for c, s, p in zip(self.cells, states, projected, strict=True))
@@ -43,7 +47,7 @@ class Bidirectional(Block):
         start = ops.zeros((ops.shape(vectors)[0], forward.state_size))
         vectors = swap_leading(vectors)
         projected = forward.project(vectors), backward.project(reverse(vectors, lengths))
-        onward, behind = scan(step, (start, start), projected, training, stacking)
+        onward, behind = scan(step, (start, start), projected, training, accumulator)
         outputs = [forward.output_of(onward), reverse(backward.output_of(behind), lengths)]
         parts = forward.state_size // forward.size
         ends = ops.maximum(lengths - 1, 0)
@@ -53,7 +57,7 @@ class Bidirectional(Block):
         return swap_leading(ops.concatenate(outputs, -1)), ops.concatenate(final, -1)
 
     def _as_one_cell(
-        self, vectors: Tensor, lengths: Tensor, stacking: Stacking
+        self, vectors: Tensor, lengths: Tensor, accumulator: Accumulator
     ) -> tuple[Tensor, Tensor]:
         """The same from one cell of twice the width, whose kernel is zero across the directions.
         That is more arithmetic in half the ops, and one sentence's time goes by its ops."""
@@ -77,7 +81,7 @@ class Bidirectional(Block):
         vectors = swap_leading(vectors)
         projected = by_gate(forward.project(vectors), backward.project(reverse(vectors, lengths)))
         start = ops.zeros((ops.shape(vectors)[1], 2 * forward.state_size))
-        states = scan(step, start, projected, False, stacking)
+        states = scan(step, start, projected, False, accumulator)
         onward, behind = ops.split(forward.output_of(states), 2, -1)
         outputs = swap_leading(ops.concatenate([onward, reverse(behind, lengths)], -1))
         return outputs, pick(swap_leading(states), ops.maximum(lengths - 1, 0))
@@ -118,12 +122,12 @@ class RecurrentEncoder(Block):
         keep: Tensor,
         training: bool = False,
         words: Tensor | None = None,
-        stacking: Stacking = IN_BUFFERS,
+        accumulator: Accumulator = IN_BUFFERS,
     ) -> tuple[Tensor, ...]:
         """With `words`, it also returns the first layer's states: each half saw one side."""
         one_sided = None
         for layer in self.recurrent:
-            vectors, final = layer(vectors, keep, training=training, stacking=stacking)
+            vectors, final = layer(vectors, keep, training=training, accumulator=accumulator)
             one_sided = vectors if one_sided is None else one_sided
             vectors = self.dropout(vectors, training=training)
         if self.from_repeats is not None and words is not None:

@@ -7,8 +7,8 @@ from keras import ops
 from keras_copy.layers.base import Block, Linear, register
 from keras_copy.ops.indexing import argmax, one_hot, pick
 from keras_copy.ops.tensors import IMPOSSIBLE, Inputs, Tensor, ahead, is_possible, shift
-from keras_copy.text.lexicon import Case
-from keras_copy.text.tokenizer import Gap, Shape
+from keras_copy.text.tokens.tokenizer import Gap, Shape
+from keras_copy.text.vocabulary.lexicon import Case
 
 _AS_SOURCE = len(Gap)
 _PREFERENCE_FOR_SOURCE = 0.1

@@ -1,40 +1,29 @@
 """A model is an embedder, an encoder, a decoder and a copy head."""
 
 import math
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import keras
-import tensorflow as tf
 from keras import ops
 
 from keras_copy.errors import InputError
 from keras_copy.heads.base import CopyHead, Scores
 from keras_copy.heads.span import Span
-from keras_copy.layers.attention import selective_read
-from keras_copy.layers.base import Readout, Source, register
+from keras_copy.layers.attention import coverage_loss, selective_read
+from keras_copy.layers.base import Memory, Readout, Source, register
 from keras_copy.layers.decoders import Decoder, RecurrentDecoder, State
 from keras_copy.layers.embedders import Embedder, History
 from keras_copy.layers.encoders import RecurrentEncoder
-from keras_copy.models.objective import Trainable
+from keras_copy.models.copy_losses import Forced, best_word_metrics, span_loss, uniform_loss
+from keras_copy.models.objective import Losses, Trainable
 from keras_copy.ops.indexing import swap_leading
-from keras_copy.ops.loops import IN_BUFFERS, Stacking, scan
-from keras_copy.ops.tensors import Inputs, Tensor, matches, shift
+from keras_copy.ops.loops import IN_ARRAYS, IN_BUFFERS, Accumulator, scan
+from keras_copy.ops.tensors import Inputs, Tensor, is_possible, matches, shift
 from keras_copy.search.beam import Step
-from keras_copy.text.vocabulary import START
+from keras_copy.text.vocabulary.ids import START
 
 _BIGRAM_WEIGHT = 9  # of a position whose previous word matches too, in the "match" read
 _PARTS = ("embedder", "encoder", "decoder", "head")
-
-
-class Memory(NamedTuple):
-    """All that is computed once for a source."""
-
-    inputs: Inputs
-    source: Source
-    summary: Tensor
-    decoder_keys: Any
-    head_keys: Any
-    one_sided: Tensor | None = None  # a recurrent encoder's first states
 
 
 @register
@@ -50,6 +39,8 @@ class CopyModel(Trainable):
     matches too ("match"), which needs no recurrence.
     """
 
+    reported = ("word_loss", "copy_rate", "accuracy", "unknown_rate")
+
     def __init__(
         self,
         embedder: Embedder,
@@ -63,21 +54,9 @@ class CopyModel(Trainable):
         self.embedder, self.encoder, self.decoder, self.head = embedder, encoder, decoder, head
         self.selective_read = selective_read
 
-    def example_batch(self) -> Inputs:
-        """Any small batch, from which `build` makes the weights."""
-        raise NotImplementedError
-
-    def build(self, input_shape: Any = None) -> None:
-        with tf.init_scope():
-            self.token_losses(self.example_batch())
-
-    def adapt(self, example: Inputs) -> Inputs:
-        """Fit one example of a dataset to this model."""
-        return example
-
-    def grown_weights(self, old: "CopyModel") -> dict[int, Any]:
-        """By the `id` of each weight that is larger than in `old`, the value that acts alike."""
-        return {}
+    @property
+    def covers(self) -> bool:
+        return isinstance(self.decoder, RecurrentDecoder) and self.decoder.coverage
 
     def use_coverage(self, on: bool = True) -> None:
         """Switch coverage on or off. Its weight starts at zero, so no output changes at first."""
@@ -91,14 +70,43 @@ class CopyModel(Trainable):
         _, scores = self.decode(memory, inputs["target_words"], training)
         return self.head.log_prob(scores, memory.source, inputs["target_words"])
 
+    def named_losses(self, inputs: Inputs, training: bool = False) -> Losses:
+        targets, memory = inputs["target_words"], self.encode(inputs, training, IN_ARRAYS)
+        readout, scores = self.decode(memory, targets, training, IN_ARRAYS)
+        log_probs = self.head.log_prob(scores, memory.source, targets)
+        counted = (targets > 0) & is_possible(log_probs)
+        weight = ops.cast(counted | ops.isnan(log_probs), "float32") * self.step_weights(inputs)
+        positions, copied = self.head.locate(scores, memory.source, targets)
+        forced = Forced(inputs, memory, readout, scores, positions)
+        main = {"words": ops.where(counted, -log_probs, 0.0)}
+        if self.label_smoothing:
+            main["smoothing"] = self.label_smoothing * (uniform_loss(scores) - main["words"])
+        if self.covers:
+            main["coverage"] = self.coverage_weight * coverage_loss(ops.exp(readout.attention))
+        metrics = {"word_loss": main["words"], "copy_rate": copied}
+        own, side = self.own_losses(forced)
+        if isinstance(self.head, Span):
+            main["spans"] = span_loss(self.head, forced, weight, self.compiled and self.jit_compile)
+        if not training:
+            metrics |= best_word_metrics(self.head, forced)
+        return Losses(weight, main | own, side, metrics)
+
+    def step_weights(self, inputs: Inputs) -> Tensor:
+        """How much each step [batch, steps] counts in the loss and the metrics."""
+        return 1.0
+
+    def own_losses(self, forced: Forced) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+        """What a subclass adds to `Losses.main` and to `Losses.side`."""
+        return {}, {}
+
     def encode(
-        self, inputs: Inputs, training: bool = False, stacking: Stacking = IN_BUFFERS
+        self, inputs: Inputs, training: bool = False, accumulator: Accumulator = IN_BUFFERS
     ) -> Memory:
         if training:
             inputs = self.embedder.augment(inputs)
         words = inputs["source_words"]
         vectors = self.embedder(inputs, training=training)
-        given = {"words": words, "stacking": stacking}
+        given = {"words": words, "accumulator": accumulator}
         given = given if isinstance(self.encoder, RecurrentEncoder) else {}
         states, summary, *one_sided = self.encoder(vectors, words > 0, training=training, **given)
         source = Source(states, words, words > 0)
@@ -110,7 +118,7 @@ class CopyModel(Trainable):
         memory: Memory,
         targets: Tensor,
         training: bool = False,
-        stacking: Stacking = IN_BUFFERS,
+        accumulator: Accumulator = IN_BUFFERS,
     ) -> tuple[Readout, Scores]:
         """Score every step, each given the `targets` [batch, steps] before it."""
         source = memory.source
@@ -121,7 +129,9 @@ class CopyModel(Trainable):
         written = ops.cumsum(self.embedder.tally(recent, index, memory.inputs), 1)
         vectors, features = self._feed(History(recent, written, index), memory, training)
         if self.decoder.parallel and self.selective_read != "scores":
-            given = {"stacking": stacking} if isinstance(self.decoder, RecurrentDecoder) else {}
+            given = (
+                {"accumulator": accumulator} if isinstance(self.decoder, RecurrentDecoder) else {}
+            )
             readout = self.decoder(
                 vectors,
                 features,
@@ -132,7 +142,7 @@ class CopyModel(Trainable):
                 **given,
             )
         else:
-            readout = self._unroll(memory, vectors, features, last, training, stacking)
+            readout = self._unroll(memory, vectors, features, last, training, accumulator)
         return readout, self.head(readout, source, memory.head_keys, training=training)
 
     def stepper(
@@ -196,12 +206,6 @@ class CopyModel(Trainable):
         parts = {name: keras.saving.deserialize_keras_object(config[name]) for name in _PARTS}
         return cls(**config | parts)
 
-    def get_build_config(self) -> dict[str, Any]:
-        return {"input_shape": None}
-
-    def build_from_config(self, config: dict[str, Any]) -> None:
-        self.build()
-
     def _feed(
         self, history: History, memory: Memory, training: bool
     ) -> tuple[Tensor, Tensor | None]:
@@ -250,7 +254,7 @@ class CopyModel(Trainable):
         features: Tensor | None,
         last: Tensor,
         training: bool,
-        stacking: Stacking,
+        accumulator: Accumulator,
     ) -> Readout:
         """Teacher forcing as a search with one beam. Words are still scored outside the loop."""
 
@@ -264,32 +268,8 @@ class CopyModel(Trainable):
         steps = {"vectors": vectors, "last": last}
         if features is not None:
             steps["features"] = features
-        parts = scan(step, self._start(memory, 1, 0), swap_leading(steps), training, stacking)
+        parts = scan(step, self._start(memory, 1, 0), swap_leading(steps), training, accumulator)
         return Readout(*swap_leading(parts))._replace(features=features)
-
-
-def transfer_weights(source: CopyModel, target: CopyModel) -> None:
-    """Give `target` the weights of `source`. Settings that change no shape may differ, and
-    `target`'s vocabulary may have further words at its end."""
-    given, wanted = _weights_in_common(source, target), _weights_in_common(target, source)
-    values = [weight.numpy() for weight in given]
-    if len(given) == len(wanted):
-        grown = target.grown_weights(source)
-        values = [grown.get(id(w), value) for w, value in zip(wanted, values, strict=True)]
-    if [value.shape for value in values] != [tuple(w.shape) for w in wanted]:
-        raise InputError(
-            "The two models' weights differ in shape. Keep the mechanism, the sizes, the side "
-            "tasks and the vocabulary of the model that you start from."
-        )
-    for weight, value in zip(wanted, values, strict=True):
-        weight.assign(value)
-
-
-def _weights_in_common(model: CopyModel, other: CopyModel) -> list[keras.Variable]:
-    """All but those of the side task that comes and goes with a schema."""
-    own, theirs = (getattr(x, "tagging", None) for x in (model, other))
-    left_out = {id(weight) for weight in own.weights} if own and not theirs else set()
-    return [weight for weight in model.weights if id(weight) not in left_out]
 
 
 def _zero_for_each_position(source: Source, beams: int) -> Tensor:

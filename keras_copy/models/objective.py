@@ -1,42 +1,45 @@
-"""The loss, and the steps that `fit` and `evaluate` take."""
+"""What every model shares: its named losses, and the steps that `fit` and `evaluate` take."""
 
 import math
-from collections.abc import Callable
-from typing import Any, Literal
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import keras
 import tensorflow as tf
 from keras import ops
 
-from keras_copy.heads.base import Scores
-from keras_copy.heads.span import Span
-from keras_copy.layers.attention import coverage_loss
 from keras_copy.models.keras_internals import (
     SelfBuildingModel,
     keras_step_function,
     stop_summing_replicas,
 )
-from keras_copy.models.overrides import with_optional
-from keras_copy.ops.indexing import argmax, pick
-from keras_copy.ops.loops import IN_ARRAYS
-from keras_copy.ops.tensors import Inputs, Tensor, is_possible
+from keras_copy.ops.tensors import Inputs, Tensor
 
-_REPORTED = ("loss", "word_loss", "copy_rate", "accuracy", "unknown_rate")
+
+class Losses(NamedTuple):
+    """Of a batch. A step is whatever the model decides once, such as a word or a whole row."""
+
+    weight: Tensor  # [batch, steps]: how much each step counts in every mean
+    main: dict[str, Tensor]  # [batch, steps] each. Their sum is reported as "loss".
+    side: dict[str, Tensor]  # [batch] each: side tasks, which are trained on but not reported
+    metrics: dict[str, Tensor]  # [batch, steps] each, by their names in `Trainable.reported`
 
 
 class Trainable(SelfBuildingModel):
-    """The training half of `CopyModel`. It needs no `loss` in `compile`.
+    """A model that computes its own losses, and so needs no `loss` in `compile`.
 
     A step whose gradient is not finite is skipped, and counted in the metric "skipped".
     """
 
+    reported: ClassVar[tuple[str, ...]] = ("accuracy",)
+    """Its metrics, besides the loss."""
     train_function: Callable | None
     test_function: Callable | None
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.label_smoothing, self.coverage_weight = 0.0, 1.0
-        self._means = {name: keras.metrics.Mean(name=name) for name in _REPORTED}
+        self._means = {name: keras.metrics.Mean(name=name) for name in ("loss", *self.reported)}
         self._skipped = keras.metrics.Sum(name="skipped")
 
     def compile(
@@ -68,67 +71,61 @@ class Trainable(SelfBuildingModel):
     def metrics(self) -> list[keras.metrics.Metric]:
         return [*self._means.values(), self._skipped]
 
-    def token_losses(self, inputs: Inputs, training: bool = False) -> dict[str, Tensor]:
-        """Each target word's "loss", its "weight" in the mean and its metrics: [batch, steps].
+    @property
+    def optional_weights(self) -> list[keras.Variable]:
+        """Those of side tasks that a model of the same settings may lack."""
+        return []
 
-        "source_loss" is a share of the example's, which is trained on but not reported.
-        """
-        targets = inputs["target_words"]
-        memory = with_optional(self.encode, stacking=IN_ARRAYS)(inputs, training)
-        readout, scores = with_optional(self.decode, stacking=IN_ARRAYS)(memory, targets, training)
-        log_probs = self.head.log_prob(scores, memory.source, targets)
-        counted = (targets > 0) & is_possible(log_probs)
-        word_loss = ops.where(counted, -log_probs, 0.0)
-        positions, copied = self.head.locate(scores, memory.source, targets)
-        loss = word_loss + self.side_loss(readout.output, positions, inputs)
-        if self.label_smoothing:
-            loss += self.label_smoothing * (_uniform_loss(scores) - word_loss)
-        if getattr(self.decoder, "coverage", False):
-            loss += self.coverage_weight * coverage_loss(ops.exp(readout.attention))
-        weight = ops.cast(counted | ops.isnan(log_probs), "float32") * self.step_weights(inputs)
-        values = {"loss": loss, "word_loss": word_loss, "copy_rate": copied, "weight": weight}
-        per_word = weight / ops.maximum(ops.sum(weight, 1, keepdims=True), 1.0)
-        own = self.source_loss(memory, inputs)
-        own += self.alignment_loss(memory, readout, positions, inputs)
-        values["source_loss"] = per_word * ops.reshape(own, (-1, 1))
-        if isinstance(self.head, Span):
-            steps = self.head.steps(scores, readout, memory.source, memory.head_keys)
-            in_xla = self.compiled and self.jit_compile
-            by_spans = self.head.loss(steps, memory.source, targets, weight, dense=in_xla)
-            values["loss"] += per_word * ops.expand_dims(by_spans, 1)
-        if not training:
-            candidates = self.head.candidates(scores, memory.source)
-            best = pick(candidates.word, argmax(candidates.log_prob))
-            values["accuracy"] = ops.cast(ops.equal(best, targets), "float32")
-            values["unknown_rate"] = ops.cast(ops.equal(best, self.head.unknown_id), "float32")
-        return values
+    @property
+    def covers(self) -> bool:
+        """Whether it uses coverage, which `use_coverage` then turns off and on."""
+        return False
 
-    def step_weights(self, inputs: Inputs) -> Tensor:
-        """How much each step [batch, steps] counts in the loss and the metrics."""
-        return 1.0
+    def example_batch(self) -> Inputs:
+        """Any small batch, from which `build` makes the weights."""
+        raise NotImplementedError
 
-    def side_loss(self, outputs: Tensor, positions: Tensor, inputs: Inputs) -> Tensor:
-        """A subclass's own loss [batch, steps], given the targets' source positions."""
-        return 0.0
+    def named_losses(self, inputs: Inputs, training: bool = False) -> Losses:
+        raise NotImplementedError
 
-    def source_loss(self, memory: Any, inputs: Inputs) -> Tensor:
-        """A subclass's own loss [batch] on the encoded source."""
-        return 0.0
+    def dev_score(self, metrics: Mapping[str, float]) -> tuple[float, ...]:
+        """From the dev rows' metrics. Training keeps the weights for which it is highest."""
+        return metrics["dev_accuracy"], -metrics["dev_loss"]
 
-    def alignment_loss(
-        self, memory: Any, readout: Any, positions: Tensor, inputs: Inputs
-    ) -> Tensor:
-        """A subclass's own loss [batch], given the targets' source positions."""
-        return 0.0
+    def sampler(self, sources: Sequence[str]) -> Callable[[], list[tuple[str, str]]]:
+        """What gives each of the `sources` with its present output, if the model reads text."""
+        return list
+
+    def finish_training(self) -> None:
+        """Called once it has its best weights."""
+
+    def adapt(self, example: Inputs) -> Inputs:
+        """Fit one example of a dataset to this model."""
+        return example
+
+    def grown_weights(self, old: "Trainable") -> dict[int, Any]:
+        """By the `id` of each weight that is larger than in `old`, the value that acts alike."""
+        return {}
+
+    def build(self, input_shape: Any = None) -> None:
+        with tf.init_scope():
+            self.named_losses(self.example_batch())
+
+    def get_build_config(self) -> dict[str, Any]:
+        return {"input_shape": None}
+
+    def build_from_config(self, config: dict[str, Any]) -> None:
+        self.build()
 
     def train_step(self, data: Inputs) -> dict[str, Tensor]:
         variables = self.trainable_variables
         with tf.GradientTape() as tape:
-            values = self.token_losses(data, training=True)
-            weight = values["weight"]
-            if self.average == "example":
-                weight /= ops.maximum(ops.sum(weight, 1, keepdims=True), 1.0)
-            total = ops.sum((values["loss"] + values["source_loss"]) * weight)
+            losses = self.named_losses(data, training=True)
+            values, weight = _values(losses), losses.weight
+            per_step = weight / ops.maximum(ops.sum(weight, 1, keepdims=True), 1.0)
+            side = per_step * ops.reshape(sum(losses.side.values(), 0.0), (-1, 1))
+            weight = per_step if self.average == "example" else weight
+            total = ops.sum((values["loss"] + side) * weight)
             loss = total / ops.maximum(summed(ops.sum(weight)), 1.0)
         zero = tf.UnconnectedGradients.ZERO
         gradients = tape.gradient(loss, [v.value for v in variables], unconnected_gradients=zero)
@@ -142,7 +139,7 @@ class Trainable(SelfBuildingModel):
         return self._report(values) | {"skipped": self._skipped.result()}
 
     def test_step(self, data: Inputs) -> dict[str, Tensor]:
-        return self._report(self.token_losses(data))
+        return self._report(_values(self.named_losses(data)))
 
     def make_train_function(self, force: bool = False) -> None:
         if self.train_function is None or force:
@@ -184,16 +181,13 @@ class Trainable(SelfBuildingModel):
         return {name: mean.result() for name, mean in means.items()}
 
 
+def _values(losses: Losses) -> dict[str, Tensor]:
+    return {"weight": losses.weight, "loss": sum(losses.main.values()), **losses.metrics}
+
+
 def summed(values: Any) -> Any:
     """Within a step: nested tensors, each summed over all replicas."""
     context = tf.distribute.get_replica_context()
     if context.num_replicas_in_sync == 1:
         return values
     return context.all_reduce(tf.distribute.ReduceOp.SUM, values)
-
-
-def _uniform_loss(scores: Scores) -> Tensor:
-    """Cross-entropy against an even spread over the possible outcomes."""
-    possible = [ops.cast(is_possible(part), "float32") for part in scores]
-    total = sum(ops.sum(part * p, -1) for part, p in zip(scores, possible, strict=True))
-    return -total / sum(ops.sum(p, -1) for p in possible)

@@ -9,7 +9,7 @@ from keras import ops
 from keras_copy.ops.tensors import Tensor
 
 
-class Stacking(NamedTuple):
+class Accumulator(NamedTuple):
     """How a `scan` collects the outputs of its steps."""
 
     start: Callable[[Tensor, Tensor], Any]  # from the first output and the number of steps
@@ -22,7 +22,7 @@ def _write_in_buffer(buffer: Tensor, index: Tensor, value: Tensor) -> Tensor:
     return buffer + tf.reshape(here, [-1] + [1] * value.shape.rank) * value
 
 
-IN_BUFFERS = Stacking(
+IN_BUFFERS = Accumulator(
     start=lambda x, steps: tf.pad(x[None], [[0, steps - 1]] + [[0, 0]] * x.shape.rank),
     write=_write_in_buffer,
     stack=lambda buffer: buffer,
@@ -34,7 +34,7 @@ IN_PLACE = IN_BUFFERS._replace(
     )
 )
 """One op a step in TFLite, which is the only runtime that has it without XLA."""
-IN_ARRAYS = Stacking(
+IN_ARRAYS = Accumulator(
     start=lambda x, steps: tf.TensorArray(x.dtype, steps, element_shape=x.shape).write(0, x),
     write=lambda array, index, value: array.write(index, value),
     stack=lambda array: array.stack(),
@@ -59,7 +59,7 @@ def scan(
     state: Any,
     inputs: Any,
     training: bool,
-    stacking: Stacking = IN_BUFFERS,
+    accumulator: Accumulator = IN_BUFFERS,
 ) -> Any:
     """Run `step(state, input) -> (state, output)` along axis 0, and stack the outputs there.
 
@@ -68,7 +68,7 @@ def scan(
     length, structure = tf.shape(tf.nest.flatten(inputs)[0])[0], tf.nest.map_structure
     if training:
         inputs = structure(lambda x: tf.TensorArray(x.dtype, length).unstack(x), inputs)
-        stacking = IN_ARRAYS
+        accumulator = IN_ARRAYS
 
     def read(index: Tensor) -> Any:
         return structure(lambda x: x.read(index) if training else tf.gather(x, index), inputs)
@@ -76,12 +76,12 @@ def scan(
     def body(index: Tensor, current: Any, collected: Any) -> tuple[Tensor, Any, Any]:
         following, outputs = step(current, read(index))
         structure(lambda new, old: new.set_shape(old.shape), following, current)
-        collected = structure(lambda old, x: stacking.write(old, index, x), collected, outputs)
+        collected = structure(lambda old, x: accumulator.write(old, index, x), collected, outputs)
         return index + 1, following, collected
 
     # The first step is taken outside the loop: it builds the layers and shows the outputs' shapes.
     state, first = step(state, read(tf.constant(0)))
-    start = (tf.constant(1), state, structure(lambda x: stacking.start(x, length), first))
+    start = (tf.constant(1), state, structure(lambda x: accumulator.start(x, length), first))
     most = length if training else None  # XLA sizes the gradient's buffers by it
     *_, collected = tf.while_loop(lambda i, *_: i < length, body, start, maximum_iterations=most)
-    return structure(stacking.stack, collected)
+    return structure(accumulator.stack, collected)

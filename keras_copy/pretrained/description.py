@@ -6,10 +6,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from keras_copy.artifacts import local_path, read_lines
 from keras_copy.errors import InputError
 from keras_copy.pretrained.weights_file import WeightsFile
-from keras_copy.text.vocabulary import Bert
+from keras_copy.storage.files import local_path, read_lines
+from keras_copy.text.vocabulary.bert_description import Bert
 
 FILES = ("config.json", "tokenizer_config.json", "vocab.txt", "model.safetensors")
 _MARKS = ("[CLS]", "[SEP]", "[UNK]")

@@ -4,10 +4,10 @@ import keras
 import numpy as np
 
 from keras_copy.errors import InputError
+from keras_copy.pretrained.bert import BertEncoder
 from keras_copy.pretrained.description import bert_folder, describe_bert
-from keras_copy.pretrained.layers import BertEncoder
 from keras_copy.pretrained.weights_file import WeightsFile
-from keras_copy.text.vocabulary import Bert
+from keras_copy.text.vocabulary.bert_description import Bert
 
 
 def load_weights(encoder: BertEncoder, name: str, bert: Bert) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from keras_copy.errors import InputError
-from keras_copy.text.vocabulary import Bert
+from keras_copy.text.vocabulary.bert_description import Bert
 
 
 class WeightsFile:

@@ -11,10 +11,10 @@ from keras_copy.ops.loops import loop
 from keras_copy.ops.tensors import IMPOSSIBLE, Tensor, is_possible
 from keras_copy.search.candidates import Candidates
 from keras_copy.search.constraints import Constraint
-from keras_copy.search.runs import forced_words, start_runs, write_runs
+from keras_copy.search.fast_forward import fast_forward, forced_words, start_cursors
 from keras_copy.search.spans import SpanCandidates, best_spans, merged
-from keras_copy.search.state import Hypotheses, Runs, Searching, appended
-from keras_copy.text.vocabulary import END, START
+from keras_copy.search.state import Cursors, Hypotheses, Searching, appended
+from keras_copy.text.vocabulary.ids import END, START
 
 Step = Callable[[Tensor, Any, Tensor], tuple[Candidates | SpanCandidates, Any]]
 """(feed [batch, beams], state, `Prefix.length`) to the candidates and the next state."""
@@ -77,7 +77,7 @@ class BeamSearch:
             states=(state, *rules),
             finished=buffer,
             scores=tf.fill([rows, self.beams], IMPOSSIBLE),
-            runs=start_runs(feed) if spans or forces else (),
+            cursors=start_cursors(feed) if spans or forces else (),
             divisors=tf.ones([rows, self.beams]) if spans else (),
         )
 
@@ -90,8 +90,8 @@ class BeamSearch:
         )
 
     def _advance(self, now: Searching, step: Step, n_best: Tensor) -> Searching:
-        if now.runs:
-            now = write_runs(now, step, self.constraints, self.source, self.max_length)
+        if now.cursors:
+            now = fast_forward(now, step, self.constraints, self.source, self.max_length)
         if self.source is not None:
             now = now._replace(totals=merged(now.prefix.words, now.totals))
         now, word = self._extend(now, step)
@@ -123,17 +123,17 @@ class BeamSearch:
         word, feed = pick(candidates.word, column), pick(candidates.feed, column)
         state, *rules = tf.nest.map_structure(lambda x: pick(x, parent), (state, *now.states[1:]))
         rules = [rule.advance(s, word) for rule, s in zip(self.constraints, rules, strict=True)]
-        lengths, runs, recorded = now.index, now.runs, feed
-        if runs:
-            lengths = pick(runs.lengths, parent)
-            runs = Runs(lengths + 1, pick(runs.forced, parent), runs.at, runs.end)
+        lengths, cursors, recorded = now.index, now.cursors, feed
+        if cursors:
+            lengths = pick(cursors.lengths, parent)
+            cursors = Cursors(lengths + 1, pick(cursors.forced, parent), cursors.at, cursors.end)
         if self.source is not None:
             start, end = column - before_source, pick(tf.reshape(ends, [rows, -1]), chosen)
-            runs = runs._replace(at=tf.maximum(start + 1, 0), end=end)
+            cursors = cursors._replace(at=tf.maximum(start + 1, 0), end=end)
             recorded = tf.where(end > 0, -1 - start, feed)
         live = appended(pick(now.live, parent), lengths, word, recorded)
         changes = {"feed": feed, "totals": totals, "live": live, "states": (state, *rules)}
-        return now._replace(index=now.index + 1, runs=runs, **changes), word
+        return now._replace(index=now.index + 1, cursors=cursors, **changes), word
 
     def _allowed(self, candidates: Candidates, now: Searching) -> Tensor:
         """bool [batch, beams or 1, candidates]."""
@@ -159,7 +159,7 @@ class BeamSearch:
 
     def _finish(self, now: Searching, ended: Tensor) -> Searching:
         """Move the beams that have `ended` into the pool."""
-        counted = now.runs.lengths - now.runs.forced if now.runs else now.index
+        counted = now.cursors.lengths - now.cursors.forced if now.cursors else now.index
         divisors = tf.cast(counted, tf.float32) ** self.length_penalty
         ends = now.totals / divisors
         if self.final_penalty is not None:
@@ -189,8 +189,10 @@ class BeamSearch:
         else:
             # By that bound, the search would go on through every other cut of the best text. So a
             # beam is given as many words as its rival has, or a few more than its own.
-            runs = now.runs
-            own = runs.lengths - runs.forced + tf.maximum(runs.end - runs.at, 0) + _SLACK
+            cursors = now.cursors
+            own = (
+                cursors.lengths - cursors.forced + tf.maximum(cursors.end - cursors.at, 0) + _SLACK
+            )
             rival = tf.gather(now.divisors, [n_best - 1], axis=1)
             reach = now.totals / tf.maximum(tf.cast(own, tf.float32) ** self.length_penalty, rival)
         dropped = reach <= to_beat

@@ -9,7 +9,7 @@ import tensorflow as tf
 from keras_copy.ops.indexing import pick, place
 from keras_copy.ops.tensors import Tensor
 from keras_copy.search.candidates import Candidates, Prefix
-from keras_copy.text.vocabulary import END
+from keras_copy.text.vocabulary.ids import END
 
 
 class Constraint:

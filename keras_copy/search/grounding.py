@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from keras_copy.ops.indexing import argmax, pick, swap_leading
-from keras_copy.ops.loops import IN_BUFFERS, Stacking, scan
+from keras_copy.ops.loops import IN_BUFFERS, Accumulator, scan
 from keras_copy.ops.tensors import Tensor, after, before, matches
 from keras_copy.search.candidates import Candidates, Prefix
 from keras_copy.search.constraints import Constraint, among
@@ -73,7 +73,11 @@ class Grounding(Constraint):
         return goes_on | ((state.owing[..., None] < 1) & (free | begins) & (plain | ~closed))
 
     def align(
-        self, words: Tensor, lengths: Tensor, likeliest: Tensor, stacking: Stacking = IN_BUFFERS
+        self,
+        words: Tensor,
+        lengths: Tensor,
+        likeliest: Tensor,
+        accumulator: Accumulator = IN_BUFFERS,
     ) -> Alignment:
         """Read outputs [batch, steps] again. Of equal units, the one at `likeliest` is taken."""
 
@@ -82,7 +86,9 @@ class Grounding(Constraint):
             return state, tuple(x[:, 0] for x in state)
 
         first = self.start(tf.shape(words)[0], 1)
-        at, continued, owing = swap_leading(scan(step, first, swap_leading(words), False, stacking))
+        at, continued, owing = swap_leading(
+            scan(step, first, swap_leading(words), False, accumulator)
+        )
         steps = tf.range(tf.shape(words)[1])
         ends = at * tf.cast(~after(self.joined), tf.int32)[:, None]
         likely = tf.equal(tf.range(tf.shape(ends)[2]), likeliest[..., None])

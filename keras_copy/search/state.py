@@ -17,7 +17,7 @@ class Hypotheses(NamedTuple):
     scores: Tensor  # float [batch, beams]
 
 
-class Runs(NamedTuple):
+class Cursors(NamedTuple):
     """int32 [batch, beams], for a search in which a step may write several words."""
 
     lengths: Tensor
@@ -36,13 +36,13 @@ class Searching(NamedTuple):
     states: Any  # the model's state, then each constraint's; leaves are [batch, beams, ...]
     finished: Tensor  # as `live`
     scores: Tensor  # float [batch, beams], descending
-    runs: Any = ()  # `Runs`, or () if each step writes one word
+    cursors: Any = ()  # `Cursors`, or () if each step writes one word
     divisors: Any = ()  # with spans, float [batch, beams]: what each score was divided by
 
     @property
     def lengths(self) -> Tensor:
-        """The words so far: a scalar, or with `runs` [batch, beams]."""
-        return self.runs.lengths if self.runs else self.index
+        """The words so far: a scalar, or with `cursors` [batch, beams]."""
+        return self.cursors.lengths if self.cursors else self.index
 
     @property
     def prefix(self) -> Prefix:

@@ -9,8 +9,8 @@ from typing import Any
 import keras
 import numpy as np
 
-from keras_copy.artifacts import atomic_file, check_version
 from keras_copy.errors import InputError
+from keras_copy.storage.files import atomic_file, check_version
 
 FORMAT_VERSION = 1
 

@@ -9,15 +9,12 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from keras_copy.artifacts import PathLike, local_path
-from keras_copy.confidence.calibration import Calibration
 from keras_copy.data.batches import batches, in_few_shapes
 from keras_copy.errors import InputError
-from keras_copy.inference.writer import Writer
-from keras_copy.models.copy_model import CopyModel
-from keras_copy.models.text_model import TextModel
+from keras_copy.models.objective import Trainable
 from keras_copy.ops.optimising import unoptimised
-from keras_copy.settings import DecodeSettings, TrainSettings
+from keras_copy.settings import TrainSettings
+from keras_copy.storage.files import PathLike, local_path
 from keras_copy.training.averaging import WeightAverage, set_trained_weights, trained_weights
 from keras_copy.training.checkpoint import TrainingSummary, restore_checkpoint, save_checkpoint
 from keras_copy.training.curriculum import Lesson
@@ -38,7 +35,7 @@ Sample = Callable[[], list[tuple[str, str]]]
 
 @unoptimised()
 def train(
-    model: CopyModel,
+    model: Trainable,
     train: tf.data.Dataset,
     dev: tf.data.Dataset,
     settings: TrainSettings | None = None,
@@ -49,7 +46,7 @@ def train(
     quiet: bool = False,
     first: Lesson | None = None,
 ) -> TrainingSummary:
-    """Train `model`, and leave in it the weights with the best token accuracy on `dev`.
+    """Train `model`, and leave in it the weights with its best `dev_score` on `dev`.
 
     A model that was built in a strategy's scope trains under it. Every worker then makes this
     call with the same examples and `directory`, and only the chief writes.
@@ -76,7 +73,7 @@ def train(
         compile_model(model, settings)
     logs = folder / "logs" if folder and replicas.is_chief else None
     samples = samples if replicas.is_chief else ()
-    covers = bool(getattr(model.decoder, "coverage", False))
+    covers = model.covers
     phases = [(1.0, covers, train)]
     if covers:
         phases.insert(0, (settings.coverage_from, False, train))
@@ -95,7 +92,7 @@ def train(
                 model.use_coverage(coverage)
             # Even if the first lesson has used up the time, the last phase takes a step.
             if budget.spent < until or (until == 1 and not driver.best):
-                sample = _sampler(model, samples)
+                sample = model.sampler(samples) if samples else list
                 driver.begin_phase(until, coverage, sample, judged=examples is train)
                 stream = replicas.shard(_stream(examples, settings, budget.step))
                 model.fit(stream, verbose=0, shuffle=False, callbacks=[driver, *callbacks])
@@ -105,8 +102,7 @@ def train(
                 "would only overfit so few examples."
             )
     set_trained_weights(model, driver.best)
-    if isinstance(model, TextModel):
-        model.calibration = Calibration()  # An earlier one was fitted to other weights.
+    model.finish_training()
     return driver.summary
 
 
@@ -204,7 +200,7 @@ class _Driver(keras.callbacks.Callback):
         # Weights from before the coverage phase do not compete with those from within it.
         rivals = [r for r in summary.history if r["coverage"] == row["coverage"]]
         if math.isfinite(row["dev_loss"]) and all(np.isfinite(w).all() for w in weights):
-            if all(_merit(row) >= _merit(rival) for rival in rivals):
+            if all(self.model.dev_score(row) >= self.model.dev_score(rival) for rival in rivals):
                 self.best, summary.best_step = weights, budget.step
             summary.history.append(row)
             self._monitor.validated(row, self._sample())
@@ -221,7 +217,9 @@ class _Driver(keras.callbacks.Callback):
             set_trained_weights(self.model, mean)
             mean_scores = self._evaluate()
             set_trained_weights(self.model, present)
-            if _merit(mean_scores) > _merit(scores) and math.isfinite(scores["dev_loss"]):
+            if self.model.dev_score(mean_scores) > self.model.dev_score(scores) and math.isfinite(
+                scores["dev_loss"]
+            ):
                 return mean, mean_scores
         return present, scores
 
@@ -235,10 +233,6 @@ class _Driver(keras.callbacks.Callback):
         if self._path and self._replicas.is_chief:
             save_checkpoint(self._path, self.model, self.summary, self.best)
         self._saved_at = time.monotonic()
-
-
-def _merit(row: dict[str, float]) -> tuple[float, float]:
-    return row["dev_accuracy"], -row["dev_loss"]
 
 
 def _untuned(examples: tf.data.Dataset) -> tf.data.Dataset:
@@ -260,13 +254,6 @@ def _batches(
 ) -> tf.data.Dataset:
     cut = batches(examples, settings.batch_size, settings.batch_tokens, seed)
     return cut.map(in_few_shapes) if settings.xla else cut
-
-
-def _sampler(model: CopyModel, sources: Sequence[str]) -> Sample:
-    if not sources or not isinstance(model, TextModel):
-        return list
-    writer = Writer(model, DecodeSettings(beam=1))
-    return lambda: list(zip(sources, writer.predict(sources), strict=True))
 
 
 def _diverged() -> InputError:

@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 _SAMPLE_CHARACTERS = 90
+_SHARES = {"dev_accuracy": "accuracy", "dev_copy_rate": "copy rate", "dev_unknown_rate": "UNK rate"}
 
 
 class Monitor:
@@ -53,10 +54,10 @@ class Monitor:
 
     def validated(self, row: Mapping[str, float], samples: Sequence[tuple[str, str]]) -> None:
         step = int(row["step"])
+        shares = (f"{label} {row[name]:.1%}" for name, label in _SHARES.items() if name in row)
         self.say(
             f"step {step} ({row['seconds']:.0f} s): loss {row['loss']:.3f}; "
-            f"dev loss {row['dev_loss']:.3f}, accuracy {row['dev_accuracy']:.1%}, "
-            f"copy rate {row['dev_copy_rate']:.1%}, UNK rate {row['dev_unknown_rate']:.1%}"
+            f"dev loss {row['dev_loss']:.3f}, {', '.join(shares)}"
         )
         lines = [f"  {_brief(source)}  ->  {_brief(output)}" for source, output in samples]
         for line in lines:

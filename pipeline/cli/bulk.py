@@ -14,7 +14,6 @@ from pipeline.cli.inputs import Source
 from pipeline.cli.models import Engine, Model, ModelCall
 from pipeline.cli.reading import ReadOverrides, read_settings
 from pipeline.console import native_logs_hidden
-from pipeline.tasks.inputs import with_whole_lines
 from serving.runtime import EngineName
 
 
@@ -54,7 +53,7 @@ def bulk(
         out=out,
         load_model=partial(_load, tokens=tokens, engine=engine),
         model=call.path.resolve(),
-        read=ReadSettings(**with_whole_lines(given, input, call.metadata)),
+        read=ReadSettings(**call.task.reading_for(input, given)),
         trained=ReadSettings(**call.metadata.get("read", {})),
         beam_options=beam,
         observe=lambda row: cut.update([bool(row.get("cut"))]),

@@ -4,21 +4,17 @@ from typing import Annotated
 
 import typer
 
-from keras_copy.artifacts import local_path
-from pipeline.cli import config_options as option
+from keras_copy.storage.files import local_path
 from pipeline.cli import ready_for_precision
-from pipeline.cli.inputs import Source
+from pipeline.cli.config_options import Out, RunOptions, with_run_options
 from pipeline.cli.output import json_line, print_table
 from pipeline.own_heads import trust_heads
 
 
+@with_run_options("mechanism", "init_from", "unlabelled", "teacher")
 def compare(
-    out: option.Out,
-    train: Annotated[str | None, typer.Option(metavar="FILE", help="Training pairs.")] = None,
-    dev: option.Dev = None,
-    test: option.Test = None,
-    source: Source = None,
-    target: option.Target = None,
+    options: RunOptions,
+    out: Out,
     variants: Annotated[
         list[str] | None,
         typer.Option(
@@ -30,39 +26,20 @@ def compare(
         ),
     ] = None,
     seeds: Annotated[int, typer.Option(min=1, metavar="N", help="Runs of each variant.")] = 1,
-    presets: option.Presets = None,
-    minutes: option.Minutes = None,
-    steps: option.Steps = None,
-    schema: option.SchemaFile = None,
-    files: option.ConfigFiles = None,
-    overrides: option.Overrides = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
-    beam_options: option.BeamOptions = None,
 ) -> None:
     """Compare several configs and seeds. They share records, and are tested by a bootstrap."""
     local_path(out, "--out")
 
+    from pipeline import comparison
     from pipeline.config import check_bert_depth
-    from pipeline.stages import comparison
 
-    beam = option.checked_beam_options(beam_options)
-    named = {
-        "data.train": train,
-        "data.dev": dev,
-        "data.test": test,
-        "read.source": source,
-        "read.target": target,
-        "train.minutes": minutes,
-        "train.steps": steps,
-        "decode.schema": schema,
-    }
-    trust_heads([*" ".join(variants or ()).split(), *(overrides or ())])
-    layers = option.config_layers(presets, files, named, overrides)
-    configs = comparison.variant_configs(layers, variants)
+    trust_heads(" ".join(variants or ()).split())
+    configs = comparison.variant_configs(options.layers(), variants)
     for config in configs.values():
         check_bert_depth(config)
     ready_for_precision(*(config.train.precision for config in configs.values()))
-    result = comparison.compare(out, configs, seeds, beam)
+    result = comparison.compare(out, configs, seeds, options.beam)
     if as_json:
         print(json_line(result))
         return

@@ -1,13 +1,17 @@
 """The options that make up a run's config."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from keras_copy.artifacts import local_path
 from keras_copy.errors import InputError
+from keras_copy.storage.files import local_path
+from pipeline.cli.inputs import Source
+from pipeline.own_heads import trust_heads
 
 
 def _text(name: str, metavar: str, help: str) -> Any:
@@ -67,28 +71,73 @@ BeamOptions = Annotated[
 ]
 
 
-def config_layers(
-    presets: Sequence[str] | None,
-    files: Sequence[Path] | None,
-    options: dict[str, Any],
-    overrides: Sequence[str] | None,
-) -> list[dict[str, Any]]:
-    """The layers in the order that they apply. `options` maps settings to the options' values."""
-    from pipeline.config import RunConfig, parse_overrides, read_config_file, read_preset
+_OPTIONS: dict[str, tuple[Any, str | None]] = {
+    "train": (Train, "data.train"),
+    "dev": (Dev, "data.dev"),
+    "test": (Test, "data.test"),
+    "source": (Source, "read.source"),
+    "target": (Target, "read.target"),
+    "mechanism": (Mechanism, "model.mechanism"),
+    "presets": (Presets, None),
+    "minutes": (Minutes, "train.minutes"),
+    "steps": (Steps, "train.steps"),
+    "init_from": (InitFrom, "init_from"),
+    "schema": (SchemaFile, "decode.schema"),
+    "unlabelled": (Unlabelled, "data.unlabelled"),
+    "teacher": (Teacher, "teacher.name"),
+    "files": (ConfigFiles, None),
+    "overrides": (Overrides, None),
+    "beam_options": (BeamOptions, None),
+}
+"""By parameter: the option, and the setting that it stands for."""
 
-    given = {name: value for name, value in options.items() if value not in (None, [])}
-    if "train.minutes" in given and "train.steps" in given:
-        raise InputError("Both --minutes and --steps were given. Give one of them.")
-    named: dict[str, Any] = {}
-    for name, value in given.items():
-        section, _, key = name.rpartition(".")
-        (named.setdefault(section, {}) if section else named)[key] = value
-    return [
-        *map(read_preset, presets or ()),
-        *(read_config_file(local_path(file, "--config")) for file in files or ()),
-        named,
-        parse_overrides(overrides or (), RunConfig),
+
+class RunOptions:
+    """The values that a command was given for them."""
+
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        self._values = {name: x for name, x in values.items() if x not in (None, [])}
+        self.beam = checked_beam_options(self._values.get("beam_options"))
+
+    def layers(self, **own: Any) -> list[dict[str, Any]]:
+        """In the order that they apply. `own` are values for options that the command left out."""
+        from pipeline.config import RunConfig, parse_overrides, read_config_file, read_preset
+
+        given = self._values | own
+        if "minutes" in given and "steps" in given:
+            raise InputError("Both --minutes and --steps were given. Give one of them.")
+        trust_heads([given.get("mechanism"), *given.get("overrides", ())])
+        named: dict[str, Any] = {}
+        for name, value in given.items():
+            if setting := _OPTIONS[name][1]:
+                section, _, key = setting.rpartition(".")
+                (named.setdefault(section, {}) if section else named)[key] = value
+        return [
+            *map(read_preset, given.get("presets", ())),
+            *(read_config_file(local_path(file, "--config")) for file in given.get("files", ())),
+            named,
+            parse_overrides(given.get("overrides", ()), RunConfig),
+        ]
+
+
+def with_run_options(*left_out: str) -> Callable[[Callable], Callable]:
+    """Give a command the options, but for those `left_out`, as its first argument."""
+    shared = [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=option)
+        for name, (option, _) in _OPTIONS.items()
+        if name not in left_out
     ]
+
+    def decorate(command: Callable) -> Callable:
+        @wraps(command, assigned=("__name__", "__doc__"))
+        def with_options(**values: Any) -> None:
+            command(RunOptions({x.name: values.pop(x.name) for x in shared}), **values)
+
+        _, *own = signature(command).parameters.values()
+        with_options.__signature__ = Signature([*own, *shared])  # type: ignore[attr-defined]
+        return with_options
+
+    return decorate
 
 
 def checked_beam_options(arguments: Sequence[str] | None) -> Sequence[str]:

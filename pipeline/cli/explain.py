@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from keras_copy.artifacts import local_path
 from keras_copy.errors import InputError
+from keras_copy.storage.files import local_path
 from pipeline.cli.inputs import Input, Source, Texts
 from pipeline.cli.models import Model, ModelCall, Overrides
 from pipeline.console import native_logs_hidden
@@ -42,5 +42,5 @@ def explain(
         remedy = "Choose some with --first N." if sources else "Give TEXT or --input."
         raise InputError(f"A page takes 1 to {_MOST_INPUTS} inputs. {remedy}")
     with native_logs_hidden():
-        write_explanation(out, call.load(), sources)
+        write_explanation(out, call.load(), sources, call.task.changes)
     print(f"Wrote {out}", file=sys.stderr)

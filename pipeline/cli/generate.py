@@ -9,8 +9,8 @@ from typing import Annotated
 
 import typer
 
-from keras_copy.artifacts import atomic_file, local_path
 from keras_copy.errors import InputError
+from keras_copy.storage.files import atomic_file, local_path
 
 
 def generate(
@@ -43,8 +43,9 @@ def generate(
     from rich.progress import track
 
     from pipeline import synthetic
-    from pipeline.point_files import format_line
-    from pipeline.synthetic import commands, point_sets
+    from pipeline.synthetic import commands
+    from pipeline.tasks.points import solved_sets as point_sets
+    from pipeline.tasks.points.files import format_line
 
     if {".csv", ".tsv", ".parquet", ".xlsx"} & {*map(str.lower, out.suffixes[-2:])}:
         raise InputError(f"--out {out}: no table is written. Use .jsonl for text, .txt for points.")

@@ -7,11 +7,11 @@ from typing import Annotated
 import typer
 
 from keras_copy.errors import InputError
+from keras_copy.tasks.free_text import MOST_KEYWORDS
 from pipeline.cli.inputs import Input, Source, Texts
 from pipeline.cli.models import Model, ModelCall, Overrides
 from pipeline.cli.output import json_line, one_line
 from pipeline.console import native_logs_hidden
-from serving.runtime.prediction import MOST_KEYWORDS
 
 
 def keywords(

@@ -7,73 +7,57 @@ from typing import Annotated
 
 import typer
 
-from keras_copy.artifacts import atomic_file, disk_errors, local_path
 from keras_copy.errors import InputError
-from pipeline.cli import config_options as option
-from pipeline.cli.inputs import Source
+from keras_copy.storage.files import atomic_file, disk_errors, local_path
+from pipeline.cli.config_options import RunOptions, with_run_options
 from pipeline.console import say
-from pipeline.own_heads import trust_heads
 
 
+@with_run_options("teacher", "train", "unlabelled", "mechanism", "init_from")
 def label(
+    options: RunOptions,
     teacher: Annotated[
         str, typer.Option(metavar="T", help="A preset such as minilm, a run folder, a URL or self.")
     ],
     train: Annotated[str, typer.Option(metavar="FILE", help="The pairs that show the task.")],
     input: Annotated[str, typer.Option(metavar="FILE", help="The sources to label.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="A .jsonl, .csv or .tsv file.")],
-    dev: option.Dev = None,
-    test: option.Test = None,
-    source: Source = None,
-    target: option.Target = None,
-    presets: option.Presets = None,
-    minutes: option.Minutes = None,
-    steps: option.Steps = None,
-    schema: option.SchemaFile = None,
-    files: option.ConfigFiles = None,
-    overrides: option.Overrides = None,
-    beam_options: option.BeamOptions = None,
 ) -> None:
     """Have a teacher write the targets of sources, and keep the pairs that pass the filters."""
-    from pipeline.config import load_run_config, teacher_kind
-    from pipeline.stages.label import check_teacher_works, label_sources
+    from pipeline.config import load_config
+    from pipeline.run_folder.run import Run, locked
     from pipeline.stages.prepare import Prepare
-    from pipeline.stages.run_folder import Run, locked
     from pipeline.stages.teach import Teach
+    from pipeline.teachers.checks import check_teacher, check_teacher_works
+    from pipeline.teachers.labelling import label_sources
 
-    named = {
-        "teacher.name": teacher,
-        "data.train": train,
-        "data.unlabelled": input,
-        "data.dev": dev,
-        "data.test": test,
-        "read.source": source,
-        "read.target": target,
-        "train.minutes": minutes,
-        "train.steps": steps,
-        "decode.schema": schema,
-    }
-    trust_heads(overrides or ())
-    config = load_run_config(*option.config_layers(presets, files, named, overrides))
-    if (kind := teacher_kind(config)) == "none":
+    config = load_config(*options.layers(teacher=teacher, train=train, unlabelled=input))
+    check_teacher(config)
+    if (kind := config.teacher_kind) == "none":
         raise InputError("With --teacher none there is nobody to label. Give another teacher.")
 
     from beam_jobs.bulk.output import output_format, write_rows
-    from beam_jobs.prepare.data_checks import PrepareReport
+    from beam_jobs.prepare.report import PrepareReport
     from beam_jobs.readers import input_files
-    from pipeline.teaching.filtering import count_labels, describe_counts, write_labels
+    from pipeline.reports.text_checks import describe_unlabelled
+    from pipeline.teachers.filtering import count_labels, describe_counts, write_labels
 
     layout, out = output_format(str(out)), local_path(out, "--out")
-    given = (Path(name) for x in (train, input, dev, test) if x for name in input_files(x))
+    given = (
+        Path(name)
+        for x in (train, input, config.data.dev, config.data.test)
+        if x
+        for name in input_files(x)
+    )
     if out.is_dir() or out.resolve() in map(Path.resolve, given):
         raise InputError(f"{out} is a folder or one of the inputs. Give --out a new file.")
     work = out.with_name(f"{out.name}.work")
-    run = Run(work, config, option.checked_beam_options(beam_options))
+    run = Run(work, config, options.beam)
     run.check_paths(["prepare"])
     check_teacher_works(run)
     with locked(work), disk_errors(), redirect_stdout(sys.stderr):
         Prepare(run).bring_up_to_date()
-        say(f"label: of {input}, {PrepareReport.load(run.records).describe_unlabelled()}")
+        say(f"label: of {input}, {describe_unlabelled(PrepareReport.load(run.records))}")
         if kind in ("self", "preset"):
             Teach(run, compares=False).bring_up_to_date()
         labels, _ = label_sources(run)

@@ -34,7 +34,7 @@ class ModelCall:
         columns: Sequence[str] | None = None,
         overrides: Sequence[str] | None = None,
     ) -> None:
-        from pipeline.tasks import get_task
+        from pipeline.tasks import task_for_export
         from serving.repository import resolve
         from serving.runtime.metadata import read_metadata
 
@@ -43,10 +43,12 @@ class ModelCall:
             self._reading["source"] = columns
         self.path = model if model.is_file() or model.suffix == ".tflite" else resolve(model)
         self.metadata = read_metadata(self.path)
-        self.task = get_task(self.metadata["task"])
+        self.task = task_for_export(self.metadata)
 
     def require_text(self, remedy: str) -> None:
-        if self.metadata["task"] != "text":
+        from serving.runtime.metadata import takes_text
+
+        if not takes_text(self.metadata):
             raise InputError(f"{self.path} is a model of point sets. {remedy}")
 
     def read(self, texts: Sequence[str] | None, input: str | None) -> Iterator[str]:

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from keras_copy.artifacts import local_path
 from keras_copy.errors import InputError
+from keras_copy.storage.files import local_path
 from pipeline.cli.inputs import Input, Texts
 from pipeline.cli.models import Model, ModelCall
 from pipeline.console import native_logs_hidden
@@ -23,8 +23,8 @@ def plot(
     """Draw a model's solution of each point set, over its label if it has one."""
     local_path(out, "--out")
 
-    from pipeline.reports.point_plots import plot_solutions
-    from pipeline.tasks.points import read_sets
+    from pipeline.tasks.points.plots import plot_solutions
+    from pipeline.tasks.points.task import read_sets
 
     call = ModelCall(model)
     metadata = call.metadata

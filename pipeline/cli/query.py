@@ -12,7 +12,8 @@ from pipeline.cli import EXIT_FAILURE
 from pipeline.cli.inputs import AsJson, Input, Source, Texts, is_typed
 from pipeline.cli.output import one_line, print_predictions
 from pipeline.cli.reading import ReadOverrides, given_reading
-from pipeline.tasks.inputs import read_point_sets, read_texts, with_whole_lines
+from pipeline.tasks import task_for_export
+from pipeline.tasks.sources import read_point_sets, read_texts
 from serving.runtime.prediction import Prediction
 
 if TYPE_CHECKING:
@@ -76,7 +77,8 @@ def query(
                 predictions = _point_predictions(client, texts, input)
             else:
                 about, reading = client.about if input else {}, given_reading(overrides)
-                reading = reading if source else with_whole_lines(reading, input, about)
+                if about and not source:
+                    reading = task_for_export(about).reading_for(input, reading)
                 sources = read_texts(texts, input, source, about.get("read"), reading)
                 predictions = client.predict(sources)
             print_predictions(predictions, as_json)
@@ -91,7 +93,7 @@ def query(
 def _point_predictions(
     client: "Client", lines: Sequence[str] | None, input: str | None
 ) -> Iterator[Prediction]:
-    from pipeline.point_files import format_indices
+    from pipeline.tasks.points.files import format_indices
 
     instances = read_point_sets(lines, input)
     for indices, score in client.predict_points(instance.points for instance in instances):

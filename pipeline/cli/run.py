@@ -7,77 +7,40 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from keras_copy.artifacts import local_path
 from keras_copy.errors import InputError
+from keras_copy.storage.files import local_path
+from keras_copy.storage.migrations import earlier_defaults
 from pipeline.cli import EXIT_REFUSED, ready_for_precision
-from pipeline.cli import config_options as option
-from pipeline.cli.inputs import Source
+from pipeline.cli.config_options import Out, RunOptions, with_run_options
 from pipeline.cli.output import print_table
-from pipeline.own_heads import trust_heads
 
 if TYPE_CHECKING:
-    from pipeline.stages.run_folder import Run
+    from pipeline.run_folder.run import Run
 
 
 def _command(name: str, summary: str) -> Callable[..., None]:
     """The commands take the same options, and differ in the stages that they run."""
 
-    def command(
-        out: option.Out,
-        train: option.Train = None,
-        dev: option.Dev = None,
-        test: option.Test = None,
-        source: Source = None,
-        target: option.Target = None,
-        mechanism: option.Mechanism = None,
-        presets: option.Presets = None,
-        minutes: option.Minutes = None,
-        steps: option.Steps = None,
-        init_from: option.InitFrom = None,
-        schema: option.SchemaFile = None,
-        files: option.ConfigFiles = None,
-        overrides: option.Overrides = None,
-        beam_options: option.BeamOptions = None,
-        unlabelled: option.Unlabelled = None,
-        teacher: option.Teacher = None,
-    ) -> None:
-        from pipeline.config import check_bert_depth, load_run_config, read_config_file
-        from pipeline.stages.run_folder import CONFIG, Run
+    def command(options: RunOptions, out: Out) -> None:
+        from pipeline.config import check_bert_depth, load_config, read_config_file
+        from pipeline.run_folder.run import CONFIG, Run
 
         local_path(out, "--out")
-        beam = option.checked_beam_options(beam_options)
-        named = {
-            "init_from": init_from,
-            "data.train": train,
-            "data.dev": dev,
-            "data.test": test,
-            "data.unlabelled": unlabelled,
-            "teacher.name": teacher,
-            "read.source": source,
-            "read.target": target,
-            "model.mechanism": mechanism,
-            "train.minutes": minutes,
-            "train.steps": steps,
-            "decode.schema": schema,
-        }
-        trust_heads([mechanism, *(overrides or ())])
-        layers = option.config_layers(presets, files, named, overrides)
+        layers = options.layers()
         names_data = _gives(layers, "data", "train")
-        goes_on, earlier = name not in ("run", "prepare") or not names_data, None
+        goes_on, earlier = name not in ("run", "prepare") or not names_data, {}
         if (out / CONFIG).is_file():
             with nullcontext() if goes_on else suppress(InputError):  # It is about to be replaced.
                 earlier = read_config_file(out / CONFIG)
-        config = load_run_config(
-            *([earlier] if earlier and goes_on else []), *layers, earlier=earlier
-        )
+        config = load_config(earlier if goes_on else earlier_defaults(earlier), *layers)
         if name in ("run", "prepare"):
             check_bert_depth(config)
         if name in ("run", "train"):
             ready_for_precision(config.train.precision)
-        _execute(name, Run(out, config, beam, may_send=_gives(layers, "teacher", "name")))
+        _execute(name, Run(out, config, options.beam, may_send=_gives(layers, "teacher", "name")))
 
     command.__name__, command.__doc__ = name, summary
-    return command
+    return with_run_options()(command)
 
 
 def _gives(layers: Sequence[Mapping[str, Any]], section: str, key: str) -> bool:
@@ -103,14 +66,14 @@ def _execute(name: str, run: "Run") -> None:
 
 def _print_scores(run: "Run") -> None:
     from pipeline.reports.score_table import score_table
+    from pipeline.run_folder.run import REPORT
     from pipeline.stages.evaluate import read_metrics
-    from pipeline.stages.run_folder import REPORT
 
     metrics = read_metrics(run)
     print_table(*score_table(metrics), labels=2)
-    if warning := metrics.get("warning"):
+    if warning := metrics["warning"]:
         print(warning)
-    for step in metrics.get("next_steps", [])[:1]:
+    for step in metrics["next_steps"][:1]:
         print(f"What would help most: {step[0].lower()}{step[1:]}")
     for check in metrics["checks"]:
         print(f"{'Passed' if check['passed'] else 'Failed'}: {check['text']}.")

@@ -57,7 +57,8 @@ def _score_text(
     overrides: list[str] | None,
 ) -> dict[str, float]:
     from beam_jobs.readers import read_column
-    from keras_copy.schema import Schema
+    from keras_copy.tasks.extraction.schema import Schema
+    from keras_copy.text.vocabulary.targets import are_json
     from pipeline import metrics
     from pipeline.config.schema_files import read_schema
     from pipeline.evaluation.intervals import intervals, shown
@@ -67,7 +68,8 @@ def _score_text(
     print(f"Tokens are {metrics.TOKENIZATION}.", file=sys.stderr)
     wanted = _read_texts(references, settings, is_json=False)
     targets = [row[0] for row in wanted]
-    predicted = [row[0] for row in _read_texts(predictions, settings, metrics.mostly_json(targets))]
+    is_json = are_json(targets)
+    predicted = [row[0] for row in _read_texts(predictions, settings, is_json)]
     _check_counts(predictions, len(predicted), references, len(wanted))
     inputs = []
     if sources:
@@ -76,7 +78,7 @@ def _score_text(
 
     def score_rows(indices: Sequence[int]) -> dict[str, float]:
         outputs = [predicted[i] for i in indices]
-        scores = metrics.score(outputs, [wanted[i] for i in indices], stem)
+        scores = metrics.score(outputs, [wanted[i] for i in indices], stem, is_json)
         if schema:
             scores["json_valid"] = metrics.json_valid(outputs, schema)
         sides = ([side[i] for i in indices] for side in (targets, inputs))
@@ -95,7 +97,7 @@ def _read_texts(spec: str, settings: "ReadSettings", is_json: bool) -> list[list
     """Each row's texts. Lines of JSON are texts themselves where they have no column to score, or
     where the texts are known to be JSON (`is_json`) and that column's are not."""
     from beam_jobs.readers import read_column
-    from keras_copy.schema.values import looks_like_json
+    from keras_copy.text.json_values import looks_like_json
 
     def read(settings: "ReadSettings") -> list[list[str]]:
         return [list(map(_unescaped, row)) for row in read_column(spec, settings)]
@@ -123,16 +125,16 @@ def _read_texts(spec: str, settings: "ReadSettings", is_json: bool) -> list[list
 
 def _unescaped(text: str) -> str:
     """`predict` escapes line breaks, which ROUGE-L needs. In JSON the escape is the text's own."""
-    from keras_copy.schema.values import container_in
+    from keras_copy.text.json_values import container_in
 
     return text.replace("\\n", "\n") if container_in(text) is None else text
 
 
 def _score_points(task: str, predictions: str, references: str) -> dict[str, float]:
     from beam_jobs.readers import read_column
-    from pipeline import point_files
-    from pipeline.evaluation import point_scores
-    from pipeline.synthetic import point_sets
+    from pipeline.tasks.points import files as point_files
+    from pipeline.tasks.points import scores as point_scores
+    from pipeline.tasks.points import solved_sets as point_sets
 
     if task not in point_sets.SOLVERS:
         raise InputError(f"--task is {task!r}. Choose from text, {', '.join(point_sets.SOLVERS)}.")

@@ -13,8 +13,8 @@ from typing import Annotated
 
 import typer
 
-from keras_copy.artifacts import local_path
 from keras_copy.errors import InputError
+from keras_copy.storage.files import local_path
 from pipeline.cli.models import Engine
 from serving.server.settings import ModelChoice, ServerSettings
 
@@ -160,7 +160,7 @@ def _check_chosen_versions(folders: Mapping[int, Path], choice: ModelChoice) -> 
     for number in choice.versions or list(folders)[-choice.latest :]:
         if number in folders and any(folders[number].glob("saved_model.*")):
             from serving.runtime.graph_safety import check_graph_safety
-            from serving.runtime.saved_model import read_meta_graph
+            from serving.runtime.session import read_meta_graph
 
             try:
                 check_graph_safety(read_meta_graph(folders[number]))

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from keras_copy.artifacts import local_path
 from keras_copy.errors import InputError
+from keras_copy.storage.files import local_path
 from pipeline.cli.inputs import Source
 from pipeline.cli.models import Model, ModelCall, Overrides
 from pipeline.console import native_logs_hidden, say
@@ -28,7 +28,7 @@ def suggest(
     call.require_text("A solver labels those.")
 
     from keras_copy.data.splits import sample_rank
-    from pipeline.teaching.suggesting import CANDIDATES, write_suggestions
+    from pipeline.teachers.suggesting import CANDIDATES, write_suggestions
 
     distinct = {sample_rank(text): text for text in call.read(None, input) if text.strip()}
     if not distinct:

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from keras_copy.artifacts import local_path
 from keras_copy.errors import InputError
+from keras_copy.storage.files import local_path
 from pipeline.cli.inputs import Source
 from pipeline.cli.output import json_line
 from pipeline.cli.reading import ReadOverrides, given_reading
@@ -42,8 +42,8 @@ def tflite(
     if out:
         local_path(out, "--out")
 
-    from pipeline.stages.conversion import convert_and_measure
-    from pipeline.stages.run_folder import STAMPS, TFLITE
+    from pipeline.conversion import convert_and_measure
+    from pipeline.run_folder.run import STAMPS, TFLITE
 
     if out is None:
         if not (folder / STAMPS).is_dir():

@@ -40,7 +40,7 @@ def rollback(
     ] = None,
 ) -> None:
     """Serve an earlier version. Running servers follow, and `run` does not undo it."""
-    from pipeline.stages.device_model import sync_device_model
+    from pipeline.run_folder.device_model import sync_device_model
     from serving.repository import Repository
 
     repository = Repository.find(folder)

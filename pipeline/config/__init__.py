@@ -4,14 +4,12 @@ from pipeline.config.loading import (
     check_bert_depth,
     dump_config,
     load_config,
-    load_run_config,
     preset_names,
     read_config_file,
     read_preset,
 )
 from pipeline.config.overrides import Layer, parse_overrides
 from pipeline.config.schema import RunConfig
-from pipeline.config.teachers import teacher_kind
 from pipeline.config.validation import validate
 
 __all__ = [
@@ -20,11 +18,9 @@ __all__ = [
     "check_bert_depth",
     "dump_config",
     "load_config",
-    "load_run_config",
     "parse_overrides",
     "preset_names",
     "read_config_file",
     "read_preset",
-    "teacher_kind",
     "validate",
 ]

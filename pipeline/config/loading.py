@@ -8,18 +8,18 @@ from typing import Any
 
 import yaml
 
-from keras_copy.artifacts import check_version
-from keras_copy.data.target_forms import takes_a_schema
-from keras_copy.editing.checks import for_editing
 from keras_copy.errors import InputError
-from keras_copy.points.settings import check_architecture, check_decoding
 from keras_copy.pretrained.description import check_depth, count_layers
-from keras_copy.settings import CUTTING_UNITS, ModelSettings
+from keras_copy.settings import CUTTING_UNITS
+from keras_copy.storage import migrations
+from keras_copy.storage.files import check_version
+from keras_copy.tasks.points.point_settings import check_architecture, check_decoding
+from keras_copy.tasks.text_task import task_of
+from keras_copy.text.vocabulary.targets import Targets
 from pipeline.config.limited_yaml import MOST_BYTES, load_yaml
 from pipeline.config.overrides import Layer, merge
 from pipeline.config.schema import RunConfig
 from pipeline.config.schema_files import schema_setting
-from pipeline.config.teachers import check_teacher, teacher_kind
 from pipeline.config.validation import validate
 from pipeline.exported_model import ExportedModel
 from pipeline.own_heads import locate_head
@@ -50,30 +50,20 @@ def load_config(*layers: Mapping[str, Any]) -> RunConfig:
     if isinstance(data, Mapping) and not data.get("train"):
         raise InputError("No training data. Give --train FILE, or data.train in a --config file.")
     config = validate(RunConfig, content)
-    if config.task != "text":
+    if config.task == "text":
+        task_of(config.text, Targets(), config.decode).check(config.model)
+    else:
         check_architecture(config.task, config.model)
         check_decoding(config.decode)
-    elif config.text.editing:
-        for_editing(config.decode)
+        if config.data.vectors or config.model.pretrained:
+            raise InputError("Point sets have no words. Drop data.vectors and model.pretrained.")
+        if config.data.unlabelled:
+            raise InputError("Point sets are labelled by a solver. Leave out --unlabelled.")
     _check_units(config)
-    _check_schema(config)
-    check_teacher(config, _pretrained_presets() if teacher_kind(config) == "preset" else [])
     locate_head(config.model.mechanism)
     if config.init_from:
         ExportedModel.find(config.init_from).find_own_head()
     return config
-
-
-def load_run_config(*layers: Mapping[str, Any], earlier: Layer | None = None) -> RunConfig:
-    """`load_config` as the command line has it: a text run that names no mechanism gets `span`.
-
-    A folder whose `earlier` config has the library's default keeps that, and so its checkpoints.
-    """
-    config = load_config(*layers)
-    stays = earlier and earlier.get("model", {}).get("mechanism") == config.model.mechanism
-    if stays or config.task != "text" or "mechanism" in config.model.model_fields_set:
-        return config
-    return load_config(*layers, {"model": {"mechanism": "span"}})
 
 
 def check_bert_depth(config: RunConfig) -> None:
@@ -106,18 +96,6 @@ def _check_units(config: RunConfig) -> None:
         )
         if config.model.pretrained != inherited:
             raise InputError("init_from gives all weights. Leave out model.pretrained.")
-    if config.task != "text" and (data.vectors or config.model.pretrained):
-        raise InputError("Point sets have no words. Drop data.vectors and model.pretrained.")
-
-
-def _check_schema(config: RunConfig) -> None:
-    if config.decode.schema in (None, "none"):
-        return
-    if not takes_a_schema(config.text, config.model.mechanism):
-        raise InputError(
-            "decode.schema does not go with text.unit=spaces, with text.editing, or with the "
-            "mechanism pointer, which only copies and so cannot write keys. Drop one of them."
-        )
 
 
 def dump_config(config: RunConfig) -> str:
@@ -131,10 +109,6 @@ def dump_config(config: RunConfig) -> str:
 
 def preset_names() -> list[str]:
     return sorted(path.stem for path in PRESETS.glob("*.yaml"))
-
-
-def _pretrained_presets() -> list[str]:
-    return [name for name in preset_names() if read_preset(name).get("model", {}).get("pretrained")]
 
 
 def read_preset(name: str) -> Layer:
@@ -165,8 +139,7 @@ def read_config_file(path: Path) -> Layer:
         raise InputError(f"{path} must hold settings by section, such as `train: {{minutes: 5}}`.")
     version = content.pop("format_version", FORMAT_VERSION)
     check_version(version, FORMAT_VERSION, str(path))
-    if version == 1 and isinstance(content.get("model"), dict):
-        content["model"] = ModelSettings.complete(content["model"])
+    content = migrations.config(content, version)
     # A heading with nothing under it says nothing.
     content = {key: value for key, value in content.items() if value not in (None, {})}
     return _anchor(content, path.absolute().parent)

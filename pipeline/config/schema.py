@@ -1,13 +1,13 @@
 """Everything that decides a run. Imports no TensorFlow."""
 
+import os
 import re
-from typing import Literal
+from functools import cache
+from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
 from beam_jobs.readers import ReadSettings
-from keras_copy.points import FEWEST_POINTS
-from keras_copy.points.settings import PointSettings
 from keras_copy.settings import (
     DecodeSettings,
     ModelSettings,
@@ -16,6 +16,8 @@ from keras_copy.settings import (
     TrainSettings,
     VocabularySettings,
 )
+from keras_copy.tasks.points import FEWEST_POINTS
+from keras_copy.tasks.points.point_settings import PointSettings
 
 TaskName = Literal["text", "hull", "delaunay", "tsp"]
 
@@ -135,6 +137,30 @@ class RunConfig(Settings):
     export: ExportSettings = ExportSettings()
     evaluate: EvaluateSettings = EvaluateSettings()
     release: ReleaseSettings = ReleaseSettings()
+
+    @property
+    def teacher_kind(self) -> Literal["none", "self", "preset", "run", "url"]:
+        """A loaded config has a run folder as an absolute path, so any other word is a preset."""
+        name = self.teacher.name
+        if not self.data.unlabelled or name == "none":
+            return "none"
+        if name == "self":
+            return "self"
+        if name.startswith(("http://", "https://")):
+            return "url"
+        return "run" if os.path.isabs(name) else "preset"
+
+    def by_name(self, *sections: str) -> dict[str, Any]:
+        """The settings of `sections` as JSON, by the names that `--set` takes."""
+        dumps = {name: getattr(self, name).model_dump(mode="json") for name in sections}
+        return {f"{name}.{key}": x for name, dump in dumps.items() for key, x in dump.items()}
+
+
+@cache
+def default_settings() -> dict[str, Any]:
+    """Those of every section, by name."""
+    config = RunConfig(data=DataSettings(train=""))
+    return config.by_name(*(name for name, value in config if isinstance(value, Settings)))
 
 
 class PredictConfig(Settings):

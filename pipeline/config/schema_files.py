@@ -10,11 +10,11 @@ from typing import Any
 from beam_jobs.readers import open_bytes
 from beam_jobs.readers.decoding import DECOMPRESSION_ERRORS, Text, damaged
 from beam_jobs.readers.rows import escaped
-from keras_copy.artifacts import local_path
 from keras_copy.errors import InputError
-from keras_copy.schema import Schema
-from keras_copy.schema.values import container_in, looks_like_json, parse
-from keras_copy.text.normal_form import composed
+from keras_copy.storage.files import local_path
+from keras_copy.tasks.extraction.schema import Schema
+from keras_copy.text.json_values import container_in, looks_like_json, parse
+from keras_copy.text.tokens.normal_form import composed
 
 MOST_BYTES = 1 << 20
 _WANTED = "Give a JSON Schema or a list of tools"

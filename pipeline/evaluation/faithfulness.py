@@ -7,8 +7,8 @@ from collections.abc import Container, Sequence
 
 import regex
 
-from keras_copy.text.characters import HYPHENS, MAGNITUDES, SEPARATORS, fold
-from pipeline.metrics import words
+from keras_copy.text.tokens.characters import HYPHENS, MAGNITUDES, SEPARATORS, fold
+from keras_copy.text.tokens.patterns import WORD, tokenize
 
 _LETTER = r"[[\p{L}\p{M}\p{N}]--[\p{Han}\p{Hiragana}\p{Katakana}ー]]"
 _DIGIT = r"[\p{N}--\p{Han}]"
@@ -21,7 +21,6 @@ _NUMBER = regex.compile(
     f"(?:(?<={_DIGIT})[{MAGNITUDES}]{{1,2}})?",
     regex.VERSION1,
 )
-_WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+")
 _PARTS_MEET = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})")
 
 
@@ -44,7 +43,7 @@ def invented(
         written, given = _spaced(output), _spaced(source)
         known = {*given.split(), *_spaced(_PARTS_MEET.sub(" ", source)).split()}
         with_name += any(name in written and name not in given for name in listed) or any(
-            _is_rare(word, common, known) for word in _WORD.findall(output)
+            _is_rare(word, common, known) for word in WORD.findall(output)
         )
     return {
         "invented_numbers": 100 * with_number / len(outputs),
@@ -56,10 +55,10 @@ def _is_rare(word: str, common: Container[str], known: Container[str]) -> bool:
     """GetWeather is not, if get and weather are not, since a model writes it in those parts."""
 
     def has_rare(text: str) -> bool:
-        return any(x.isalpha() and x not in common and x not in known for x in words(fold(text)))
+        return any(x.isalpha() and x not in common and x not in known for x in tokenize(fold(text)))
 
     return has_rare(word) and has_rare(_PARTS_MEET.sub(" ", word))
 
 
 def _spaced(text: str) -> str:
-    return f" {' '.join(words(fold(text)))} "
+    return f" {' '.join(tokenize(fold(text)))} "

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pipeline.config import RunConfig, teacher_kind
+from pipeline.config import RunConfig
 
 _FEW_PAIRS = 5000
 _LATE = 0.9  # of the steps
@@ -17,7 +17,7 @@ def next_steps(
     """Suggestions, the most promising first. `exact` is the dev rows' exact match."""
     if exact >= _GOOD_ENOUGH:
         return []
-    history, steps, kind = training["history"], training["steps"], teacher_kind(config)
+    history, steps, kind = training["history"], training["steps"], config.teacher_kind
     halfway = next((row for row in history if row["step"] >= steps / 2), None)
     gain = halfway and history[-1].get("dev_accuracy", 0) - halfway.get("dev_accuracy", 0)
     was_gaining = training["best_step"] >= _LATE * steps and (gain or 0) >= _STILL_GAINING

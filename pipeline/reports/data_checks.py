@@ -9,3 +9,6 @@ class DataChecks:
     facts: Sequence[tuple[str, str]]
     """Labels and formatted values."""
     advice: Sequence[str]
+
+    def __add__(self, other: "DataChecks") -> "DataChecks":
+        return DataChecks([*self.facts, *other.facts], [*self.advice, *other.advice])

@@ -1,12 +1,11 @@
 """The explain page: outputs beside their sources, with attention, coverage and the other beams."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pipeline.reports.marking import edit_pieces
 from pipeline.reports.pages import write_page
 from serving.runtime.prediction import Prediction, read_provenance
 from serving.runtime.predictor import Predictor
@@ -31,8 +30,10 @@ class Explanation(NamedTuple):
     pointing: list[MapRow]
 
 
-def write_explanation(path: Path, predictor: Predictor, sources: Sequence[str]) -> None:
-    """Only a SavedModel's `predictor` can give the maps."""
+def write_explanation(
+    path: Path, predictor: Predictor, sources: Sequence[str], changes: Callable
+) -> None:
+    """Only a SavedModel's `predictor` can give the maps. `changes` is the task's."""
     has_maps = "attention" in predictor.engine.signatures
     explanations = []
     for source in sources:
@@ -44,9 +45,7 @@ def write_explanation(path: Path, predictor: Predictor, sources: Sequence[str]) 
             (prediction,), maps = predictor.predict([source]), [[], []]
         others = predictor.alternatives(source)[0 if prediction.declined else 1 :]
         explanations.append(Explanation(source, prediction, others, *maps))
-    write_page(
-        path, "explain.html", explanations=explanations, has_maps=has_maps, edit_pieces=edit_pieces
-    )
+    write_page(path, "explain.html", explanations=explanations, has_maps=has_maps, changes=changes)
 
 
 def _map_rows(source: str, row: Mapping[str, Any], name: str) -> list[MapRow]:

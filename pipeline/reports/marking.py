@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from serving.runtime.prediction import Prediction, Token
 
-_VISIBLE = str.maketrans({" ": "␣", "\xa0": "⍽", "\t": "⇥", "\r": "␍", "\n": "↵"})
+VISIBLE = str.maketrans({" ": "␣", "\xa0": "⍽", "\t": "⇥", "\r": "␍", "\n": "↵"})
 
 
 def output_pieces(prediction: Prediction) -> list[tuple[str, Token | None]]:
@@ -48,21 +48,6 @@ def source_pieces(source: str, prediction: Prediction) -> list[tuple[str, int | 
     return [(source[a:b], a if (a, b) in spans else None) for a, b in pairwise(cuts)]
 
 
-def edit_pieces(source: str, prediction: Prediction) -> list[tuple[str, str]]:
-    """The source with its edits: pieces that are "kept", "removed" or "added".
-
-    A change that is all white space is made visible.
-    """
-    pieces, position = [], 0
-    for edit in prediction.edits or ():
-        begin, end = edit.span
-        pieces.append((source[position:begin], "kept"))
-        for text, kind in [(source[begin:end], "removed"), (edit.text, "added")]:
-            pieces.append((text.translate(_VISIBLE) if text.isspace() else text, kind))
-        position = end
-    return [piece for piece in [*pieces, (source[position:], "kept")] if piece[0]]
-
-
 def diff_pieces(output: str, target: str) -> list[tuple[str, str]]:
     """How `output` differs from `target`: pieces that are "same", "extra" or "missing".
 
@@ -83,5 +68,5 @@ def diff_pieces(output: str, target: str) -> list[tuple[str, str]]:
         if step.tag == "equal":
             pieces.append((own, "same"))
         else:
-            pieces += [(own.translate(_VISIBLE), "extra"), (wanted.translate(_VISIBLE), "missing")]
+            pieces += [(own.translate(VISIBLE), "extra"), (wanted.translate(VISIBLE), "missing")]
     return [piece for piece in pieces if piece[0]]

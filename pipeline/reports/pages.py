@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from keras_copy.artifacts import atomic_file
+from keras_copy.storage.files import atomic_file
 from pipeline.reports.marking import diff_pieces, output_pieces, source_pieces
 
 _TEMPLATES = jinja2.Environment(

@@ -24,22 +24,27 @@ class Example:
     score: float
 
 
+@dataclass(frozen=True)
+class Parts:
+    """What the task gives the report."""
+
+    checks: DataChecks
+    own: Mapping[str, Any]
+
+
 def write_report(
     path: Path,
     config: RunConfig,
-    checks: DataChecks,
+    parts: Parts,
     training: Mapping[str, Any],
     metrics: Mapping[str, Any],
     metric: str,
     examples: Sequence[Example],
 ) -> None:
     """`examples` are in order of `metric`, the best first."""
-    from pipeline.evaluation.json_breakdown import break_down
-    from pipeline.metrics import TOKENIZATION  # Its scorers are slow to import.
-
     count = config.evaluate.examples
     header, rows = score_table(metrics)
-    confidence = metrics.get("confidence") or {}
+    confidence = metrics["confidence"] or {}
     judged = {split: confidence[split] for split in ("dev", "test") if confidence.get(split)}
     write_page(
         path,
@@ -47,13 +52,12 @@ def write_report(
         name=path.resolve().parent.name,
         config=config,
         config_text=dump_config(config),
-        checks=checks,
+        checks=parts.checks,
         training=training,
         charts=learning_curves(training["history"]),
         metrics=metrics,
         metric=metric,
-        tokenization=TOKENIZATION,
-        breakdown=break_down([(e.source, e.target, e.prediction.text) for e in examples]),
+        own=parts.own,
         declining=declining_curve(metric, metrics["declining"]),
         confidence={"notes": explain_confidence(confidence), "splits": judged},
         reliability=reliability_curve(judged),

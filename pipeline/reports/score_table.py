@@ -14,11 +14,11 @@ def score_table(metrics: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]
     rows = []
     for split, count in metrics["rows"].items():
         systems = {THIS_MODEL: metrics[split]}
-        if intervals := metrics.get("intervals", {}).get(split):
+        if intervals := metrics["intervals"].get(split):
             systems["its 95% interval"] = intervals
         if (served := metrics["served"]) and split in served:
             systems[f"served version {served['version']}"] = served[split]
-        if split == "dev" and metrics.get("labels"):
+        if split == "dev" and metrics["labels"]:
             systems |= metrics["labels"]["scores"]
         systems |= metrics["baselines"][split]
         if targets := metrics["targets"][split]:

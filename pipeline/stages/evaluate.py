@@ -11,8 +11,9 @@ from rich.console import Console
 from rich.progress import track
 
 import serving
-from keras_copy.artifacts import atomic_directory, read_json, write_json
 from keras_copy.errors import InputError
+from keras_copy.storage import migrations
+from keras_copy.storage.files import atomic_directory, read_json, write_json
 from pipeline.console import native_logs_hidden, say
 from pipeline.evaluation import blessing
 from pipeline.evaluation.confidence import judge_confidence
@@ -20,11 +21,11 @@ from pipeline.evaluation.declining import quality_by_share
 from pipeline.evaluation.intervals import Interval, intervals, small_dev_warning
 from pipeline.evaluation.next_steps import next_steps
 from pipeline.exported_model import ExportedModel
-from pipeline.reports.run_report import Example, write_report
-from pipeline.stages.fingerprints import digest_file, digest_value
-from pipeline.stages.run_folder import METRICS, PREDICTIONS, REPORT, TO_LABEL, Run, Stamp
+from pipeline.reports.run_report import Example, Parts, write_report
+from pipeline.run_folder.fingerprints import digest_file, digest_value
+from pipeline.run_folder.run import METRICS, PREDICTIONS, REPORT, TO_LABEL, Run, Stamp
 from pipeline.stages.stage import Stage
-from pipeline.tasks.base import Split
+from pipeline.tasks.task import Split
 from serving.runtime.prediction import Prediction
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ class Evaluate(Stage):
 
     def inputs(self) -> dict[str, Any]:
         run = self.run
-        settings = run.settings("evaluate", "release")
+        settings = run.config.by_name("evaluate", "release")
         del settings["release.keep"]
         served = run.served()
         return settings | {
@@ -50,7 +51,7 @@ class Evaluate(Stage):
             _SERVED: served and served.id,
         }
 
-    def own_effects(self, stamp: Stamp) -> set[str]:
+    def ignored_inputs(self, stamp: Stamp) -> set[str]:
         # Once pushed, the candidate is judged no more: not against itself, nor after a rollback.
         served, pushed = self.run.served(), self.run.stamp("push")
         released = (served and served.id, pushed and pushed.inputs["the export"])
@@ -84,7 +85,7 @@ class Evaluate(Stage):
         by_row = task.row_scores(outputs["dev"], splits["dev"])[metric]
         metrics["declining"] = quality_by_share([p.score for p in predictions["dev"]], by_row)
         metrics["confidence"] = judge_confidence(
-            run.candidate.metadata.get("confidence"),
+            run.candidate.metadata["confidence"],
             predictions.get("test", []),
             [row.targets[0] for row in splits.get("test", [])],
         )
@@ -95,6 +96,7 @@ class Evaluate(Stage):
         }
         interval = metrics["intervals"]["dev"].get(metric)
         metrics["warning"] = small_dev_warning(len(splits["dev"]), metric, interval)
+        metrics |= {"labels": None, "next_steps": []}
         if run.has_teacher:
             labelled = run.finished("label").result
             metrics["labels"] = {name: labelled[name] for name in ("kept", "dropped", "scores")}
@@ -113,15 +115,15 @@ class Evaluate(Stage):
             )
         ]
         examples.sort(key=lambda e: e.score, reverse=metric not in task.lower_is_better)
-        checks = task.checks(run.config, run.records)
-        write_report(run.folder / REPORT, run.config, checks, trained, metrics, metric, examples)
+        parts = Parts(task.checks(run.config, run.records), task.report_part(examples))
+        write_report(run.folder / REPORT, run.config, parts, trained, metrics, metric, examples)
         write_json(run.folder / METRICS, metrics, FORMAT_VERSION)
         return {TO_LABEL: suggested} if suggested else {}
 
     def _suggest(self, predictor: Any) -> str | None:
         """Write the sources to label next, and return the file's digest."""
         from beam_jobs.prepare.unlabelled import stored_unlabelled
-        from pipeline.teaching.suggesting import CANDIDATES, write_suggestions
+        from pipeline.teachers.suggesting import CANDIDATES, write_suggestions
 
         path, earlier = self.run.folder / TO_LABEL, self.run.stamp(self.name)
         if path.exists() and digest_file(path) != (earlier and earlier.result.get(TO_LABEL)):
@@ -185,15 +187,17 @@ class Evaluate(Stage):
 
 def release_metric(run: Run) -> str:
     """The score that versions are compared by: the config's, or else the one that prepare chose."""
-    chosen = run.finished("prepare").result.get("metric", run.task.row_metrics[0])
+    chosen = run.finished("prepare").result["metric"]
     return run.config.release.metric or chosen
 
 
 def scored_rows(run: Run) -> "dict[Split, list[Row]]":
     """The rows that evaluate scores, for the splits that have any."""
+    from beam_jobs.prepare.stored_rows import read_split
+
     settings = run.config.evaluate
     limits: dict[Split, int | None] = {"dev": settings.dev_rows, "test": settings.test_rows}
-    splits = {s: spread(run.task.read_split(run.records, s), most) for s, most in limits.items()}
+    splits = {s: spread(read_split(run.records, s), most) for s, most in limits.items()}
     if not splits["dev"]:
         raise InputError("There are no dev rows to score. Give --dev, or more training rows.")
     return {split: rows for split, rows in splits.items() if rows}
@@ -206,7 +210,7 @@ def spread(rows: Sequence[T], most: int | None) -> list[T]:
 
 
 def read_metrics(run: Run) -> dict[str, Any]:
-    return read_json(run.folder / METRICS, FORMAT_VERSION)
+    return migrations.metrics(read_json(run.folder / METRICS, FORMAT_VERSION))
 
 
 def read_outputs(run: Run, split: Split) -> list[str]:

@@ -4,8 +4,8 @@ from typing import Any
 
 from keras_copy.errors import InputError
 from pipeline.console import say
-from pipeline.stages.fingerprints import differences, digest_data, digest_value
-from pipeline.stages.run_folder import RECORDS, Run, Stamp
+from pipeline.run_folder.fingerprints import differences, digest_data, digest_value
+from pipeline.run_folder.run import RECORDS, Run, Stamp
 from pipeline.stages.stage import Stage
 
 _FILES = ("train", "dev", "test", "unlabelled", "dictionary", "wordpieces")
@@ -24,24 +24,22 @@ class Prepare(Stage):
         run = self.run
         start = run.start.keras_file if run.start else None
         found = run.task.prepare(run.config, run.records, start, run.beam_options)
-        return {"files": self._patterns(), "read": found or {}, "metric": self._metric()}
+        return {"files": self._patterns(), "read": found, "metric": self._metric()}
 
     def _metric(self) -> str:
         """The default of `release.metric`. A run keeps its first, so that its gate stays put."""
         run, earlier = self.run, self.run.stamp(self.name)
         metric, kind = run.task.choose_metric(run.config, run.records)
         if earlier and earlier.inputs["task"] == run.config.task:
-            first = earlier.result.get("metric", run.task.row_metrics[0])
+            first = earlier.result["metric"]
             if first != "json_match":  # That one lasts only as long as the targets are JSON.
                 return first
         if run.config.release.metric is None:
             say(f"prepare: the targets are {kind}, so release.metric is {metric}")
         return metric
 
-    def own_effects(self, stamp: Stamp) -> set[str]:
-        # Records from before there were schemas are what `none` gives.
-        as_none = "decode.schema" not in stamp.inputs and self.run.config.decode.schema == "none"
-        return self.start_effect(stamp) | ({"decode.schema"} if as_none else set())
+    def ignored_inputs(self, stamp: Stamp) -> set[str]:
+        return self.own_start(stamp)
 
     def why_unusable(self) -> str | None:
         stamp = self.run.stamp(self.name)
@@ -59,11 +57,11 @@ class Prepare(Stage):
         run = self.run
         own: dict[str, Any] = {"task": run.config.task, "data.seed": run.config.data.seed}
         own["data.augment"] = run.config.data.augment
-        return own | run.settings(*run.task.data_sections) | self.start_input()
+        return own | run.config.by_name(*run.task.data_sections) | self.start_input()
 
     def _form(self) -> dict[str, Any]:
         """The settings of the search that also decide which rows train, and in what form."""
-        decode = self.run.settings("decode")
+        decode = self.run.config.by_name("decode")
         return {key: decode[key] and digest_value(decode[key]) for key in _FORM}
 
     def _patterns(self) -> dict[str, str | None]:

@@ -5,21 +5,22 @@ import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 
-from keras_copy.artifacts import disk_errors
 from keras_copy.errors import InputError
+from keras_copy.storage.files import disk_errors
+from keras_copy.training.strategy import is_chief
 from pipeline.console import say
 from pipeline.evaluation.blessing import check_score_names
-from pipeline.stages.cluster import is_chief
-from pipeline.stages.device_model import sync_device_model
+from pipeline.run_folder.device_model import sync_device_model
+from pipeline.run_folder.run import Run, locked
 from pipeline.stages.evaluate import Evaluate
 from pipeline.stages.export import Export
-from pipeline.stages.label import Label, check_teacher_works
+from pipeline.stages.label import Label
 from pipeline.stages.prepare import Prepare
 from pipeline.stages.push import Push
-from pipeline.stages.run_folder import Run, locked
 from pipeline.stages.stage import Stage
 from pipeline.stages.teach import Teach
 from pipeline.stages.train import Train
+from pipeline.teachers.checks import check_teacher, check_teacher_works
 
 STAGES: dict[str, type[Stage]] = {
     stage.name: stage for stage in (Prepare, Train, Export, Evaluate, Push)
@@ -30,6 +31,7 @@ def run_stages(run: Run, names: Sequence[str] = tuple(STAGES), show_checks: bool
     """Bring the consecutive stages `names` up to date. Those before them must be so already."""
     # These mistakes show before anything is written, and before any training time is spent.
     check_score_names(run.config.release, run.task.row_metrics, run.task.metrics)
+    check_teacher(run.config)
     run.check_paths(names)
     run.served()
     if "train" in names:

@@ -5,13 +5,11 @@ from abc import ABC, abstractmethod
 from importlib import metadata
 from typing import Any, ClassVar
 
-from keras_copy.settings import ModelSettings
 from pipeline.console import say
-from pipeline.stages.fingerprints import differences, digest_bert, digest_tree
-from pipeline.stages.run_folder import Run, Stamp
+from pipeline.run_folder.fingerprints import differences, digest_bert, digest_tree
+from pipeline.run_folder.run import Run, Stamp
 
 _MOST_NAMES = 4
-_UNNAMED = {f"model.{name}": value for name, value in ModelSettings.complete({}).items()}
 
 
 class Stage(ABC):
@@ -32,7 +30,7 @@ class Stage(ABC):
     def execute(self, inputs: dict[str, Any]) -> dict[str, Any]:
         """Write the outputs, each whole or not at all, and return facts for later stages."""
 
-    def own_effects(self, stamp: Stamp) -> set[str]:
+    def ignored_inputs(self, stamp: Stamp) -> set[str]:
         """Inputs that changed only because this very run went on to be served."""
         return set()
 
@@ -55,11 +53,11 @@ class Stage(ABC):
         stamp = self.run.stamp(self.name)
         if stamp is None:
             return "it has not run"
-        # A setting that is newer than the stamp was in effect at its default then, or off.
-        before = {key: _UNNAMED[key] for key in _UNNAMED.keys() & inputs.keys()} | stamp.inputs
-        ignored = self.own_effects(stamp) | (self.run.at_default() - before.keys())
-        changed = [key for key in differences(before, inputs) if key not in ignored]
-        changed = changed or differences(stamp.outputs, digest_tree(self.run.folder, self.outputs))
+        ignored = self.ignored_inputs(stamp)
+        changed = [key for key in differences(stamp.inputs, inputs) if key not in ignored]
+        if not changed:
+            written = digest_tree(self.run.folder, self.outputs)
+            changed = differences(stamp.outputs, dict.fromkeys(stamp.outputs) | written)
         if not changed:
             return None
         rest = f" and {len(changed) - _MOST_NAMES} more" if len(changed) > _MOST_NAMES else ""
@@ -78,7 +76,7 @@ class Stage(ABC):
         """The input that stands for `model.pretrained`, which an `init_from` model holds."""
         return None if self.run.start else digest_bert(self.run.config.model.pretrained)
 
-    def start_effect(self, stamp: Stamp) -> set[str]:
+    def own_start(self, stamp: Stamp) -> set[str]:
         """A run that starts from its own folder must not go on from its own result for ever."""
         trained = self.run.stamp("train")
         own = trained and self.start_input()["init_from"] in trained.outputs.values()

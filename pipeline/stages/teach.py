@@ -5,27 +5,26 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import keras_copy
-from keras_copy.artifacts import atomic_directory
 from keras_copy.errors import InputError
-from pipeline.config import RunConfig, load_config, read_preset, teacher_kind
+from keras_copy.storage.files import atomic_directory
+from keras_copy.training.allocator import keep_freed_memory
+from keras_copy.training.strategy import strategy_scope
+from pipeline.config import RunConfig, load_config, read_preset
 from pipeline.console import say
-from pipeline.stages import time_shares
-from pipeline.stages.allocator import keep_freed_memory
-from pipeline.stages.cluster import strategy_scope
-from pipeline.stages.fingerprints import digest_value
-from pipeline.stages.prepare import require_data_files
-from pipeline.stages.run_folder import (
+from pipeline.run_folder.checkpoints import checkpoint_folder, list_inputs
+from pipeline.run_folder.run import (
     MODEL,
     PAIRS_ALONE_MODEL,
     RECORDS,
     TEACHER,
-    TRAINING,
     Run,
     Stamp,
 )
+from pipeline.stages.prepare import require_data_files
 from pipeline.stages.stage import Stage
 from pipeline.stages.train import Train
 from pipeline.tasks.text_records import prepare_records, train_on_records
+from pipeline.teachers import time_shares
 
 if TYPE_CHECKING:
     from keras_copy.training.checkpoint import TrainingSummary
@@ -42,7 +41,7 @@ class Teach(Stage):
 
     def inputs(self) -> dict[str, Any]:
         run = self.run
-        trained = teacher_kind(run.config) in ("self", "preset")
+        trained = run.config.teacher_kind in ("self", "preset")
         return Train(run).inputs_on_pairs() | {"teacher.name": trained and run.config.teacher.name}
 
     def why_unusable(self) -> str | None:
@@ -53,12 +52,12 @@ class Teach(Stage):
                 raise
             return self.why_stale(stamp.inputs | Train(self.run).own_inputs())
 
-    def own_effects(self, stamp: Stamp) -> set[str]:
-        return self.start_effect(stamp)
+    def ignored_inputs(self, stamp: Stamp) -> set[str]:
+        return self.own_start(stamp)
 
     def execute(self, inputs: dict[str, Any]) -> dict[str, Any]:
-        run, kind = self.run, teacher_kind(self.run.config)
-        work = run.folder / TRAINING / f"teach-{digest_value(inputs)[:12]}"
+        run, kind = self.run, self.run.config.teacher_kind
+        list_inputs(work := checkpoint_folder(run, inputs, "teach-"), inputs)
         start = run.start.keras_file if run.start else None
         share = time_shares.TEACHER_SHARE if self._compares else 1.0
         plain = {"data": {"unlabelled": None}, "teacher": {"name": "self"}}

@@ -8,29 +8,28 @@ from pathlib import Path
 from typing import Any
 
 import keras_copy
-from keras_copy.artifacts import atomic_file
 from keras_copy.errors import InputError
-from pipeline.config import teacher_kind
+from keras_copy.storage.files import atomic_file
+from keras_copy.training.allocator import keep_freed_memory
+from keras_copy.training.strategy import strategy_scope
 from pipeline.console import say
 from pipeline.own_heads import locate_head
-from pipeline.stages.allocator import keep_freed_memory
-from pipeline.stages.cluster import strategy_scope
-from pipeline.stages.fingerprints import digest_data, digest_file, digest_value
-from pipeline.stages.run_folder import (
+from pipeline.run_folder.checkpoints import checkpoint_folder, list_inputs
+from pipeline.run_folder.fingerprints import digest_data, digest_file, digest_value
+from pipeline.run_folder.run import (
     LABELS,
     MODEL,
     PREVIOUS,
     RECORDS,
     TEACHER,
-    TRAINING,
     Run,
     Stamp,
 )
 from pipeline.stages.stage import Stage
-from pipeline.stages.time_shares import minutes_left, with_minutes
+from pipeline.teachers.time_shares import minutes_left, with_minutes
 
-_LATER_SETTINGS = {"text.editing", "train.most_steps"}
-"""Released checkpoints were named without these, so at their defaults they stay out of a name."""
+_TRAINED_ON = ("*.tfrecord*", "vocabulary.json", "unlabelled.jsonl")
+"""The files of the records whose content decides the weights."""
 
 
 class Train(Stage):
@@ -60,9 +59,9 @@ class Train(Stage):
     def own_inputs(self) -> dict[str, Any]:
         run = self.run
         written = run.finished("prepare").outputs
-        files = sorted(run.task.training_files(run.records))
+        files = sorted(file for name in _TRAINED_ON for file in run.records.glob(name))
         head = locate_head(run.config.model.mechanism)
-        inputs = run.settings(*run.task.model_sections, "train") | self.start_input()
+        inputs = run.config.by_name(*run.task.model_sections, "train") | self.start_input()
         if run.config.train.steps:
             del inputs["train.minutes"]
         return inputs | {
@@ -72,15 +71,15 @@ class Train(Stage):
 
     def _labels_input(self) -> dict[str, Any]:
         run = self.run
-        return (
-            {"the labels": digest_value(run.finished("label").outputs)} if run.has_teacher else {}
-        )
+        return {
+            "the labels": digest_value(run.finished("label").outputs) if run.has_teacher else None
+        }
 
     def execute(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        list_inputs(directory := checkpoint_folder(self.run, inputs), inputs)
         model, summary = self.fit(inputs)
         self._keep_previous()
         keras_copy.save_model(model, self.run.folder / MODEL)
-        directory = self.checkpoints(inputs)
         for other in directory.parent.iterdir():
             if other != directory:
                 shutil.rmtree(other, ignore_errors=True)
@@ -96,16 +95,10 @@ class Train(Stage):
         start = student_start(run)
         keep_freed_memory()
         with strategy_scope(run.config.train):
-            return run.task.train(config, records, self.checkpoints(inputs), start, started)
+            return run.task.train(config, records, checkpoint_folder(run, inputs), start, started)
 
-    def own_effects(self, stamp: Stamp) -> set[str]:
-        return self.start_effect(stamp)
-
-    def checkpoints(self, inputs: dict[str, Any]) -> Path:
-        """Named after the inputs, so that training goes on only from checkpoints of its own."""
-        unused = _LATER_SETTINGS & self.run.at_default()
-        named = {key: value for key, value in inputs.items() if key not in unused}
-        return self.run.folder / TRAINING / digest_value(named)[:12]
+    def ignored_inputs(self, stamp: Stamp) -> set[str]:
+        return self.own_start(stamp)
 
     def _keep_previous(self) -> None:
         """It may never have been served, and then this is its only copy."""
@@ -124,6 +117,6 @@ class Train(Stage):
 
 def student_start(run: Run) -> Path | None:
     """The model that the run's own starts from. In self-training, that is its teacher."""
-    if teacher_kind(run.config) == "self":
+    if run.config.teacher_kind == "self":
         return run.folder / TEACHER / MODEL
     return run.start.keras_file if run.start else None

@@ -1,21 +1,19 @@
-"""The stages' work for text to text."""
+"""What the stages do alike for every task of text."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import statistics
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import serving
 from keras_copy.errors import InputError
 from pipeline.reports.data_checks import DataChecks
-from pipeline.tasks.base import Scores, Split
-from pipeline.tasks.inputs import read_texts, with_whole_lines
+from pipeline.tasks.sources import read_texts
+from pipeline.tasks.task import Scores, Task
 from pipeline.tasks.text_records import (
     prepare_records,
     train_on_records,
-    training_files,
     vocabulary_of,
 )
-from serving.runtime.prediction import Prediction
 
 if TYPE_CHECKING:
     import keras
@@ -24,15 +22,16 @@ if TYPE_CHECKING:
     from beam_jobs.readers import Row
     from keras_copy.training.checkpoint import TrainingSummary
     from pipeline.config import RunConfig
+    from pipeline.reports.run_report import Example
 
 _ROUGE = ("rougeL", "rouge1", "rouge2")
 _OF_ALL_ROWS = ("bleu", "chrf", "copy_recall", "json_valid", "field_f1", "unchanged")
+_LONG_TARGET = 200  # characters, from which too few outputs are exact to rank models by that
+_PHRASES = {"edits": "edits of their sources", "copies": "made of their sources' words"}
 _FAULTS = ("invented_names", "invented_numbers")
 
 
-class TextTask:
-    """See `Task`. Imports are late, so that predicting with a TFLite file stays light."""
-
+class TextTask(Task):
     row_metrics: tuple[str, ...] = (*_ROUGE, "exact_match", "exact_text", "cer", "json_match")
     lower_is_better: frozenset[str] = frozenset({"cer", *_FAULTS})
     metrics: tuple[str, ...] = (*row_metrics, *_OF_ALL_ROWS, *_FAULTS)
@@ -41,39 +40,31 @@ class TextTask:
 
     def prepare(
         self, config: "RunConfig", out: Path, start: Path | None, beam_options: Sequence[str]
-    ) -> dict[str, Any] | None:
+    ) -> dict[str, Any]:
         return prepare_records(config, out, start, beam_options)
 
     def choose_metric(self, config: "RunConfig", records: Path) -> tuple[str, str]:
-        from pipeline.evaluation.target_kinds import choose_metric
+        return ("rougeL", "free text") if self.kind == "free" else self.exactly(records)
 
-        pairs = [(row.source, row.targets[0]) for row in self.read_split(records, "dev")]
-        known = "edits" if config.text.editing else "patterned" if config.decode.pattern else None
-        return choose_metric(pairs, known)
+    def exactly(self, records: Path, phrase: str = "") -> tuple[str, str]:
+        """`choose_metric` for targets that are no prose. The `phrase` is for those that look it."""
+        from beam_jobs.prepare.stored_rows import read_split
 
-    def training_files(self, records: Path) -> list[Path]:
-        return training_files(records)
+        phrase = _PHRASES.get(self.kind, phrase)
+        length = statistics.median(len(row.targets[0]) for row in read_split(records, "dev"))
+        return ("cer", f"long, and {phrase}") if length >= _LONG_TARGET else ("exact_text", phrase)
 
     def checks(self, config: "RunConfig", records: Path) -> DataChecks:
-        from beam_jobs.prepare.data_checks import PrepareReport
-        from pipeline.reports.schema_checks import check_schema
+        from beam_jobs.prepare.report import PrepareReport
+        from pipeline.reports.text_checks import advice, facts
 
         report, mechanism = PrepareReport.load(records), config.model.mechanism
-        facts, advice = report.rows(mechanism), report.advice(mechanism)
-        if schema := vocabulary_of(records).schema:
-            of_schema = check_schema(schema, config.decode, self.read_split(records, "dev"))
-            facts, advice = [*facts, *of_schema.facts], [*advice, *of_schema.advice]
-        return DataChecks(facts, advice)
+        return DataChecks(facts(report, mechanism), advice(report, mechanism))
 
     def count_pairs(self, records: Path) -> int | None:
-        from beam_jobs.prepare.data_checks import PrepareReport
+        from beam_jobs.prepare.report import PrepareReport
 
         return PrepareReport.load(records).pairs
-
-    def read_split(self, records: Path, split: Split) -> "list[Row]":
-        from beam_jobs.prepare.data_checks import read_split
-
-        return read_split(records, split)
 
     def train(
         self,
@@ -85,25 +76,6 @@ class TextTask:
     ) -> "tuple[keras.Model, TrainingSummary]":
         return train_on_records(config, records, directory, start, started)
 
-    def export(
-        self,
-        model: "keras.Model",
-        path: Path,
-        config: "RunConfig",
-        metadata: Mapping[str, Any],
-        dev: Sequence[tuple[str, str]],
-    ) -> None:
-        serving.export_saved_model(model, path, config.decode, metadata, dev)
-
-    def convert(
-        self, model: "keras.Model", path: Path, metadata: Mapping[str, Any], quantize: str
-    ) -> None:
-        from keras_copy.settings import DecodeSettings
-
-        serving.convert_to_tflite(
-            model, path, DecodeSettings(**metadata["decode"]), quantize, metadata
-        )
-
     def read_inputs(
         self,
         texts: Sequence[str] | None,
@@ -111,16 +83,13 @@ class TextTask:
         reading: Mapping[str, Any],
         metadata: Mapping[str, Any],
     ) -> Iterator[str]:
-        reading = with_whole_lines(reading, input, metadata)
+        reading = self.reading_for(input, reading)
         return read_texts(texts, input, reading.get("source"), metadata.get("read"), reading)
-
-    def predict(self, predictor: Any, sources: Iterable[str]) -> Iterator[Prediction]:
-        return predictor.predict(sources)
 
     def scores(self, outputs: Sequence[str], rows: "Sequence[Row]", records: Path) -> Scores:
         from pipeline import metrics
 
-        scores = metrics.score(outputs, [row.targets for row in rows])
+        scores = metrics.score(outputs, [row.targets for row in rows], json=self.kind == "json")
         targets, sources = [row.targets[0] for row in rows], [row.source for row in rows]
         if (kept := metrics.unchanged(outputs, targets, sources)) is not None:
             scores["unchanged"] = kept
@@ -135,9 +104,7 @@ class TextTask:
     def faults(
         self, outputs: Sequence[str], rows: "Sequence[Row]", config: "RunConfig", records: Path
     ) -> Scores:
-        from keras_copy.data.target_forms import TargetForm, load_schema
         from pipeline.evaluation.faithfulness import invented
-        from pipeline.metrics import json_valid
 
         vocabulary = vocabulary_of(records)
         flagged = zip(vocabulary.words, vocabulary.rare(config.decode.rare_below), strict=True)
@@ -145,19 +112,24 @@ class TextTask:
         found = invented(outputs, [row.source for row in rows], common, config.decode.names)
         if vocabulary.unit != "words":
             del found["invented_names"]
-        if schema := TargetForm.of(config.decode.schema).schema or vocabulary.schema:
-            found["json_valid"] = json_valid(outputs, load_schema(schema))
         return found
 
     def row_scores(self, outputs: Sequence[str], rows: "Sequence[Row]") -> "dict[str, np.ndarray]":
         from pipeline import metrics
 
-        return _RowScores(metrics.row_scores(outputs, [row.targets for row in rows]))
+        return _RowScores(
+            metrics.row_scores(outputs, [row.targets for row in rows], json=self.kind == "json")
+        )
 
     def baselines(self, rows: "Sequence[Row]") -> dict[str, list[str]]:
         from pipeline import metrics
 
         return metrics.baselines([row.source for row in rows], [row.targets for row in rows])
+
+    def report_part(self, examples: "Sequence[Example]") -> dict[str, Any]:
+        from pipeline.metrics import TOKENIZATION
+
+        return {"tokenization": TOKENIZATION}
 
 
 class _RowScores(dict[str, "np.ndarray"]):

@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import keras_copy
-from pipeline.console import say
 
 if TYPE_CHECKING:
-    from keras_copy.models.text_model import TextModel
-    from keras_copy.text.vocabulary import Vocabulary
+    from keras_copy.tasks.text_model import TextModel
+    from keras_copy.text.vocabulary.vocabulary import Vocabulary
     from keras_copy.training.checkpoint import TrainingSummary
     from pipeline.config import RunConfig
 
@@ -26,34 +25,32 @@ def prepare_records(
     grow: bool = True,
 ) -> dict[str, Any]:
     """See `Task.prepare`. The vocabulary of `start` gains the new words if it may `grow`."""
-    from beam_jobs.prepare import prepare
+    from beam_jobs.prepare import Data, prepare
     from beam_jobs.readers.datasets import keeps_system, source_columns
+    from beam_jobs.readers.dictionary import read_dictionary
+    from beam_jobs.runners.options import use_options
+    from keras_copy.recipe.preparing import Recipe
+    from keras_copy.text.tokens.piece_lists import read_pieces
 
-    settled: dict[str, Any] = {"keep_system": keeps_system(config.data.train, config.read)}
-    prepare(
-        train=config.data.train,
-        dev=config.data.dev,
-        test=config.data.test,
-        out=out,
-        read=config.read.model_copy(update=settled),
-        text=config.text,
-        vocabulary=config.vocabulary,
-        dictionary=config.data.dictionary,
-        wordpieces=config.data.wordpieces,
-        pretrained=config.model.pretrained,
-        seed=config.data.seed,
-        mechanism=config.model.mechanism,
-        beam_options=beam_options,
-        fixed_vocabulary=keras_copy.load_model(start).vocabulary if start else None,
-        # A limit on characters would cut what a schema requires.
-        schema="none" if config.decode.max_characters else config.decode.schema,
-        pattern=config.decode.pattern,
+    files = config.data
+    use_options(beam_options)  # They may say how the files' URLs are reached.
+    settled: dict[str, Any] = {"keep_system": keeps_system(files.train, config.read)}
+    read = config.read.model_copy(update=settled)
+    recipe = Recipe(
+        config.text,
+        config.vocabulary,
+        config.model,
+        config.decode,
+        seed=files.seed,
+        augment=files.augment,
+        dictionary=read_dictionary(files.dictionary) if files.dictionary else None,
+        pieces=read_pieces(files.wordpieces) if files.wordpieces else (),
+        start=keras_copy.load_model(start).vocabulary if start else None,
         # That head generates all that is on its shortlist, so a longer one would undo its pointing.
-        grow=grow and config.model.mechanism != "pointer-softmax",
-        augment=config.data.augment,
-        unlabelled=config.data.unlabelled,
-        labelled=labelled,
+        grows=grow and config.model.mechanism != "pointer-softmax",
     )
+    data = Data(files.train, files.dev, files.test, files.unlabelled, read, labelled)
+    prepare(data, out, recipe, beam_options)
     if config.read.source:
         settled["source"] = source_columns(config.data.train, config.read)
     return {key: value for key, value in settled.items() if value is not None}
@@ -68,38 +65,31 @@ def train_on_records(
     shows_samples: bool = True,
 ) -> "tuple[TextModel, TrainingSummary]":
     """See `Task.train`."""
-    from beam_jobs.prepare.data_checks import PrepareReport, read_split
+    from beam_jobs.prepare.report import PrepareReport
+    from beam_jobs.prepare.stored_rows import read_split
     from beam_jobs.prepare.unlabelled import stored_unlabelled
+    from keras_copy.recipe.training import Beginning, train_model
     from keras_copy.training.curriculum import Curriculum
 
-    vocabulary, report = vocabulary_of(records), PrepareReport.load(records)
-    first = keras_copy.load_model(start) if start else None
-    model = keras_copy.build_model(vocabulary, config.text, config.model, config.train.seed, first)
-    if config.data.vectors and not start:
-        found = model.load_vectors(config.data.vectors)
-        say(f"train: {found:,} of {len(vocabulary):,} words start from their vectors")
-    elif report.unlabelled and not start:
-        model.learn_vectors(list(stored_unlabelled(records)))
+    report = PrepareReport.load(records)
+    beginning = Beginning(
+        model=keras_copy.load_model(start) if start else None,
+        vectors=config.data.vectors,
+        unlabelled=list(stored_unlabelled(records)) if report.unlabelled else (),
+    )
     counts = {"train": report.pairs, **report.extras}
-    if not model.head.copies:
-        counts.pop("denoising", None)
     examples = {kind: keras_copy.read_records(_shards(records, kind)) for kind in counts}
     plan = Curriculum(examples, counts, report.source.median + report.target.median, config.train)
     dev = keras_copy.read_records(_shards(records, "dev"))
     samples = [row.source for row in read_split(records, "dev")[:_SAMPLES] if shows_samples]
-    summary = keras_copy.train(
-        model, plan.mixed, dev, plan.settings, directory, started, samples=samples, first=plan.first
+    options = {"directory": directory, "started": started, "samples": samples}
+    return train_model(
+        vocabulary_of(records), config.text, config.model, beginning, plan, dev, **options
     )
-    return model, summary
-
-
-def training_files(records: Path) -> list[Path]:
-    names = ("*.tfrecord*", "vocabulary.json", "unlabelled.jsonl")
-    return [file for name in names for file in records.glob(name)]
 
 
 def vocabulary_of(records: Path) -> "Vocabulary":
-    from keras_copy.text.vocabulary import Vocabulary
+    from keras_copy.text.vocabulary.vocabulary import Vocabulary
 
     return Vocabulary.load(records / "vocabulary.json")
 

@@ -10,10 +10,10 @@ from pathlib import Path
 import tensorflow as tf
 from tensorflow.core.protobuf.meta_graph_pb2 import MetaGraphDef, SignatureDef
 
-from keras_copy.artifacts import PathLike
 from keras_copy.errors import InputError
+from keras_copy.storage.files import PathLike
 from serving.runtime.graph_safety import check_graph_safety
-from serving.runtime.saved_model import callable_signatures, read_meta_graph
+from serving.runtime.session import callable_signatures, read_meta_graph
 
 # In tensorflow-text 2.12, which servers up to 2.19 link, and still in 2.20.
 TEXT_OPS = frozenset(

@@ -8,18 +8,14 @@ import numpy as np
 from pydantic import ValidationError
 
 from keras_copy.errors import InputError
-from keras_copy.inference.writer import Writer
-from keras_copy.points.solver import Solver
-from keras_copy.saving import load_model
 from keras_copy.settings import DecodeSettings
-from serving.export.points import solve_signature
-from serving.export.saved_model import describe
-from serving.export.signatures import text_signatures
+from keras_copy.storage.model_files import load_model
+from serving.export.saved_model import signatures_of
 from serving.runtime.metadata import KERAS_FILE
 from serving.runtime.predictor import Arrays
 
 
-class RetracedModel:
+class RetracedEngine:
     """An `Engine` that runs them without writing a SavedModel."""
 
     batched = True
@@ -32,15 +28,9 @@ class RetracedModel:
                 f"{'.'.join(['decode', *map(str, x['loc'])])}: {x['msg']}" for x in error.errors()
             )
             raise InputError(f"The decode settings are not valid. {'; '.join(faults)}") from None
-        model = load_model(folder / KERAS_FILE)
-        self.metadata = metadata | {"decode": decode.model_dump(mode="json")}
-        if metadata["task"] == "text":
-            writer = Writer(model, decode)
-            self.metadata = describe(writer, metadata)
-            self.signatures = text_signatures(writer, self.metadata)
-        else:
-            solver = Solver(model, decode, metadata["max_points"])
-            self.signatures = {"serving_default": solve_signature(solver)}
+        graph = load_model(folder / KERAS_FILE).graph(decode, metadata)
+        self.metadata = metadata | graph.describe()
+        self.signatures = signatures_of(graph, self.metadata)
 
     def run(self, signature: str, inputs: Mapping[str, np.ndarray]) -> Arrays:
         return {name: x.numpy() for name, x in self.signatures[signature](**inputs).items()}

@@ -1,60 +1,50 @@
 """Writing a SavedModel that TensorFlow Serving can load."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import keras
 import tensorflow as tf
 
-from keras_copy.artifacts import PathLike, atomic_directory
 from keras_copy.errors import InputError
-from keras_copy.inference.calibrating import calibrate_with
-from keras_copy.inference.writer import Writer
-from keras_copy.models.copy_model import CopyModel
-from keras_copy.models.text_model import TextModel
-from keras_copy.saving import save_model
 from keras_copy.settings import DecodeSettings
-from keras_copy.structure.structure import schema_in_force
+from keras_copy.storage.files import PathLike, atomic_directory
+from keras_copy.storage.model_files import save_model
+from keras_copy.tasks.graph import Graph, signature
+from keras_copy.tasks.text_graph import SOURCE
 from serving.export.op_check import check_ops
-from serving.export.signatures import search_graph, text_signatures
 from serving.export.warmup import write_warmup
 from serving.runtime.metadata import EXTRA, KERAS_FILE, METADATA_NAME, metadata_json
 
 
 def export_saved_model(
-    model: TextModel,
+    model: keras.Model,
     path: PathLike,
     decode: DecodeSettings | None = None,
     about: Mapping[str, Any] | None = None,
     dev: Sequence[tuple[str, str]] | None = None,
 ) -> None:
-    """Export raw strings to finished text. `about` is JSON that the export carries along.
+    """Export from raw input to finished output. `about` is JSON that the export carries along.
 
     With `dev`, it first does to `model` what `keras_copy.calibrate` does, in less time.
     """
-    writer = Writer(model, decode)
-    search = search_graph(writer)
+    graph = model.graph(decode, about)
     if dev is not None:
-        calibrate_with(lambda sources: search(sources, 1), writer, dev)
-    about = describe(writer, about)
-    write_saved_model(model, text_signatures(writer, about, search), path, about)
+        graph.calibrate(dev)
+    about = {**(about or {}), **graph.describe()}
+    write_saved_model(model, signatures_of(graph, about), path, about)
 
 
-def describe(writer: Writer, about: Mapping[str, Any] | None) -> dict[str, Any]:
-    """`about`, with the settings that the graph was made with, and what its confidence means."""
-    settings = {"decode": writer.decode, "text": writer.model.text}
-    dumps = {name: value.model_dump(mode="json") for name, value in settings.items()}
-    confidence = writer.model.calibration.describe(writer.declining.min_confidence)
-    if writer.habits:
-        dumps["habits"] = asdict(writer.habits)
-    schema = schema_in_force(writer.decode, writer.model.vocabulary)
-    promises = {"confidence": confidence, "schema": schema.document if schema else None}
-    return {"task": "text", **(about or {}), **dumps, **promises}
+def signatures_of(graph: Graph, about: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the graph, and one that tells a client of the export."""
+    text = metadata_json(about)
+    tell = signature(SOURCE)(lambda source: {"json": tf.fill(tf.shape(source), text)})
+    return graph.signatures() | {"about": tell}
 
 
 def write_saved_model(
-    model: CopyModel, signatures: Mapping[str, Any], path: PathLike, about: Mapping[str, Any]
+    model: keras.Model, signatures: Mapping[str, Any], path: PathLike, about: Mapping[str, Any]
 ) -> None:
     """Write a checked SavedModel, with its warm-up requests and the model that it came from."""
     path = Path(path)
@@ -69,7 +59,7 @@ def write_saved_model(
         (folder / EXTRA / METADATA_NAME).write_text(metadata_json(about), encoding="utf-8")
 
 
-def save_graph(model: CopyModel, signatures: Mapping[str, Any], folder: PathLike) -> None:
+def save_graph(model: keras.Model, signatures: Mapping[str, Any], folder: PathLike) -> None:
     # Only the variables are attached. With the Keras model itself, a Session cannot find them.
     root = tf.Module()
     root.weights = [weight.value for weight in model.weights]

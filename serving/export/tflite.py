@@ -6,18 +6,15 @@ import tempfile
 from collections.abc import Mapping
 from typing import Any, Literal
 
+import keras
 import tensorflow as tf
 from tensorflow.lite.python.schema_py_generated import BufferT, ModelT
 from tensorflow.lite.tools import flatbuffer_utils
 
-from keras_copy.artifacts import PathLike, atomic_file
 from keras_copy.errors import InputError
-from keras_copy.inference.writer import Writer
-from keras_copy.models.copy_model import CopyModel
-from keras_copy.models.text_model import TextModel
 from keras_copy.settings import DecodeSettings
-from serving.export.saved_model import describe, save_graph
-from serving.export.tflite_signatures import device_signatures
+from keras_copy.storage.files import PathLike, atomic_file
+from serving.export.saved_model import save_graph
 from serving.protocol import DEFAULT_SIGNATURE
 from serving.runtime.metadata import append_metadata
 
@@ -25,7 +22,7 @@ Quantize = Literal["none", "int8"]
 
 
 def convert_to_tflite(
-    model: TextModel,
+    model: keras.Model,
     path: PathLike,
     decode: DecodeSettings | None = None,
     quantize: Quantize = "none",
@@ -35,12 +32,13 @@ def convert_to_tflite(
 
     "int8" stores the weight matrices in 8 bits; activations stay float.
     """
-    writer = Writer(model, decode)
-    write_tflite(model, device_signatures(writer), path, quantize, describe(writer, about))
+    graph = model.graph(decode, about)
+    about = {**(about or {}), **graph.describe()}
+    write_tflite(model, graph.device_signatures(), path, quantize, about)
 
 
 def write_tflite(
-    model: CopyModel,
+    model: keras.Model,
     signatures: Mapping[str, Any],
     path: PathLike,
     quantize: Quantize,

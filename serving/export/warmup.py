@@ -12,9 +12,9 @@ import tensorflow as tf
 from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
-from keras_copy.artifacts import PathLike, atomic_file
 from keras_copy.errors import InputError
-from serving.runtime.saved_model import SessionModel, callable_signatures, read_meta_graph
+from keras_copy.storage.files import PathLike, atomic_file
+from serving.runtime.session import SessionEngine, callable_signatures, read_meta_graph
 
 WARMUP_FILE = Path("assets.extra", "tf_serving_warmup_requests")
 
@@ -38,7 +38,7 @@ def write_warmup(folder: PathLike) -> None:
             writer.write(log.SerializeToString(deterministic=True))
 
 
-def replay_warmup(model: SessionModel, folder: PathLike) -> int:
+def replay_warmup(model: SessionEngine, folder: PathLike) -> int:
     """Run the warm-up requests in `folder`, if it has any, and return how many there were."""
     path = Path(folder) / WARMUP_FILE
     records = list(tf.data.TFRecordDataset(str(path)).as_numpy_iterator()) if path.exists() else []
@@ -82,7 +82,7 @@ def _synthetic_inputs(signature: SignatureDef) -> dict[str, np.ndarray]:
 def _verify(folder: str) -> None:
     """Exit with the reason on the last line of standard error unless the export works."""
     try:
-        if not replay_warmup(SessionModel(folder), folder):
+        if not replay_warmup(SessionEngine(folder), folder):
             raise InputError(f"it has no warm-up requests in {WARMUP_FILE}")
     except Exception as error:  # The loader raises many types, and each means the same here.
         sys.exit(" ".join(str(error).split())[:500] or type(error).__name__)

@@ -19,9 +19,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from keras_copy import artifacts
-from keras_copy.artifacts import PathLike, s3
 from keras_copy.errors import InputError
+from keras_copy.storage import files as artifacts
+from keras_copy.storage import s3
+from keras_copy.storage.files import PathLike
 from serving.repository.bucket import BucketStorage
 from serving.repository.folder import FolderStorage
 

@@ -13,8 +13,8 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from keras_copy import artifacts
-from keras_copy.artifacts import s3
+from keras_copy.storage import files as artifacts
+from keras_copy.storage import s3
 from serving.repository.lease import Lease
 
 _GRAPH = "saved_model.pb"

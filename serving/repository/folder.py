@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from keras_copy import artifacts
 from keras_copy.errors import InputError
+from keras_copy.storage import files as artifacts
 
 
 class FolderStorage:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from email.utils import parsedate_to_datetime
 
-from keras_copy.artifacts import s3
+from keras_copy.storage import s3
 
 LEASE_SECONDS = 60.0
 """A lock that has not been renewed for this long belongs to a writer that has died."""

@@ -10,8 +10,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from keras_copy.artifacts import PathLike, check_version, local_path, read_json
 from keras_copy.errors import InputError
+from keras_copy.storage import migrations
+from keras_copy.storage.files import PathLike, check_version, local_path, read_json
 
 FORMAT_VERSION = 1
 EXTRA = Path("assets.extra")
@@ -38,7 +39,7 @@ def read_metadata(path: PathLike) -> dict[str, Any]:
     if path.is_dir():
         if not (path / EXTRA / METADATA_NAME).exists():
             raise InputError(f"{path} is not a SavedModel that keras-copy exported.")
-        return read_json(path / EXTRA / METADATA_NAME, FORMAT_VERSION)
+        return migrations.metadata(read_json(path / EXTRA / METADATA_NAME, FORMAT_VERSION))
     try:
         with zipfile.ZipFile(path) as archive:
             metadata = json.loads(archive.read(METADATA_NAME))
@@ -48,4 +49,9 @@ def read_metadata(path: PathLike) -> dict[str, Any]:
             "or the model.tflite of a run."
         ) from None
     check_version(metadata.pop("format_version", None), FORMAT_VERSION, str(path))
-    return metadata
+    return migrations.metadata(metadata)
+
+
+def takes_text(metadata: Mapping[str, Any]) -> bool:
+    """Whether its input is strings, and not sets of points."""
+    return "text" in metadata

@@ -6,8 +6,6 @@ from typing import Any
 
 from serving.runtime.fields import Field, read_fields, read_value
 
-MOST_KEYWORDS = 16
-
 
 @dataclass(frozen=True)
 class Token:

@@ -8,8 +8,9 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from keras_copy.data.streaming import by_size, in_batches_of_text
 from keras_copy.errors import InputError
-from keras_copy.inference.batching import by_size, in_batches_of_text
+from serving.runtime.metadata import takes_text
 from serving.runtime.prediction import Keyword, Prediction, read_keywords, read_provenance
 
 Arrays = dict[str, np.ndarray]
@@ -57,7 +58,7 @@ class Predictor:
 
     def run(self, signature: str, texts: Iterable[str]) -> Iterator[dict[str, Any]]:
         """The outputs of any signature, row by row. A lone surrogate is read as U+FFFD."""
-        if self.about["task"] != "text":
+        if not takes_text(self.about):
             raise InputError("This model takes sets of points. Call predict_points.")
         if isinstance(texts, str):
             raise InputError("predict takes a list of texts. For one text, pass [text].")
@@ -71,7 +72,7 @@ class Predictor:
 
     def predict_points(self, sets: Iterable[ArrayLike]) -> Iterator[tuple[list[int], float]]:
         """Stream the indices, counted from 1, and the score for each [n, 2] set, in order."""
-        if self.about["task"] == "text":
+        if takes_text(self.about):
             raise InputError("This model takes text. Call predict.")
         arrays, rows = map(self._checked, sets), _BATCH_SETS if self.engine.batched else 1
         return by_size(self._run_sets, arrays, lambda x: len(x) ** 2, rows, _BATCH_PAIRS)

@@ -5,8 +5,8 @@ import threading
 from contextlib import ExitStack
 from typing import Self
 
-from keras_copy.artifacts import PathLike
 from keras_copy.errors import InputError
+from keras_copy.storage.files import PathLike
 from serving.server.grpc_api import GrpcApi
 from serving.server.http_server import HttpServer
 from serving.server.service import Service

@@ -5,7 +5,6 @@ lane never waits for company: a batch is whatever arrived while the one before i
 """
 
 import math
-import re
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -15,6 +14,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from grpc import StatusCode
 
+from keras_copy.text.tokens.patterns import TOKEN
 from serving.runtime.padding import join_rows
 from serving.server.refusal import Refusal
 from serving.server.target import Model
@@ -26,8 +26,6 @@ SHORT_TOKENS = 128
 MAX_REPLY_VALUES = 5_000_000
 """For a request of several batches, whose outputs are all padded to the widest."""
 
-# Only an estimate of the work, for any model: CJK characters, words and punctuation marks.
-_TOKEN = re.compile(r"[^\W\u2e80-\u9fff]+|\S")
 _COUNTED_BYTES = 8192
 
 
@@ -216,5 +214,5 @@ def _count_tokens(inputs: Tensors) -> list[int]:
             counts = np.maximum(counts, value.shape[1])
         elif value.dtype.hasobject:
             texts = (text[:_COUNTED_BYTES].decode(errors="replace") for text in value)
-            counts = np.maximum(counts, np.fromiter((len(_TOKEN.findall(t)) for t in texts), int))
+            counts = np.maximum(counts, np.fromiter((len(TOKEN.findall(t)) for t in texts), int))
     return counts.tolist()

@@ -7,7 +7,7 @@ from typing import Any
 
 from grpc import StatusCode
 
-from keras_copy.inference.batching import BATCHES_AT_ONCE
+from keras_copy.data.streaming import BATCHES_AT_ONCE
 from serving.protocol import (
     DEFAULT_SIGNATURE,
     MetadataResponse,

@@ -5,8 +5,8 @@ import os
 import shutil
 from pathlib import Path
 
-from keras_copy.artifacts import PathLike, atomic_file
 from keras_copy.errors import InputError
+from keras_copy.storage.files import PathLike, atomic_file
 from serving.server.settings import ModelChoice, ServerSettings
 
 BINARY = "tensorflow_model_server"

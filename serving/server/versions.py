@@ -15,12 +15,12 @@ from typing import Literal
 
 from grpc import StatusCode
 
-from keras_copy.artifacts import PathLike, local_path
 from keras_copy.errors import InputError
+from keras_copy.storage.files import PathLike, local_path
 from serving.loading import open_folder
 from serving.repository import Repository, is_saved_model
 from serving.runtime import EngineName
-from serving.runtime.twin import TwinModel
+from serving.runtime.hybrid import HybridEngine
 from serving.server.refusal import Refusal
 from serving.server.settings import ModelChoice
 from serving.server.target import Model
@@ -119,14 +119,14 @@ class Versions:
         self._failures.pop(number, None)
         self.loaded = self.loaded | {number: model}
         self.statuses = self.statuses | {number: Status("AVAILABLE")}
-        engine = "LiteRT" if isinstance(model, TwinModel) else "TensorFlow"
+        engine = "LiteRT" if isinstance(model, HybridEngine) else "TensorFlow"
         logger.info("Serving version %d of %s with %s.", number, self._choice.name, engine)
         return True
 
 
 def _warmed_up(folder: Path, engine: EngineName) -> Model:
     model = open_folder(folder, engine)
-    if isinstance(model, TwinModel):
+    if isinstance(model, HybridEngine):
         model.warm_up()
     else:
         from serving.export.warmup import replay_warmup

@@ -41,7 +41,7 @@ def contents():
 
 def cut_small(monkeypatch):
     monkeypatch.setattr("beam_jobs.prepare.shuffle.SHARD_CHARACTERS", 20_000)
-    monkeypatch.setattr("beam_jobs.prepare.shuffle.RUN_CHARACTERS", 30_000)
+    monkeypatch.setattr("beam_jobs.prepare.shuffle.SPILL_CHARACTERS", 30_000)
 
 
 @pytest.fixture

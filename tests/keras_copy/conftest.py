@@ -4,8 +4,8 @@ import keras
 import pytest
 
 import keras_copy as kc
-from keras_copy.fitting import to_examples
-from keras_copy.text.vocabulary import SPECIAL_WORDS
+from keras_copy.recipe.fitting import to_examples
+from keras_copy.text.vocabulary.ids import SPECIAL_WORDS
 
 VOCABULARY = kc.Vocabulary((*SPECIAL_WORDS, "hi", "a", "b"), 5, 7, longest_target=3)
 PAIRS = [(f"a n{i} {'b ' * (i % 5)}", f"hi n{i}") for i in range(40)]

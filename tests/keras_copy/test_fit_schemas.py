@@ -13,7 +13,7 @@ SMALL = ModelSettings(embedding_size=4, encoder_size=4, decoder_size=4, self_att
 @pytest.fixture
 def schema_of(monkeypatch, eager):
     monkeypatch.setattr("keras_copy.training.loop.train", lambda *_, **__: None)
-    monkeypatch.setattr("keras_copy.fitting.calibrate", lambda *_: None)
+    monkeypatch.setattr("keras_copy.recipe.fitting.calibrate", lambda *_: None)
     return lambda **options: keras_copy.fit(PAIRS, model=SMALL, **options).vocabulary.schema
 
 

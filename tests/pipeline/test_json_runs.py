@@ -7,8 +7,8 @@ import pytest
 
 from pipeline.cli import main
 from pipeline.config import load_config, read_config_file
+from pipeline.run_folder.run import Run
 from pipeline.stages.prepare import Prepare
-from pipeline.stages.run_folder import Run
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ import pytest
 
 import keras_copy as kc
 import serving
-from keras_copy.text.vocabulary import SPECIAL_WORDS
+from keras_copy.text.vocabulary.ids import SPECIAL_WORDS
 from pipeline.cli import main
 from pipeline.config import load_config
 from pipeline.own_heads import locate_head

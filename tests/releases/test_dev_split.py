@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import keras_copy
-from keras_copy import fitting
 from keras_copy.data.records import EncodedPairs
+from keras_copy.recipe import fitting
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import pytest
 import keras_copy
 from pipeline.cli import main
 from pipeline.config import load_config, read_config_file
-from pipeline.stages.run_folder import Run
+from pipeline.run_folder.run import Run
 from pipeline.stages.train import Train
 
 HERE = Path(__file__).parent

@@ -94,7 +94,7 @@ def real_export(tmp_path_factory):
     """An export of the default architecture, small and untrained."""
     from keras_copy import build_model
     from keras_copy.settings import DecodeSettings, ModelSettings, TextSettings, VocabularySettings
-    from keras_copy.text.counting import build_vocabulary, count_words
+    from keras_copy.text.vocabulary.counting import build_vocabulary, count_words
     from serving import export_saved_model
 
     pairs = [(f"please refund order {n}", f"Refund of {n} is due") for n in range(5)]

@@ -8,14 +8,15 @@ import pytest
 import tensorflow as tf
 
 from beam_jobs.prepare import prepare
-from beam_jobs.prepare.data_checks import PrepareReport, SplitCounts, read_split
+from beam_jobs.prepare.report import PrepareReport, SplitCounts
 from beam_jobs.prepare.shuffle import Corpus, source_hash
+from beam_jobs.prepare.stored_rows import read_split
 from beam_jobs.readers import ReadSettings
 from keras_copy.data.records import PairEncoder
 from keras_copy.errors import InputError
 from keras_copy.settings import TextSettings, VocabularySettings
-from keras_copy.text.counting import build_vocabulary, count_words
-from keras_copy.text.vocabulary import Vocabulary
+from keras_copy.text.vocabulary.counting import build_vocabulary, count_words
+from keras_copy.text.vocabulary.vocabulary import Vocabulary
 
 
 def records(folder, split):

@@ -4,11 +4,11 @@ import json
 import pytest
 
 from beam_jobs.prepare import prepare
-from beam_jobs.prepare.data_checks import read_split
-from keras_copy.data.target_forms import infer_schema
+from beam_jobs.prepare.stored_rows import read_split
 from keras_copy.errors import InputError
-from keras_copy.schema import Schema
-from keras_copy.text.vocabulary import Vocabulary
+from keras_copy.tasks.extraction.schema import Schema
+from keras_copy.tasks.extraction.task import infer_schema
+from keras_copy.text.vocabulary.vocabulary import Vocabulary
 from pipeline.synthetic import commands, generate
 
 ROWS = list(generate("commands", 240))

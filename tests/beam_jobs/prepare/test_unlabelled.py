@@ -5,10 +5,10 @@ import pytest
 
 import keras_copy
 from beam_jobs.prepare import prepare, unlabelled
-from beam_jobs.prepare.data_checks import read_split
+from beam_jobs.prepare.stored_rows import read_split
 from beam_jobs.readers import ReadSettings
 from keras_copy.data.splits import source_hash, split_off_dev
-from keras_copy.text.vocabulary import Vocabulary
+from keras_copy.text.vocabulary.vocabulary import Vocabulary
 
 PAIRS = [(f"call number {n} soon", f"Ring {n}") for n in range(100, 130)]
 

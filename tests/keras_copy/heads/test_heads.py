@@ -9,7 +9,7 @@ from scipy.special import expit, logsumexp, softmax
 
 import keras_copy as kc
 from keras_copy.heads.base import gated, joint
-from keras_copy.text.vocabulary import SPECIAL_WORDS
+from keras_copy.text.vocabulary.ids import SPECIAL_WORDS
 
 A, B, UNK, X = range(4)
 STATES = tf.constant([[[1.0, 0.0], [0.0, 2.0], [4.0, 0.0]]])

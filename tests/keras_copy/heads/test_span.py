@@ -18,8 +18,8 @@ from keras_copy import (
 )
 from keras_copy.data.features import SOURCE_FEATURES
 from keras_copy.search.constraints import BanWords, BlockNgrams
-from keras_copy.text.restoration import to_text
-from keras_copy.text.vocabulary import END, PAD, SPECIAL_WORDS, START, UNK
+from keras_copy.text.restoring.restoration import to_text
+from keras_copy.text.vocabulary.ids import END, PAD, SPECIAL_WORDS, START, UNK
 
 A, X, Y = 4, 5, 6  # A can be generated; X and Y are unknown source words.
 SOURCES = [[X, A, X, A], [A, Y, 0, 0]]

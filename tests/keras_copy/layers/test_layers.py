@@ -9,7 +9,7 @@ from keras_copy.layers.cells import GRU, LSTM
 from keras_copy.layers.dropout import Dropout
 from keras_copy.layers.embedders import History
 from keras_copy.layers.side_tasks import LanguageModelLoss, Selection
-from keras_copy.text.vocabulary import END, SPECIAL_WORDS, UNK
+from keras_copy.text.vocabulary.ids import END, SPECIAL_WORDS, UNK
 
 
 @pytest.mark.parametrize("cell", [GRU, LSTM])

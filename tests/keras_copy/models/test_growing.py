@@ -6,7 +6,7 @@ import tensorflow as tf
 
 import keras_copy
 from keras_copy import DecodeSettings, ModelSettings, TextSettings, VocabularySettings
-from keras_copy.text.growing import grown
+from keras_copy.text.vocabulary.growing import grown
 
 OLD = [(f"call Ann about it {n}", f"Ring Ann {n}") for n in range(5)]
 NEW = [(f"mail Bob about lunch {n}", f"Write to Bob {n}") for n in range(5)]

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import keras_copy as kc
-from keras_copy.text.vocabulary import END, SPECIAL_WORDS
+from keras_copy.text.vocabulary.ids import END, SPECIAL_WORDS
 
 
 @pytest.mark.parametrize("attention", ["dot", "additive"])

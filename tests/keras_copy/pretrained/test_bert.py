@@ -11,11 +11,11 @@ import tokenizers
 from numpy.testing import assert_allclose, assert_array_equal
 
 import keras_copy as kc
-from keras_copy.fitting import to_examples
 from keras_copy.pretrained import description
-from keras_copy.pretrained.tokenizer import BertTokenizer
-from keras_copy.text.tokenizer import Window, decode_text, tokenize
-from keras_copy.text.vocabulary import SPECIAL_WORDS
+from keras_copy.pretrained.bert_tokenizer import BertTokenizer
+from keras_copy.recipe.fitting import to_examples
+from keras_copy.text.tokens.tokenizer import Tokenizer, decode_text, tokenize
+from keras_copy.text.vocabulary.ids import SPECIAL_WORDS
 from keras_copy.training.optimizers import compile_model
 from pipeline.config import read_preset
 
@@ -34,8 +34,8 @@ def bert():
 
 
 def subwords(bert, texts, **settings):
-    window = Window.for_source(kc.TextSettings(**settings))
-    tokens = tokenize(decode_text(tf.constant(texts), window), window)
+    tokenizer = Tokenizer.for_source(kc.TextSettings(**settings))
+    tokens = tokenize(decode_text(tf.constant(texts), tokenizer), tokenizer)
     return [x.numpy().tolist() for x in BertTokenizer(bert)(tokens)]
 
 

@@ -10,7 +10,7 @@ from safetensors.numpy import save_file
 from scipy.special import erf, softmax
 
 import keras_copy as kc
-from keras_copy.text.vocabulary import SPECIAL_WORDS
+from keras_copy.text.vocabulary.ids import SPECIAL_WORDS
 from pipeline.cli import main
 
 PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "a", "b", "##c"]

@@ -10,7 +10,7 @@ from scipy.special import log_softmax
 from keras_copy import BeamSearch, Candidates
 from keras_copy.search.constraints import BanPhrases, BanWords, BlockNgrams, CostLimit, MinLength
 from keras_copy.search.sampling import Sampler
-from keras_copy.text.vocabulary import END, START
+from keras_copy.text.vocabulary.ids import END, START
 
 WORDS = (END, 4, 5, 9)  # 9 stands for a copied unknown word
 LIMIT, LONGEST = 10, 4

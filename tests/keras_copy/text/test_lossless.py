@@ -8,23 +8,23 @@ import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from keras_copy.tasks.device_signatures import unpad
 
 import keras_copy
 from keras_copy.data.features import SourceReader
 from keras_copy.data.records import parse_record
 from keras_copy.layers.speller import Speller, Spelling
-from keras_copy.text.byte_words import decode_bytes
-from keras_copy.text.choices import Choices
-from keras_copy.text.composition import compose
-from keras_copy.text.lexicon import Case
-from keras_copy.text.restoration import restore
-from keras_copy.text.tokenizer import Window, decode_text, tokenize
-from keras_copy.text.vocabulary import BYTE_IDS, UNK
-from keras_copy.text.words import split_words
-from serving.export.tflite_signatures import unpad
+from keras_copy.text.restoring.byte_words import decode_bytes
+from keras_copy.text.restoring.choices import Choices
+from keras_copy.text.restoring.restoration import restore
+from keras_copy.text.tokens.composition import compose
+from keras_copy.text.tokens.tokenizer import Tokenizer, decode_text, tokenize
+from keras_copy.text.tokens.words import split_words
+from keras_copy.text.vocabulary.ids import BYTE_IDS, UNK
+from keras_copy.text.vocabulary.lexicon import Case
 
 TEXT = keras_copy.TextSettings(max_source_tokens=40, max_target_tokens=400)
-WINDOW = Window.for_source(TEXT, lossless=True)
+TOKENIZER = Tokenizer.for_source(TEXT, lossless=True)
 STEPS = 400
 AWKWARD = [
     *("the", "The", "THE", "file", "is", "616MB", "616", "getUserName", "User", "서울에서", "서울"),
@@ -67,14 +67,14 @@ def write(vocabulary):
     lexicon = SourceReader(vocabulary, TEXT).lexicon
 
     def restored(text, choices):
-        tokens = tokenize(text, WINDOW)
+        tokens = tokenize(text, TOKENIZER)
         words, positions, cases, gaps, copied = tf.unstack(choices[:, None])
         count = tf.reduce_sum(tf.sign(words), 1)
         chosen = Choices(words, positions, cases, gaps, count, None, copied > 0)
-        return restore(chosen, tokens, lexicon.number_source(tokens), lexicon, WINDOW).codes
+        return restore(chosen, tokens, lexicon.number_source(tokens), lexicon, TOKENIZER).codes
 
-    full = tf.function(lambda x, y: restored(decode_text(x, WINDOW), y), autograph=False)
-    specs = [tf.TensorSpec([WINDOW.characters], tf.int32), tf.TensorSpec([5, STEPS], tf.int32)]
+    full = tf.function(lambda x, y: restored(decode_text(x, TOKENIZER), y), autograph=False)
+    specs = [tf.TensorSpec([TOKENIZER.characters], tf.int32), tf.TensorSpec([5, STEPS], tf.int32)]
     lite = tf.function(lambda x, y: restored(unpad(x), y), specs, autograph=False)
     traced = [lite.get_concrete_function()]
     converter = tf.lite.TFLiteConverter.from_concrete_functions(traced, tf.Module())
@@ -83,7 +83,7 @@ def write(vocabulary):
     def write(source, steps):
         choices = np.zeros((5, STEPS), np.int32)
         choices[:, : len(steps)] = np.transpose(steps)
-        codes = np.zeros(WINDOW.characters, np.int32)
+        codes = np.zeros(TOKENIZER.characters, np.int32)
         codes[: len(source)] = [*map(ord, source)]
         text = text_of(full(tf.constant([source]), tf.constant(choices)).numpy())
         assert [*map(text_of, run(x=codes, y=choices).values())] == [text]
@@ -112,7 +112,7 @@ def test_any_target_can_be_written(labels, write, source, before, after, cut):
     target = before + source[cut:] + after
     record = labels(source, target)
     if record and UNK in record["target_words"]:  # Long numbers are kept out of training.
-        assert split_words([target], WINDOW)[0].private()
+        assert split_words([target], TOKENIZER)[0].private()
     elif record:
         assert nfc(write(source, [*right_choices(record)])) == nfc(target)
 
@@ -151,7 +151,7 @@ def test_recasing(labels, write, source, case, expected):
 
 
 def test_words_are_split_where_their_parts_meet():
-    (words,) = split_words(["XMLParser URLs v2b 서울 น้ำ " + "a" * 33], WINDOW)
+    (words,) = split_words(["XMLParser URLs v2b 서울 น้ำ " + "a" * 33], TOKENIZER)
     assert words.spelled() == ["XML", "Parser", "URLs", *"v2b서울น้ำ", "a" * 32, "a"]
 
 

@@ -2,7 +2,7 @@ import random
 
 import numpy as np
 
-from keras_copy.text.neighbours import learn_vectors
+from keras_copy.text.vocabulary.neighbours import learn_vectors
 
 
 def test_words_that_stand_in_the_same_places_get_the_nearest_vectors():

@@ -1,19 +1,20 @@
 import pytest
 import tensorflow as tf
 
-from keras_copy.text.lexicon import Case, Lexicon
-from keras_copy.text.restoration import Choices, restore, to_text
-from keras_copy.text.tokenizer import Window, decode_text, tokenize
-from keras_copy.text.vocabulary import SPECIAL_WORDS, UNK, Vocabulary
+from keras_copy.text.restoring.restoration import Choices, restore, to_text
+from keras_copy.text.tokens.tokenizer import Tokenizer, decode_text, tokenize
+from keras_copy.text.vocabulary.ids import SPECIAL_WORDS, UNK
+from keras_copy.text.vocabulary.lexicon import Case, Lexicon
+from keras_copy.text.vocabulary.vocabulary import Vocabulary
 
-WINDOW = Window(200, 50, False, 32)
+TOKENIZER = Tokenizer(200, 50, False, 32)
 LEXICON = Lexicon(Vocabulary((*SPECIAL_WORDS, "iPad", "，"), 6, 6, translations={"chat": "cat"}))
 IPAD, COMMA = 4, 5
 
 
 def write(source, steps, max_characters=None, spaced=True):
     """Each step is (a source position or -1 - a word's id, its case, its gap)."""
-    tokens = tokenize(decode_text(tf.constant([source]), WINDOW), WINDOW)
+    tokens = tokenize(decode_text(tf.constant([source]), TOKENIZER), TOKENIZER)
     ids = LEXICON.number_source(tokens)
     rows = [
         (int(ids.words[0, at]) if at >= 0 else -1 - at, max(at, -1), int(case), gap)
@@ -22,7 +23,9 @@ def write(source, steps, max_characters=None, spaced=True):
     words, positions, cases, gaps = tf.unstack(tf.constant([[*rows, (3, -1, 0, 0)]]), axis=-1)
     choices = Choices(words, positions, cases, gaps if spaced else None, tf.constant([len(rows)]))
     return (
-        to_text(restore(choices, tokens, ids, LEXICON, WINDOW, max_characters))[0].numpy().decode()
+        to_text(restore(choices, tokens, ids, LEXICON, TOKENIZER, max_characters))[0]
+        .numpy()
+        .decode()
     )
 
 

@@ -6,16 +6,16 @@ import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from keras_copy.text.characters import Class, fold, token_class
-from keras_copy.text.keys import word_keys
-from keras_copy.text.tokenizer import Gap, Shape, Window, decode_text, describe, tokenize
-from keras_copy.text.words import split_words
+from keras_copy.text.tokens.characters import Class, fold, token_class
+from keras_copy.text.tokens.keys import word_keys
+from keras_copy.text.tokens.tokenizer import Gap, Shape, Tokenizer, decode_text, describe, tokenize
+from keras_copy.text.tokens.words import split_words
 
-WIDE = Window(characters=200, tokens=50, keep_end=False, token_length=32)
+WIDE = Tokenizer(characters=200, tokens=50, keep_end=False, token_length=32)
 
 
-def tokens_of(text, window=WIDE):
-    return tokenize(decode_text(tf.constant([text]), window), window)
+def tokens_of(text, tokenizer=WIDE):
+    return tokenize(decode_text(tf.constant([text]), tokenizer), tokenizer)
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_shapes_and_gaps():
     [(99, False, "一 two"), (99, True, "three four"), (3, False, "一 t"), (4, True, "four")],
 )
 def test_truncation_keeps_the_configured_side(characters, keep_end, expected, eager):
-    window, text = Window(characters, 2, keep_end, 32), "一 two three four"
-    assert split_words([text, "a"], window)[0].spelled() == expected.split()
-    assert tokens_of(text, window).truncated[0]
-    assert not tokens_of("a b", window).truncated[0]
+    tokenizer, text = Tokenizer(characters, 2, keep_end, 32), "一 two three four"
+    assert split_words([text, "a"], tokenizer)[0].spelled() == expected.split()
+    assert tokens_of(text, tokenizer).truncated[0]
+    assert not tokens_of("a b", tokenizer).truncated[0]

@@ -9,24 +9,24 @@ import tensorflow_text
 from numpy.testing import assert_array_equal
 
 import keras_copy as kc
-from keras_copy.fitting import to_examples
-from keras_copy.text.lexicon import Case, Lexicon
-from keras_copy.text.ngrams import NGRAMS, hash_ngrams
-from keras_copy.text.piece_lists import learn_pieces, read_pieces
-from keras_copy.text.restoration import Choices, restore, to_text
-from keras_copy.text.tokenizer import Window, decode_text, tokenize
-from keras_copy.text.vocabulary import END, SPECIAL_WORDS
-from keras_copy.text.whole_words import WholeWords, align_words
-from keras_copy.text.words import split_words
+from keras_copy.recipe.fitting import to_examples
+from keras_copy.text.restoring.restoration import Choices, restore, to_text
+from keras_copy.text.tokens.ngrams import NGRAMS, hash_ngrams
+from keras_copy.text.tokens.piece_lists import learn_pieces, read_pieces
+from keras_copy.text.tokens.tokenizer import Tokenizer, decode_text, tokenize
+from keras_copy.text.tokens.whole_words import WholeWords, align_words
+from keras_copy.text.tokens.words import split_words
+from keras_copy.text.vocabulary.ids import END, SPECIAL_WORDS
+from keras_copy.text.vocabulary.lexicon import Case, Lexicon
 
 pytestmark = pytest.mark.usefixtures("eager")
 
 PIECES = ("mc", "##don", "##ald", "##s", "don", "un", "##do", "19", "##8", "##7", "8", "##th")
 
 
-def window(unit, pieces=PIECES, **settings):
+def tokenizer(unit, pieces=PIECES, **settings):
     text = kc.TextSettings(unit=unit, **settings)
-    return Window.for_source(text, pieces if unit == "wordpiece" else ())
+    return Tokenizer.for_source(text, pieces if unit == "wordpiece" else ())
 
 
 def tokens_of(text, chosen):
@@ -46,13 +46,13 @@ def tokens_of(text, chosen):
     ],
 )
 def test_each_unit_by_hand(unit, expected):
-    found = split_words(["McDonalds 你好,undone\t1987", ""], window(unit))
+    found = split_words(["McDonalds 你好,undone\t1987", ""], tokenizer(unit))
     assert [words.spelled() for words in found] == [expected.split(), []]
 
 
 @pytest.mark.parametrize(("keep", "expected"), [("start", "Mc ##Don"), ("end", "##Don ##ald")])
 def test_a_limit_counts_pieces_and_cuts_only_a_word_that_fills_it(keep, expected):
-    chosen = window("wordpiece", max_source_tokens=2, keep=keep)
+    chosen = tokenizer("wordpiece", max_source_tokens=2, keep=keep)
     found = split_words(["un McDonald un", "McDonald"], chosen)
     assert [words.spelled() for words in found] == [["un"], expected.split()]
 
@@ -68,7 +68,7 @@ def test_a_pointer_trains_without_the_words_that_it_has_only_pieces_of():
 
 
 def test_a_word_can_be_cased_as_its_pieces_usually_are():
-    chosen = window("wordpiece")
+    chosen = tokenizer("wordpiece")
     spellings = (*SPECIAL_WORDS, "Mc", "##Don", "##ald")
     lexicon = Lexicon(kc.Vocabulary(spellings, 7, 7, unit="wordpiece"))
     source = lexicon.number_source(tokens_of("x", chosen))
@@ -94,7 +94,7 @@ def test_pieces_are_those_of_tensorflow_text(seed):
     ]
     assert {len(row) > 1 for row in expected} == {True, False}
     texts = [" ".join(words[i : i + 3]) for i in range(0, 300, 3)]
-    found = [row.spelled() for row in split_words(texts, window("wordpiece", pieces))]
+    found = [row.spelled() for row in split_words(texts, tokenizer("wordpiece", pieces))]
     assert found == [[*expected[i], *expected[i + 1], *expected[i + 2]] for i in range(0, 300, 3)]
 
 
@@ -107,7 +107,7 @@ def test_learning_finds_stems_and_endings():
     stems = [f"{a}{b}{c}" for a in "bcdfg" for b in "aeiou" for c in "lmnp"]
     words = Counter(dict.fromkeys(stems, 40) | {f"{stem}ing": 1 for stem in stems})
     pieces = learn_pieces(words + Counter({"zuckerman": 2, "好": 50}), 170, least=3)
-    found = split_words(["baling zuckerman 好"], window("wordpiece", pieces))[0].spelled()
+    found = split_words(["baling zuckerman 好"], tokenizer("wordpiece", pieces))[0].spelled()
     assert found[:3] == ["bal", "##ing", "z"]
     assert max(map(len, pieces)) <= len("##ing")
 
@@ -129,7 +129,7 @@ def test_a_vocab_txt_is_folded_and_anything_else_is_refused(tmp_path):
 
 def write(unit, source, steps):
     """Each step is a source position and a case. No gap is ever asked for."""
-    chosen = window(unit)
+    chosen = tokenizer(unit)
     lexicon = Lexicon(kc.Vocabulary((*SPECIAL_WORDS, "##s"), 5, 5, unit=unit))
     tokens = tokens_of(source, chosen)
     ids = lexicon.number_source(tokens)
@@ -170,10 +170,10 @@ def test_a_copied_word_lies_where_the_source_has_it_whole():
 
 def test_trigrams_are_shared_by_words_that_share_letters():
     text = "Walking talking 好 internationalisations"
-    grams = hash_ngrams(tokens_of(text, window("words")), 100_003)[0].numpy()
+    grams = hash_ngrams(tokens_of(text, tokenizer("words")), 100_003)[0].numpy()
     walking, talking, han, long = (set(row) - {0} for row in grams)
     assert (len(walking), len(walking & talking), len(han), len(long)) == (7, 5, 1, NGRAMS)
-    again = hash_ngrams(tokens_of("WALKING nations", window("words")), 100_003)[0].numpy()
+    again = hash_ngrams(tokens_of("WALKING nations", tokenizer("words")), 100_003)[0].numpy()
     assert_array_equal(again[0], grams[0])
     assert_array_equal(again[1, 3:7], grams[3, -4:])
 
@@ -183,6 +183,6 @@ def test_trigrams_let_the_encoder_tell_unknown_words_apart(buckets, alike):
     text, vocabulary = kc.TextSettings(ngram_buckets=buckets), kc.Vocabulary(SPECIAL_WORDS, 4, 4)
     model = kc.build_model(vocabulary, text, kc.ModelSettings(encoder_size=8, decoder_size=8))
     reader = kc.Writer(model).reader
-    tokens = tokens_of(", zorb quux", reader.window)
+    tokens = tokens_of(", zorb quux", reader.tokenizer)
     vectors = model.embedder(reader.features(tokens, reader.lexicon.number_source(tokens)))[0]
     assert np.allclose(vectors[1], vectors[2]) == alike

@@ -7,7 +7,7 @@ import keras_copy as kc
 from keras_copy import InputError, PairEncoder, Vocabulary, build_vocabulary, count_words
 from keras_copy.data.records import read_records
 from keras_copy.settings import TextSettings, VocabularySettings
-from keras_copy.text.vocabulary import BYTE_WORDS, END, SPECIAL_WORDS, UNK
+from keras_copy.text.vocabulary.ids import BYTE_WORDS, END, SPECIAL_WORDS, UNK
 
 pytestmark = pytest.mark.usefixtures("eager")
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from keras_copy.errors import InputError
 from pipeline.cli.output import json_line, mark_copied, one_line
-from pipeline.tasks.inputs import read_texts
+from pipeline.tasks.sources import read_texts
 from serving.runtime.prediction import Prediction, Token
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from pipeline.cli import main
 from pipeline.config import load_config
-from pipeline.stages.run_folder import Run
+from pipeline.run_folder.run import Run
 from serving.repository import Repository
 from tests.s3_server import bucket, s3_server  # noqa: F401
 

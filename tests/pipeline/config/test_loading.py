@@ -9,7 +9,6 @@ from pipeline.config import (
     dump_config,
     limited_yaml,
     load_config,
-    load_run_config,
     parse_overrides,
     preset_names,
     read_config_file,
@@ -178,5 +177,5 @@ def test_the_reference_page_is_current():
 )
 def test_a_new_run_copies_spans_and_an_earlier_one_keeps_its_mechanism(named, earlier, expected):
     layer = {"data": {"train": "a.csv"}, "model": {"mechanism": named} if named else {}}
-    config = load_run_config(layer, earlier=earlier and {"model": {"mechanism": earlier}})
+    config = load_config(layer, earlier=earlier and {"model": {"mechanism": earlier}})
     assert config.model.mechanism == expected

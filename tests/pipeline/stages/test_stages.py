@@ -17,12 +17,12 @@ import pytest
 import keras_copy
 import serving
 from beam_jobs.readers import Row
-from keras_copy.artifacts import atomic_directory, write_json
+from keras_copy.storage.files import atomic_directory, write_json
 from pipeline import metrics
 from pipeline.cli import main
 from pipeline.reports.data_checks import DataChecks
-from pipeline.stages import run_folder
-from pipeline.stages.run_folder import locked
+from pipeline.run_folder import run as run_folder
+from pipeline.run_folder.run import locked
 from pipeline.tasks.text import TextTask
 from serving import repository
 from serving.runtime.prediction import Prediction, Token

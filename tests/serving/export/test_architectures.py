@@ -11,12 +11,12 @@ import tensorflow as tf
 
 import keras_copy as kc
 import serving
-from keras_copy.text.restoration import to_text
-from keras_copy.text.vocabulary import SPECIAL_WORDS
+from keras_copy.text.restoring.restoration import to_text
+from keras_copy.text.vocabulary.ids import SPECIAL_WORDS
 from pipeline.cli import main
 from pipeline.config import load_config, read_config_file, read_preset
 from pipeline.evaluation.faithfulness import numbers
-from pipeline.stages.run_folder import Run
+from pipeline.run_folder.run import Run
 from pipeline.stages.train import Train
 from pipeline.synthetic import generate
 from serving.client import Client

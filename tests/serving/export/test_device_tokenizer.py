@@ -6,11 +6,11 @@ import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from keras_copy.tasks.device_signatures import unpad
 
-from keras_copy.text.tokenizer import Window, decode_text, tokenize
-from serving.export.tflite_signatures import unpad
+from keras_copy.text.tokens.tokenizer import Tokenizer, decode_text, tokenize
 
-WINDOW = Window(characters=64, tokens=12, keep_end=True, token_length=3)
+TOKENIZER = Tokenizer(characters=64, tokens=12, keep_end=True, token_length=3)
 FIELDS = ("begin", "end", "word_begin", "keys", "spellings", "shapes", "gaps", "truncated")
 AWKWARD = "aZ9 \n\x00\x85\u0301\u200d\ufe0f\ufeff\uffff５Ａ，İßςǅ好𠀀あ👩\U000e0041\U0010fffd"
 
@@ -22,15 +22,15 @@ def fields(tokens):
 @pytest.fixture(scope="module", params=["words", "spaces", "wordpiece"])
 def twins(request):
     pieces = ("a", "az", "##z", "##9", "##9a", "5") if request.param == "wordpiece" else ()
-    window = WINDOW._replace(unit=request.param, pieces=pieces)
+    tokenizer = TOKENIZER._replace(unit=request.param, pieces=pieces)
 
     @tf.function(input_signature=[tf.TensorSpec([64], tf.int32, "source")], autograph=False)
     def graph(source):
-        return fields(tokenize(unpad(source), window))
+        return fields(tokenize(unpad(source), tokenizer))
 
     @tf.function(input_signature=[tf.TensorSpec([], tf.string)], autograph=False)
     def original(text):
-        return fields(tokenize(decode_text(text[None], window), window))
+        return fields(tokenize(decode_text(text[None], tokenizer), tokenizer))
 
     convert = tf.lite.TFLiteConverter.from_concrete_functions
     flatbuffer = convert([graph.get_concrete_function()], tf.Module()).convert()

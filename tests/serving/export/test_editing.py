@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import tensorflow as tf
+from keras_copy.tasks.signatures import text_signatures
 
 import keras_copy as kc
 import serving
-from keras_copy.editing.habits import Habits
-from keras_copy.fitting import to_examples
-from keras_copy.text.tokenizer import decode_text
-from keras_copy.text.vocabulary import END
-from serving.export.signatures import text_signatures
+from keras_copy.recipe.fitting import to_examples
+from keras_copy.tasks.editing.rules import EditingRules
+from keras_copy.text.tokens.tokenizer import decode_text
+from keras_copy.text.vocabulary.ids import END
 from serving.runtime.prediction import read_provenance
 
 PAIRS = [(f"she go to {n} .", f"She goes to {n}.") for n in range(5)]
@@ -24,7 +24,7 @@ def untrained(mechanism="pointer-generator", least_kept=0):
     vocabulary = kc.build_vocabulary(kc.count_words(PAIRS, text, words), words)
     sizes = {f"{part}_size": 8 for part in ("embedding", "encoder", "decoder", "attention", "head")}
     settings = kc.ModelSettings(mechanism=mechanism, self_attention_layers=0, **sizes)
-    habits = Habits(16, 10, least_kept=least_kept)
+    habits = EditingRules(16, 10, least_kept=least_kept)
     return kc.build_model(replace(vocabulary, habits=habits), text, settings)
 
 
@@ -56,7 +56,7 @@ def test_an_output_that_drops_more_than_training_targets_did_is_passed_over(eage
     model.head.word_layer.bias.assign(50 * np.eye(model.head.vocabulary_size)[END])
     decode = kc.DecodeSettings(edit_margin=0, beam=1, max_length=7)
     assert len(kc.Writer(model, decode).predict(source)[0].split()) == 6
-    model.vocabulary = replace(model.vocabulary, habits=Habits(16, 10))
+    model.vocabulary = replace(model.vocabulary, habits=EditingRules(16, 10))
     assert len(kc.Writer(model, decode).predict(source)[0].split()) == 1
 
 
@@ -64,7 +64,7 @@ def test_the_source_is_scored_as_the_model_scores_it(model, eager):
     writer = kc.Writer(model, kc.DecodeSettings(edit_margin=100, beam=1, max_length=4))
     encoder = kc.PairEncoder(model.vocabulary, model.text)
     batch = next(iter(to_examples(encoder, [("she go to",) * 2]).batch(1)))
-    score = writer.write(decode_text(tf.constant(["she go to"]), writer.window)).score
+    score = writer.write(decode_text(tf.constant(["she go to"]), writer.tokenizer)).score
     assert score.numpy() == pytest.approx([np.sum(model(batch))], abs=1e-3)
 
 

@@ -4,7 +4,7 @@ import jsonschema
 
 import keras_copy as kc
 import serving
-from keras_copy.text.vocabulary import BYTE_WORDS, SPECIAL_WORDS
+from keras_copy.text.vocabulary.ids import BYTE_WORDS, SPECIAL_WORDS
 from serving.runtime.metadata import read_metadata
 
 PROPERTIES = {

@@ -17,7 +17,7 @@ from serving.export.op_check import check_ops
 from serving.export.warmup import write_warmup
 from serving.repository import Repository
 from serving.runtime.graph_safety import check_graph_safety
-from serving.runtime.saved_model import SessionModel, read_meta_graph
+from serving.runtime.session import SessionEngine, read_meta_graph
 
 RELEASES = sorted((Path(__file__).parents[2] / "releases").glob("*/*.tar.xz"))
 TEXTS = tf.TensorSpec([None], tf.string, "source")
@@ -55,7 +55,7 @@ def node(nodes, name):
 
 
 def test_it_is_refused_at_export_and_on_loading(writing_export):
-    for use in (check_ops, SessionModel):
+    for use in (check_ops, SessionEngine):
         with pytest.raises(InputError, match=r"can reach files.*'WriteFile'"):
             use(writing_export)
 
@@ -97,7 +97,7 @@ def test_the_graph_that_is_checked_is_the_one_that_would_load(writing_export, gr
     folder = shutil.copytree(writing_export, tmp_path / "export")
     saved = SavedModel(meta_graphs=[hidden, graph])
     (folder / "saved_model.pb").write_bytes(saved.SerializeToString())
-    for use in (check_ops, SessionModel):
+    for use in (check_ops, SessionEngine):
         with pytest.raises(InputError, match="WriteFile"):
             use(folder)
 
@@ -208,7 +208,7 @@ def test_state_in_memory_is_allowed(tmp_path):
         return {"n": module.table.lookup(source) + module.calls.assign_add(1) + zero}
 
     tf.saved_model.save(module, str(tmp_path), {"serving_default": answer})
-    outputs = SessionModel(tmp_path).run("serving_default", {"source": np.array([b"a"], object)})
+    outputs = SessionEngine(tmp_path).run("serving_default", {"source": np.array([b"a"], object)})
     assert outputs["n"].tolist() == [15]
 
 

@@ -17,7 +17,7 @@ from grpc import StatusCode
 from keras_copy.errors import InputError
 from serving import protocol
 from serving.client import Client, ServerError
-from serving.runtime.saved_model import SessionModel
+from serving.runtime.session import SessionEngine
 from serving.server.batcher import Batcher
 from serving.server.settings import ModelChoice
 
@@ -65,7 +65,7 @@ def status_on(connection):
 @pytest.fixture
 def gate(monkeypatch):
     """While cleared, it holds every batch in the model, and lists it in `held`. `ran` has all."""
-    gate, run = threading.Event(), SessionModel.run
+    gate, run = threading.Event(), SessionEngine.run
     gate.set()
     gate.held, gate.ran = [], []
 
@@ -76,7 +76,7 @@ def gate(monkeypatch):
         gate.ran.append(inputs)
         return run(model, signature, inputs)
 
-    monkeypatch.setattr(SessionModel, "run", held_run)
+    monkeypatch.setattr(SessionEngine, "run", held_run)
     return gate
 
 

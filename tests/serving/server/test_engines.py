@@ -19,8 +19,8 @@ from grpc import StatusCode
 import serving
 from keras_copy.errors import InputError
 from serving.client import Client, ServerError
-from serving.runtime.litert import LiteRtModel
-from serving.runtime.saved_model import read_meta_graph
+from serving.runtime.litert import LiteRtEngine
+from serving.runtime.session import read_meta_graph
 
 SOURCES = [
     b"please cancel order 4821 for Ada",
@@ -106,9 +106,9 @@ def test_litert_answers_many_callers_through_a_swap_and_past_a_broken_version(
 
 def test_litert_keeps_the_queues_limit_and_deadlines(export, embedded, monkeypatch, eventually):
     with embedded(export, engine="litert", max_pending=1) as server, ThreadPoolExecutor() as pool:
-        gate, held, run = threading.Event(), [], LiteRtModel.run
+        gate, held, run = threading.Event(), [], LiteRtEngine.run
         monkeypatch.setattr(
-            LiteRtModel, "run", lambda *call: (held.append(1), gate.wait(60), run(*call))[-1]
+            LiteRtEngine, "run", lambda *call: (held.append(1), gate.wait(60), run(*call))[-1]
         )
 
         def code(timeout):

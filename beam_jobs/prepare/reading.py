@@ -1,0 +1,74 @@
+"""Prepare's reading of the user's files, and its account of every row in them."""
+
+import json
+from functools import partial
+
+from beam_jobs.prepare.record_files import Written
+from beam_jobs.prepare.report import SplitCounts
+from beam_jobs.prepare.shuffle import Corpus, Rejects, spill
+from beam_jobs.readers import ReadSettings, Reject, Row, check_rejects, read_pairs
+from beam_jobs.readers.datasets import file_groups
+from beam_jobs.runners.runner import Runner
+from keras_copy.errors import InputError
+from keras_copy.recipe.preparing import Recipe
+
+
+class Reading:
+    """The rows of each split. Dev and test are in memory, where evaluation holds them anyway."""
+
+    def __init__(self, runner: Runner, read: ReadSettings) -> None:
+        self._runner, self._read = runner, read
+        self.held_out: dict[str, list[Row]] = {}
+        self.rejects: dict[str, Rejects] = {"train": Rejects(), "dev": Rejects()}
+
+    def read_held_out(self, split: str, pattern: str) -> None:
+        found = list(read_pairs(pattern, self._read))
+        rejected = [row for row in found if isinstance(row, Reject)]
+        self.held_out[split] = [row for row in found if isinstance(row, Row)]
+        self.rejects[split] = Rejects.save(rejected, self._runner.workspace, split)
+        self._check(pattern, len(self.held_out[split]), self.rejects[split])
+
+    def read_training(self, pattern: str, recipe: Recipe) -> Corpus:
+        runner, corpus = self._runner, Corpus()
+        tasks = runner.file_tasks(file_groups(pattern, pairs=True))
+        step = partial(
+            spill,
+            settings=self._read,
+            task=recipe.task(),
+            seed=recipe.seed,
+            workspace=runner.workspace,
+        )
+        for part in runner.run("Read", tasks, runner.map(step), len(tasks)):
+            corpus.add(part)
+        runner.release_cores()
+        self.rejects["train"] = corpus.rejects
+        self._check(pattern, corpus.rows, corpus.rejects)
+        return corpus
+
+    def account(self, train_rows: int, written: dict[str, Written]) -> dict[str, SplitCounts]:
+        """Take in the rows that the tokenizer found empty, and check that no other is lost."""
+        splits = {}
+        for split, rejects in self.rejects.items():
+            size = train_rows if split == "train" else len(self.held_out[split])
+            read = size + rejects.reasons.total()
+            if split in written:
+                rejects.add(written[split].rejects)
+                size = written[split].counts["rows"]
+            splits[split] = SplitCounts(read=read, written=size, rejected=rejects.reasons.total())
+            if read != size + rejects.reasons.total():
+                raise RuntimeError(f"The runner lost or repeated rows of {split}: {splits[split]}.")
+            if split == "train" or not size:
+                self._check(f"The {split} set", size, rejects)
+        files = map(self._runner.workspace.read, written["dev"].rejects.files)
+        entries = (json.loads(line) for file in files for line in file.splitlines())
+        gone = {(entry["file"], entry["line"]) for entry in entries}
+        self.held_out["dev"] = [x for x in self.held_out["dev"] if (x.file, x.line) not in gone]
+        return splits
+
+    def _check(self, name: str, rows: int, rejects: Rejects) -> None:
+        rejected = rejects.reasons.total()
+        check_rejects(rows + rejected, rejected, rejects.first, self._read.max_rejected)
+        if not rows:
+            raise InputError(
+                f"{name} has no usable rows. `keras-copy preview` shows how it is read."
+            )

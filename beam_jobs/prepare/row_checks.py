@@ -1,0 +1,52 @@
+"""Prepare's step that gathers the dev rows, and finds repeated and held-out training rows."""
+
+from array import array
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from beam_jobs.prepare.plan import Plan, in_parts
+from beam_jobs.readers import Row
+from beam_jobs.runners.runner import Runner
+from keras_copy.data.splits import stable_hash
+
+
+@dataclass
+class RowChecks:
+    dev: list[Row] = field(default_factory=list)
+    leaked: set[int] = field(default_factory=set)
+    """Hashes of held-out sources that training rows have too."""
+    hashes: array = field(default_factory=partial(array, "Q"))
+    """Of the pairs that are yet to be counted."""
+    distinct_pairs: int = 0
+    pairs: int = 0
+
+
+def check_rows(runner: Runner, plan: Plan, held_out: set[int]) -> RowChecks:
+    """`held_out` has the hashes of sources that training should not have."""
+    return in_parts(runner, "Check", plan, plan.shards, partial(_split, plan, held_out), _sum, _sum)
+
+
+def _split(plan: Plan, held_out: set[int], shard: int) -> list[RowChecks]:
+    rows, dev = plan.rows(shard)
+    parts = [RowChecks(dev, held_out.intersection(source for source, _ in rows))]
+    parts += [RowChecks() for _ in range(1, plan.parts)]
+    for pair in (pair for _, row in rows for pair in plan.read.pairs(row)):
+        value = stable_hash("\0".join(pair))
+        parts[value % plan.parts].hashes.append(value)
+    return parts
+
+
+def _sum(parts: Iterable[RowChecks]) -> RowChecks:
+    total, hashes = RowChecks(), array("Q")
+    for part in parts:
+        total.dev += part.dev
+        total.leaked |= part.leaked
+        total.distinct_pairs += part.distinct_pairs
+        total.pairs += part.pairs
+        hashes += part.hashes
+    total.distinct_pairs += len(np.unique(hashes))
+    total.pairs += len(hashes)
+    return total

@@ -1,1 +1,0 @@
-"""Text to text with a trained model: the graph that both exports hold, and keywords."""

@@ -1,0 +1,186 @@
+"""From pairs to a task, a vocabulary and records.
+
+TensorFlow is imported inside the steps, so that a process that only hands them out stays small.
+"""
+
+import random
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+from operator import methodcaller
+from typing import TYPE_CHECKING, Protocol
+
+from keras_copy.data.shards import Counting, Pair, Shards
+from keras_copy.errors import InputError
+from keras_copy.pretrained.description import describe_bert
+from keras_copy.settings import DecodeSettings, ModelSettings, TextSettings, VocabularySettings
+from keras_copy.tasks.made_pairs import FEW_PAIRS
+from keras_copy.tasks.text_task import TextTask, task_of
+from keras_copy.text.tokens.piece_lists import commonest, learn_pieces
+from keras_copy.text.vocabulary.bert_description import Bert
+from keras_copy.text.vocabulary.growing import grown
+from keras_copy.text.vocabulary.ids import BYTE_WORDS
+from keras_copy.text.vocabulary.targets import Targets, target_kind
+from keras_copy.text.vocabulary.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from keras_copy.data.records import EncodedPairs, PairEncoder
+    from keras_copy.text.tokens.words import Dictionary, FoldedDictionary
+    from keras_copy.text.vocabulary.counting import WordCounts
+
+_JUDGED_PAIRS = 2000
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that decides the records, besides the pairs."""
+
+    text: TextSettings = field(default_factory=TextSettings)
+    vocabulary: VocabularySettings = field(default_factory=VocabularySettings)
+    model: ModelSettings = field(default_factory=ModelSettings)
+    decode: DecodeSettings = field(default_factory=DecodeSettings)
+    """Its schema or pattern decides which pairs train, and in what form."""
+    seed: int = 0
+    augment: bool = True
+    dictionary: "Dictionary | None" = None
+    pieces: tuple[str, ...] = ()
+    """For the unit `wordpiece`. By default they are learned."""
+    start: Vocabulary | None = None
+    """That of the model that training starts from."""
+    grows: bool = True
+    """Whether `start` gains the new words."""
+
+    def task(self, targets: Targets | None = None) -> TextTask:
+        """With no `targets`, as far as the settings alone tell."""
+        return task_of(self.text, targets or Targets(), self.decode)
+
+
+class Records(Protocol):
+    """Where the records go."""
+
+    def write(self, steps: "Steps") -> int:
+        """Those of every shard and of the dev rows. Returns the steps of the longest target."""
+
+    def add(self, kind: str, pairs: Sequence[Pair], steps: "Steps") -> None:
+        """Those of further pairs, under their name in the curriculum."""
+
+
+def prepare(recipe: Recipe, shards: Shards, records: Records) -> Vocabulary:
+    """Decide what the targets are, choose the words, and write the records.
+
+    The pairs must have no `problem` for `recipe.task()`.
+    """
+    start, sample = recipe.start, shards.sample()
+    if recipe.pieces and recipe.text.unit != "wordpiece":
+        raise InputError(
+            f"wordpieces has no use with the unit {recipe.text.unit}. Set it to wordpiece."
+        )
+    task = recipe.task(Targets(target_kind(sample[:_JUDGED_PAIRS]) if sample else None))
+    task = task.surveyed(
+        shards, recipe.model, recipe.vocabulary.min_rows, start.targets if start else Targets()
+    )
+    if start:
+        steps = Steps(recipe, task, start.pieces, start.bert, start)
+    else:
+        bert = describe_bert(recipe.model.pretrained) if recipe.model.pretrained else None
+        steps = Steps(recipe, task, recipe.pieces, bert)
+    if recipe.text.unit == "wordpiece" and not steps.pieces:
+        steps = replace(steps, pieces=shards.count("Pieces", steps.piece_counting, False))
+    if not start or recipe.grows:
+        steps = replace(steps, vocabulary=shards.count("Count", steps.word_counting, True))
+    assert steps.vocabulary
+    # Words that are spelled out take more steps than were counted.
+    longest = max(records.write(steps), steps.vocabulary.targets.longest)
+    if recipe.augment and shards.rows <= FEW_PAIRS:
+        records.add("made", task.made_pairs(sample, recipe.seed), steps)
+    return replace(steps.vocabulary, targets=replace(task.targets, longest=longest))
+
+
+@dataclass(frozen=True)
+class Steps:
+    """What is done to each shard, with all that has been decided so far."""
+
+    recipe: Recipe
+    task: TextTask
+    pieces: tuple[str, ...] = ()
+    bert: Bert | None = None
+    vocabulary: Vocabulary | None = None
+
+    @property
+    def piece_counting(self) -> Counting:
+        return Counting(self._count_whole_words, _for_pieces, self._learn_pieces)
+
+    @property
+    def word_counting(self) -> Counting:
+        return Counting(self._count_words, methodcaller("prune"), self._choose_words)
+
+    @cached_property
+    def encoder(self) -> "PairEncoder":
+        from keras_copy.data.records import PairEncoder
+
+        assert self.vocabulary
+        return PairEncoder(self.vocabulary, self.recipe.text, self._dictionary)
+
+    def training_records(
+        self, pairs: Sequence[Pair], encoded: "EncodedPairs", shard: int = 0, shards: int = 1
+    ) -> list[bytes]:
+        """The records of a shard's `encoded` pairs, with what the task mixes in."""
+        seed, kept = self.recipe.seed + shard, list(filter(None, encoded.records))
+        usable = [pair for pair, record in zip(pairs, encoded.records, strict=True) if record]
+        repeats, made = self.task.mix(usable, len(pairs) * shards, seed)
+        if (repeats, made) != (1, []):
+            kept = kept * repeats + list(filter(None, self.encoder.encode(made).records))
+            random.Random(seed).shuffle(kept)
+        return kept
+
+    @property
+    def _settings(self) -> VocabularySettings:
+        start, settings = self.recipe.start, self.recipe.vocabulary
+        alike = {"lossless": start.lossless, "shared": start.shared} if start else {}
+        return settings.model_copy(update=alike)
+
+    @cached_property
+    def _dictionary(self) -> "FoldedDictionary":
+        from keras_copy.text.tokens.tokenizer import Tokenizer
+        from keras_copy.text.tokens.words import FoldedDictionary
+
+        text = self.recipe.text
+        tokenizer = Tokenizer.for_source(text, self.pieces, self._settings.is_lossless(text))
+        return FoldedDictionary.of(self.recipe.dictionary, tokenizer)
+
+    def _count_whole_words(self, pairs: Sequence[Pair], sources: Sequence[str]) -> "WordCounts":
+        from keras_copy.text.vocabulary.counting import count_whole_words
+
+        return count_whole_words(self.task.as_trained(pairs), self.recipe.text, self._settings)
+
+    def _learn_pieces(self, parts: Iterable[Counter[str]]) -> tuple[str, ...]:
+        return learn_pieces(sum(parts, Counter()), self._settings.pieces, self._settings.min_rows)
+
+    def _count_words(self, pairs: Sequence[Pair], sources: Sequence[str]) -> "WordCounts":
+        from keras_copy.text.vocabulary.counting import count_words
+
+        pairs, text = self.task.as_trained(pairs), self.recipe.text
+        return count_words(pairs, text, self._settings, self._dictionary, self.pieces, sources)
+
+    def _choose_words(self, parts: "Iterable[WordCounts]") -> Vocabulary:
+        from keras_copy.text.vocabulary.counting import build_vocabulary
+
+        counts, start = reduce(lambda total, part: total.merge(part), parts), self.recipe.start
+        chosen = build_vocabulary(counts, self._settings, self._dictionary, self.pieces, self.bert)
+        return grown(start, chosen, self._settings.size + len(BYTE_WORDS)) if start else chosen
+
+
+def pieces_for(
+    pairs: Sequence[Pair], text: TextSettings, vocabulary: VocabularySettings
+) -> tuple[str, ...]:
+    """The word pieces learned from `pairs`; none for any other unit."""
+    if text.unit != "wordpiece":
+        return ()
+    recipe = Recipe(text, vocabulary)
+    count, shrink, choose = Steps(recipe, recipe.task()).piece_counting
+    return choose([shrink(count(pairs, ()))])
+
+
+def _for_pieces(counts: "WordCounts") -> Counter[str]:
+    return commonest(counts.for_pieces())

@@ -1,0 +1,50 @@
+"""From records to a trained model."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import tensorflow as tf
+
+from keras_copy.settings import ModelSettings, TextSettings
+from keras_copy.storage.files import PathLike
+from keras_copy.tasks.text_model import TextModel, build_model
+from keras_copy.text.vocabulary.vocabulary import Vocabulary
+from keras_copy.training import loop
+from keras_copy.training.checkpoint import TrainingSummary
+from keras_copy.training.curriculum import Curriculum
+
+
+@dataclass(frozen=True)
+class Beginning:
+    """Where the first weights come from: the first of these that is given, or else chance."""
+
+    model: TextModel | None = None
+    vectors: PathLike | None = None
+    """A file of word vectors."""
+    unlabelled: Sequence[str] = field(default=(), repr=False)
+    """Sources to learn word vectors from."""
+
+
+def train_model(
+    vocabulary: Vocabulary,
+    text: TextSettings,
+    settings: ModelSettings,
+    beginning: Beginning,
+    plan: Curriculum,
+    dev: tf.data.Dataset,
+    **options: Any,
+) -> tuple[TextModel, TrainingSummary]:
+    """Build a model and train it. The `options` are those of `keras_copy.train`."""
+    model = build_model(vocabulary, text, settings, plan.given.seed, beginning.model)
+    if beginning.vectors and not beginning.model:
+        found = model.load_vectors(beginning.vectors)
+        if not options.get("quiet"):
+            said = f"train: {found:,} of {len(vocabulary):,} words start from their vectors"
+            print(said, file=sys.stderr)
+    elif beginning.unlabelled and not beginning.model:
+        model.learn_vectors(beginning.unlabelled)
+    if not model.head.copies:
+        plan = replace(plan, examples={k: x for k, x in plan.examples.items() if k != "denoising"})
+    return model, loop.train(model, plan.mixed, dev, plan.settings, first=plan.first, **options)

@@ -1,5 +1,0 @@
-"""JSON Schemas, tool lists and regular expressions as what a model may write. No TensorFlow."""
-
-from keras_copy.schema.schema import Schema
-
-__all__ = ["Schema"]

@@ -1,0 +1,67 @@
+"""The task of targets that are edits of their sources. Imports no TensorFlow."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self
+
+from keras_copy.data.shards import Pair, Shards
+from keras_copy.errors import InputError
+from keras_copy.settings import DecodeSettings, ModelSettings
+from keras_copy.tasks.editing.learning import learn_rules
+from keras_copy.tasks.editing.long_pairs import split_long_pairs
+from keras_copy.tasks.editing.marks import PROSE_ENDINGS
+from keras_copy.tasks.editing.mistakes import mix_for
+from keras_copy.tasks.editing.rules import EditingRules
+from keras_copy.tasks.text_task import Mix, TextTask
+from keras_copy.text.vocabulary.targets import Targets
+
+if TYPE_CHECKING:
+    from keras_copy.tasks.text_graph import TextGraph
+
+
+class Editing(TextTask):
+    name = "editing"
+    whole_line_files = PROSE_ENDINGS
+
+    def takes(self) -> bool:
+        return self.text.editing
+
+    @property
+    def rules(self) -> EditingRules:
+        learned, limit = self.targets.rules, self.text.max_source_tokens
+        return EditingRules.from_config(learned) if learned else EditingRules(limit, limit)
+
+    def check(self, model: ModelSettings) -> None:
+        decode = self.decode
+        for name, refused, remedy in [
+            ("max_characters", decode.max_characters, "Leave it out"),
+            ("schema", decode.schema not in (None, "none"), "Leave it out"),
+            ("pattern", decode.pattern, "Leave it out"),
+            ("fallback", decode.fallback != "source", "Set it to source"),
+        ]:
+            if refused:
+                raise InputError(
+                    f"decode.{name} cannot hold for an editing model, which returns all of its "
+                    f"input that it does not change. {remedy}, or train without text.editing."
+                )
+
+    def surveyed(self, shards: Shards, model: ModelSettings, min_rows: int, start: Targets) -> Self:
+        rules = learn_rules(self.as_trained(shards.sample()), self.text.max_source_tokens)
+        return replace(self, targets=replace(self.targets, rules=rules.to_config()))
+
+    def as_judged(self, pairs: Iterable[Pair]) -> list[Pair]:
+        return split_long_pairs(pairs, self.text)
+
+    def mix(self, pairs: Sequence[Pair], total: int, seed: int) -> Mix:
+        most = 3 * self.text.max_source_tokens  # Aligning is quadratic.
+        return mix_for([pair for pair in pairs if sum(map(len, pair)) <= most], total, seed)
+
+    @property
+    def tidies_spaces(self) -> bool:
+        return self.rules.tidies_spaces
+
+    def graph(self, model: Any, decode: DecodeSettings) -> "TextGraph":
+        from keras_copy.tasks.editing.graph import EditingGraph
+
+        self.check(model.settings)
+        return EditingGraph(self, model, decode, self.rules)

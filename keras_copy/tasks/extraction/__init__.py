@@ -1,0 +1,1 @@
+"""Extraction: targets that are JSON, such as records and calls, or that match a pattern."""

@@ -1,0 +1,27 @@
+"""To and from the fixed shapes of a TFLite file's inputs and outputs."""
+
+import tensorflow as tf
+
+from keras_copy.ops.indexing import compact
+from keras_copy.text.tokens.tokenizer import Text
+
+
+def unpad(source: tf.Tensor) -> Text:
+    """`decode_text` for one row. The graph works on the text alone, so padding costs no time."""
+    size = source.shape[0]
+    length = tf.reduce_max(tf.cast(tf.not_equal(source, 0), tf.int32) * tf.range(1, size + 1))
+    codes = tf.pad(source, [[0, 1]])[: length + 1]
+    codes = tf.where((codes < 0) | (codes > 0x10FFFF), 0xFFFD, codes)
+    return Text(codes[None], tf.zeros([1], tf.int32), tf.zeros([1], tf.bool))
+
+
+def as_rows(codes: tf.Tensor, rows: int, characters: int) -> tf.Tensor:
+    """[rows, characters]: the code points of each row, with its zeros at the end."""
+    flat = tf.reshape(codes, [rows, -1])
+    return compact(flat, flat > 0, characters)
+
+
+def padded_to(values: tf.Tensor, shape: list[int]) -> tf.Tensor:
+    """Cut or padded with zeros on the first axis."""
+    padding = [[0, shape[0]]] + [[0, 0]] * (len(shape) - 1)
+    return tf.reshape(tf.pad(values, padding)[: shape[0]], shape)

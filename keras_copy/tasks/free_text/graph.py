@@ -1,0 +1,156 @@
+"""Text to text by the search: tokenize, number, encode, search, locate, spell and restore."""
+
+import math
+from typing import Any
+
+import tensorflow as tf
+
+from keras_copy.layers.speller import Spelling
+from keras_copy.ops.indexing import pick
+from keras_copy.ops.loops import Accumulator
+from keras_copy.ops.tensors import Tensor, is_possible
+from keras_copy.search.beam import BeamSearch, Step
+from keras_copy.search.constraints import Constraint
+from keras_copy.search.narrowing import take_rows
+from keras_copy.search.set_up import DecodeConstraints
+from keras_copy.search.state import Hypotheses
+from keras_copy.settings import LONGEST_TOKEN, DecodeSettings
+from keras_copy.tasks.decoded import TENSORFLOW, Decoded, Runtime
+from keras_copy.tasks.free_text.evidence import gather_evidence
+from keras_copy.tasks.free_text.keywords import keywords_signature
+from keras_copy.tasks.free_text.locating import Located, keep_together, locate
+from keras_copy.tasks.free_text.searching import Encoded, copies_spans, set_up_search
+from keras_copy.tasks.text_graph import TextGraph
+from keras_copy.tasks.text_task import TextTask
+from keras_copy.text.restoring.choices import Choices
+from keras_copy.text.restoring.restoration import Restored, restore
+from keras_copy.text.tokens.tokenizer import Text, tokenize
+from keras_copy.text.vocabulary.ids import END
+from keras_copy.text.vocabulary.lexicon import Case
+
+
+class SearchGraph(TextGraph):
+    """The methods below `write` are its steps, in order. Another task overrides some of them."""
+
+    margin = 0.0
+    """See `BeamSearch`."""
+    finds_keywords = True
+
+    def __init__(self, task: TextTask, model: Any, decode: DecodeSettings) -> None:
+        super().__init__(task, model, decode)
+        longest = model.vocabulary.targets.longest or model.text.max_target_tokens
+        self.max_length = decode.max_length or max(longest + longest // 4 + 1, decode.min_length)
+        self.given = DecodeConstraints(self.lexicon, self.tokenizer, decode)
+
+    @property
+    def max_characters(self) -> int:
+        # A lossless step can write a long gap as well as a long token.
+        widest = 2 * LONGEST_TOKEN if self.tokenizer.lossless else self.tokenizer.token_length + 1
+        return self.decode.max_characters or self.max_length * widest
+
+    def signatures(self) -> dict[str, Any]:
+        has_phrases = self.model.head.copies and self.tokenizer.unit != "characters"
+        own = {"keywords": keywords_signature(self)} if has_phrases and self.finds_keywords else {}
+        return own | super().signatures()
+
+    def write(self, text: Text, n_best: Tensor = 1, runtime: Runtime = TENSORFLOW) -> Decoded:
+        tokens = tokenize(text, self.tokenizer)
+        ids = self.lexicon.number_source(tokens)
+        memory = self.model.encode(self.reader.features(tokens, ids), False, runtime.accumulator)
+        encoded = Encoded(tokens, ids, memory, self.given.grounding(tokens, ids))
+        found = runtime.search(self._set_up, encoded, memory.source.mask[:, 0], n_best)
+        found, limited = self.rank(encoded, found, runtime.accumulator)
+        rows = tf.range(tf.shape(tokens.keys)[0] * n_best) // n_best
+        *best, limited = (tf.reshape(x[:, :n_best], [-1, *x.shape[2:]]) for x in (*found, limited))
+        return self.finish(
+            take_rows(encoded, rows), Hypotheses(*best), limited, runtime.accumulator
+        )
+
+    def constraints(self, encoded: Encoded) -> list[Constraint]:
+        return self.given.constraints(encoded.tokens, encoded.ids, encoded.grounding)
+
+    def rank(
+        self, encoded: Encoded, found: Hypotheses, accumulator: Accumulator
+    ) -> tuple[Hypotheses, Tensor]:
+        """The hypotheses, best first, and bool [batch, beams]: those that a limit held back."""
+        limited = self.at_limit(encoded, found)
+        if not self.decode.samples:  # A limit that stops the best beam lets a shorter one win.
+            limited |= tf.reduce_any(limited, 1, keepdims=True)
+        return found, limited
+
+    def at_limit(self, encoded: Encoded, found: Hypotheses) -> Tensor:
+        """bool [batch, beams]: the hypotheses that had no room for some further word."""
+        full = found.lengths >= self.max_length
+        if limit := self.given.character_limit(encoded.tokens, encoded.ids):
+            spent = tf.reduce_sum(pick(limit.costs, found.words) * tf.sign(found.words), -1)
+            longest = tf.reduce_max(pick(limit.costs, encoded.ids.words), 1, keepdims=True)
+            full |= spent + longest > limit.limit
+        return full
+
+    def finish(
+        self, encoded: Encoded, found: Hypotheses, limited: Tensor, accumulator: Accumulator
+    ) -> Decoded:
+        """From one hypothesis for each row to its text, and all that is told of it."""
+        located = self.locate(encoded, found, accumulator)
+        located = keep_together(located, encoded, self.lexicon, accumulator)
+        choices, spelling = self._spell(encoded, located)
+        restored, located, closed = self.restore(choices, located, encoded, accumulator)
+        cut = (limited & self.would_go_on(found, located)) | (restored.count < found.lengths)
+        cut |= closed & is_possible(found.scores)
+        tokens, steps = encoded.tokens, tf.range(tf.shape(located.words)[1])
+        written = tf.cast(steps < restored.count[:, None], tf.float32)
+        copied, at = located.copied * written, tf.maximum(located.positions, 0)
+        return Decoded(
+            restored=restored,
+            score=found.scores,
+            copied=copied,
+            begin=tf.where(copied > 0.5, tokens.text.in_input(pick(tokens.begin, at)), -1),
+            end=tf.where(copied > 0.5, tokens.text.in_input(pick(tokens.end, at)), -1),
+            attention=tf.exp(located.readout.attention) * written[..., None],
+            pointing=tf.exp(located.pointing) * written[..., None],
+            source=tokens,
+            cut=cut,
+            evidence=gather_evidence(self.model, encoded, located, spelling, cut),
+        )
+
+    def locate(self, encoded: Encoded, found: Hypotheses, accumulator: Accumulator) -> Located:
+        spans = copies_spans(self.model, self.decode)
+        return locate(self.model, encoded.memory, found, spans, accumulator)
+
+    def favour(self, spelling: Spelling, located: Located) -> Spelling:
+        """The logits that cases and gaps are chosen by."""
+        return spelling
+
+    def restore(
+        self, choices: Choices, located: Located, encoded: Encoded, accumulator: Accumulator
+    ) -> tuple[Restored, Located, Tensor]:
+        """The text, where its words are from, and bool [rows]: whether it had to be completed."""
+        source = encoded.tokens, encoded.ids, self.lexicon, self.tokenizer
+        restored = restore(choices, *source, self.decode.max_characters, self.given.guards_words)
+        return restored, located, False
+
+    def would_go_on(self, found: Hypotheses, located: Located) -> Tensor:
+        """bool [rows], for an output that is at a limit."""
+        ending = pick(located.scores.generate[..., END], found.lengths[:, None])[:, 0]
+        return ending < math.log(0.5)
+
+    def _set_up(self, encoded: Encoded) -> tuple[BeamSearch, Step, Any]:
+        decode, constraints = self.decode, self.constraints(encoded)
+        search = BeamSearch(
+            decode.beam, self.max_length, decode.length_penalty, constraints, margin=self.margin
+        )
+        least = self.given.least_log_probs(self.model.head.vocabulary_size)
+        return set_up_search(self.model, decode, encoded, search, least)
+
+    def _spell(self, encoded: Encoded, located: Located) -> tuple[Choices, Spelling | None]:
+        words, positions, speller = located.words, located.positions, self.model.speller
+        cases = tf.where(located.copied > 0.5, Case.SOURCE.value, Case.USUAL.value)
+        spelling = gaps = copied_gaps = None
+        if speller is not None:
+            inputs = encoded.memory.inputs
+            spelling = speller(located.readout.output, words, positions, inputs)
+            cases, gaps, copied_gaps = speller.choose(
+                self.favour(spelling, located), positions, inputs
+            )
+        choices = Choices(words, positions, cases, gaps, located.count, located.inside, copied_gaps)
+        return choices, spelling

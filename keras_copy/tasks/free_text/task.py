@@ -1,0 +1,35 @@
+"""The task that takes any targets. Imports no TensorFlow."""
+
+import statistics
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from keras_copy.confidence.correctness import RightIf, same_text
+from keras_copy.data.shards import Pair
+from keras_copy.settings import DecodeSettings
+from keras_copy.tasks.free_text.phrase_swapping import PhraseSwapper
+from keras_copy.tasks.made_pairs import make_pairs
+from keras_copy.tasks.text_task import TextTask
+
+if TYPE_CHECKING:
+    from keras_copy.tasks.text_graph import TextGraph
+
+
+class FreeText(TextTask):
+    name = "free_text"
+
+    def takes(self) -> bool:
+        return True
+
+    def made_pairs(self, pairs: Sequence[Pair], seed: int) -> list[Pair]:
+        return make_pairs(PhraseSwapper, pairs, seed, self.problem)
+
+    def graph(self, model: Any, decode: DecodeSettings) -> "TextGraph":
+        from keras_copy.tasks.free_text.graph import SearchGraph
+
+        return SearchGraph(self, model, decode)
+
+    def right_if(self, outputs: Sequence[str], targets: Sequence[str]) -> RightIf:
+        # Targets that a model mostly hits exactly, as from a template, are no prose.
+        exact = statistics.mean(map(same_text, outputs, targets))
+        return "rougeL" if self.targets.kind == "free" and exact < 0.5 else "exact_text"

@@ -1,0 +1,33 @@
+"""What the exports ask of a task's graph."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import tensorflow as tf
+
+Outputs = dict[str, Any]
+"""Tensors by name."""
+
+
+class Graph:
+    """A model under one set of settings, from raw input to finished output."""
+
+    def describe(self) -> dict[str, Any]:
+        """What an export says of itself, as JSON."""
+        raise NotImplementedError
+
+    def signatures(self) -> dict[str, Any]:
+        """A SavedModel's. They take a batch, and every output leads with its axis."""
+        raise NotImplementedError
+
+    def device_signatures(self) -> dict[str, Any]:
+        """A TFLite file's. They take one row, and use builtin ops alone."""
+        raise NotImplementedError
+
+    def calibrate(self, dev: Sequence[tuple[str, str]]) -> None:
+        """Fit the model's confidence, if it has one, on pairs that did not train it."""
+
+
+def signature(*specs: tf.TensorSpec) -> Callable[[Callable], Any]:
+    """A decorator that makes a function of these inputs into a graph."""
+    return tf.function(input_signature=specs, autograph=False)

@@ -1,0 +1,188 @@
+"""What every graph from text to text shares: its signatures, its confidence, and declining."""
+
+from collections.abc import Callable, Collection, Sequence
+from functools import cached_property
+from typing import Any
+
+import tensorflow as tf
+
+from keras_copy.confidence.declining import Declining
+from keras_copy.confidence.weighing import Evidence, weigh
+from keras_copy.data.features import SourceReader
+from keras_copy.ops.tensors import Tensor, is_possible
+from keras_copy.settings import LONGEST_TOKEN, DecodeSettings
+from keras_copy.tasks.calibrating import fit_on_dev
+from keras_copy.tasks.decoded import TENSORFLOW, TFLITE, Decoded, Runtime
+from keras_copy.tasks.fixed_shapes import as_rows, padded_to, unpad
+from keras_copy.tasks.graph import Graph, Outputs, signature
+from keras_copy.tasks.text_task import TextTask
+from keras_copy.text.restoring.restoration import to_strings, to_text
+from keras_copy.text.tokens.tokenizer import Text, decode_text
+
+SOURCE = tf.TensorSpec([None], tf.string, "source")
+Write = Callable[[Tensor, int], Outputs]
+"""`TextGraph.outputs`, or a trace of it."""
+
+_ALWAYS = ("text", "score", "confidence", "declined")
+_PROVENANCE = (*_ALWAYS, "truncated", "cut", "count", "tokens", "copied", "begin", "end")
+_ATTENTION = (*_PROVENANCE, "attention", "pointing", "source_count", "source_begin", "source_end")
+
+
+class TextGraph(Graph):
+    """A subclass gives `write`, and the two limits of an output."""
+
+    max_length: int
+    """Its most tokens."""
+    is_parsed = False
+    """Whether a program parses the outputs, and so must never get the source in their place."""
+
+    def __init__(self, task: TextTask, model: Any, decode: DecodeSettings) -> None:
+        self.task, self.model, self.decode = task, model, decode
+        self.reader = SourceReader(model.vocabulary, model.text)
+        self.tokenizer, self.lexicon = self.reader.tokenizer, self.reader.lexicon
+
+    @property
+    def max_characters(self) -> int:
+        raise NotImplementedError
+
+    def write(self, text: Text, n_best: Tensor = 1, runtime: Runtime = TENSORFLOW) -> Decoded:
+        raise NotImplementedError
+
+    def confidence(self, evidence: Evidence) -> Tensor:
+        """float [rows]: the probability that each output is right."""
+        return weigh(evidence, self.model.calibration)
+
+    @property
+    def declining(self) -> Declining:
+        return Declining.of(self.decode, self.model.calibration, self.is_parsed)
+
+    def calibrate(self, dev: Sequence[tuple[str, str]]) -> None:
+        self.model.calibration = fit_on_dev(self.task, self.traced, dev)
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "task": "text",
+            "task_name": self.task.name,
+            "target_kind": self.task.targets.kind,
+            "decode": self.decode.model_dump(mode="json"),
+            "text": self.model.text.model_dump(mode="json"),
+            "confidence": self.model.calibration.describe(self.declining.min_confidence),
+            "schema": None,
+        }
+
+    def outputs(self, source: Tensor, n_best: Tensor) -> Outputs:
+        """All that is known of the outputs for string[batch], but for their confidence."""
+        written = self.write(decode_text(source, self.tokenizer), n_best)
+        tokens, restored = written.source, written.restored
+        as_they_are = (
+            "score",
+            "evidence",
+            "cut",
+            "copied",
+            "begin",
+            "end",
+            "attention",
+            "pointing",
+        )
+        return {name: getattr(written, name) for name in (*as_they_are, "own")} | {
+            "text": to_text(restored),
+            "count": restored.count,
+            "tokens": to_strings(restored.tokens),
+            "truncated": tokens.truncated,
+            "source_count": tf.reduce_sum(tf.cast(tokens.end > 0, tf.int32), 1),
+            "source_begin": tokens.text.in_input(tokens.begin),
+            "source_end": tokens.text.in_input(tokens.end),
+        }
+
+    @cached_property
+    def traced(self) -> Write:
+        """The graph that all signatures call. It holds no calibration, and so can fit one."""
+
+        @signature(SOURCE, tf.TensorSpec([], tf.int32))
+        def write(source: Tensor, n_best: Tensor) -> Outputs:
+            # Traced so, a loop stays one op. Otherwise a server takes it apart into several ops for
+            # each of its tensors, which load and run more slowly.
+            with tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR"):
+                return self.outputs(source, n_best)
+
+        concrete = write.get_concrete_function()  # Saving would trace a polymorphic one again.
+        return lambda source, n_best: concrete(source, tf.constant(n_best))
+
+    def answer(self, write: Write, source: Tensor, names: Collection[str]) -> Outputs:
+        """Those outputs of each source's best text, or of its fallback."""
+        outputs = write(source, 1)
+        outputs = self.declining(
+            source, outputs | {"confidence": self.confidence(outputs["evidence"])}
+        )
+        return {name: x for name, x in outputs.items() if name in names}
+
+    def alternatives(self, write: Write, source: Tensor) -> Outputs:
+        outputs = write(source, self.decode.beam)
+        return self.by_beam(outputs, {"confidence": self.confidence(outputs["evidence"])})
+
+    def by_beam(self, outputs: Outputs, of_the_best: Outputs) -> Outputs:
+        """The outputs of `alternatives`, from some that are [batch * beam, ...]."""
+        beams = self.decode.beam
+        texts, scores = (tf.reshape(outputs[name], [-1, beams]) for name in ("text", "score"))
+        count = tf.reduce_sum(tf.cast(is_possible(scores), tf.int32), 1)
+        best = {name: x[::beams] for name, x in of_the_best.items()}
+        return {"texts": texts, "scores": scores, "count": count, **best}
+
+    def signatures(self) -> dict[str, Any]:
+        write = self.traced
+
+        def giving(names: Collection[str]) -> Any:
+            return signature(SOURCE)(lambda source: self.answer(write, source, names))
+
+        return {
+            "serving_default": giving(_ALWAYS),
+            "provenance": giving(_PROVENANCE),
+            "attention": giving(_ATTENTION),
+            "alternatives": signature(SOURCE)(lambda source: self.alternatives(write, source)),
+        }
+
+    def device_answer(self, written: Decoded, source: Tensor) -> Outputs:
+        """In fixed shapes, for the one row of code points `source`."""
+        steps = self.max_length
+        single = {
+            "score": written.score,
+            "confidence": self.confidence(written.evidence),
+            "truncated": written.source.truncated,
+            "cut": written.cut,
+            "count": written.restored.count,
+        }
+        return {name: tf.reshape(x, [1]) for name, x in single.items()} | {
+            "text": as_rows(written.restored.codes, 1, self.max_characters)[0],
+            "tokens": padded_to(written.restored.tokens[0], [steps, LONGEST_TOKEN]),
+            "copied": padded_to(written.copied[0], [steps]),
+            "begin": padded_to(written.begin[0] + 1, [steps]) - 1,
+            "end": padded_to(written.end[0] + 1, [steps]) - 1,
+        }
+
+    def device_alternatives(self, written: Decoded, source: Tensor) -> Outputs:
+        scores = tf.reshape(written.score, [self.decode.beam])
+        return {
+            "texts": as_rows(written.restored.codes, self.decode.beam, self.max_characters),
+            "scores": scores,
+            "count": tf.reduce_sum(tf.cast(is_possible(scores), tf.int32), keepdims=True),
+            "confidence": tf.reshape(self.confidence(written.evidence)[:1], [1]),  # of the best
+        }
+
+    def device_signatures(self) -> dict[str, Any]:
+        of_one_row = signature(tf.TensorSpec([self.tokenizer.characters], tf.int32, "source"))
+
+        @of_one_row
+        def best(source: Tensor) -> Outputs:
+            written = self.write(unpad(source), 1, TFLITE)
+            outputs = self.declining(source, self.device_answer(written, source))
+            return {
+                k: tf.cast(x, tf.int32) if x.dtype == tf.bool else x for k, x in outputs.items()
+            }
+
+        @of_one_row
+        def alternatives(source: Tensor) -> Outputs:
+            return self.device_alternatives(
+                self.write(unpad(source), self.decode.beam, TFLITE), source
+            )
+
+        return {"serving_default": best, "alternatives": alternatives}

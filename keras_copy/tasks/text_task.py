@@ -1,0 +1,94 @@
+"""What shared code asks of a task of text. Imports no TensorFlow."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+
+from keras_copy.confidence.correctness import RightIf
+from keras_copy.data.shards import Pair, Shards
+from keras_copy.settings import DecodeSettings, ModelSettings, TextSettings
+from keras_copy.tasks import TEXT_TASKS
+from keras_copy.text.vocabulary.targets import Targets
+from keras_copy.text.vocabulary.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from keras_copy.tasks.text_graph import TextGraph
+
+
+class Mix(NamedTuple):
+    """What a shard's records are made of."""
+
+    repeats: int
+    """How often each given pair counts, so that made pairs never outweigh the real ones."""
+    made: list[Pair]
+
+
+@dataclass(frozen=True)
+class TextTask:
+    """A task at work on one data set. It holds only plain values, so it can go to any worker."""
+
+    name: ClassVar[str]
+    whole_line_files: ClassVar[tuple[str, ...]] = ()
+    """In files with these endings, a tab is part of a source, and parts no columns."""
+
+    text: TextSettings
+    targets: Targets
+    decode: DecodeSettings
+
+    def takes(self) -> bool:
+        """Whether these settings and targets are this task's."""
+        raise NotImplementedError
+
+    def check(self, model: ModelSettings) -> None:
+        """Refuse the settings that it cannot keep to."""
+
+    def surveyed(self, shards: Shards, model: ModelSettings, min_rows: int, start: Targets) -> Self:
+        """With all that it learns from the training pairs in its `targets`.
+
+        `start` is of the model that training starts from.
+        """
+        return self
+
+    def problem(self, pair: Pair) -> tuple[str, str] | None:
+        """Why no model could write this target: a reason to count it under, and the details."""
+        return None
+
+    def as_judged(self, pairs: Iterable[Pair]) -> list[Pair]:
+        """The pairs as a model reads them, one source at a time."""
+        return list(pairs)
+
+    def as_trained(self, pairs: Iterable[Pair]) -> list[Pair]:
+        """The same, with each target in the form that it learns to write."""
+        return self.as_judged(pairs)
+
+    def made_pairs(self, pairs: Sequence[Pair], seed: int) -> list[Pair]:
+        """Further pairs for a data set of few, with records of their own."""
+        return []
+
+    def mix(self, pairs: Sequence[Pair], total: int, seed: int) -> Mix:
+        """For a shard that has these `pairs`, of the `total` that are trained on."""
+        return Mix(1, [])
+
+    @property
+    def tidies_spaces(self) -> bool:
+        """Whether a model must write plain gaps where it could copy the source's."""
+        return False
+
+    def side_task(self, vocabulary: Vocabulary) -> Any:
+        """A layer that gives a further loss [batch], from where the target's words are."""
+        return None
+
+    def graph(self, model: Any, decode: DecodeSettings) -> "TextGraph":
+        raise NotImplementedError
+
+    def right_if(self, outputs: Sequence[str], targets: Sequence[str]) -> RightIf:
+        """What counts as right, given a model's `outputs` for some dev rows."""
+        return "exact_text"
+
+
+def task_of(text: TextSettings, targets: Targets, decode: DecodeSettings | None = None) -> TextTask:
+    """The one place that tells the tasks apart."""
+    kinds = (resolve_name(f"keras_copy.tasks.{name}") for name in TEXT_TASKS)
+    tasks = (kind(text, targets, decode or DecodeSettings()) for kind in kinds)
+    return next(task for task in tasks if task.takes())

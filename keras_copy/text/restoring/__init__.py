@@ -1,0 +1,1 @@
+"""From the words that a model chose back to text."""

@@ -1,0 +1,92 @@
+"""From chosen words, positions, cases and gaps back to text, as code points."""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from keras_copy.settings import LONGEST_TOKEN
+from keras_copy.text.restoring.choices import Choices
+from keras_copy.text.restoring.spacing import (
+    beside_han,
+    gap_codes,
+    keep_units,
+    part_words,
+    plain_gaps,
+)
+from keras_copy.text.restoring.spelling import spell
+from keras_copy.text.tokens.tokenizer import Tokenizer, Tokens, describe
+from keras_copy.text.vocabulary.lexicon import Lexicon, SourceIds
+
+
+class Restored(NamedTuple):
+    """Output text. Dropping the zeros from a row of `codes` gives its code points."""
+
+    codes: tf.Tensor  # [batch, lines, width]; without a grammar, a line is a gap and a token
+    count: tf.Tensor  # [batch]
+    tokens: tf.Tensor  # [batch, steps, LONGEST_TOKEN]
+
+
+def restore(
+    choices: Choices,
+    tokens: Tokens,
+    source: SourceIds,
+    lexicon: Lexicon,
+    tokenizer: Tokenizer,
+    max_characters: int | None = None,
+    guards_words: bool = False,
+) -> Restored:
+    """The text of the chosen words, within `max_characters`."""
+    steps = tf.range(tf.shape(choices.words)[1])
+    gaps, words = spell_and_space(choices, tokens, source, lexicon, tokenizer, guards_words)
+    codes, count = tf.concat([gaps, words], -1), choices.count
+    if max_characters is not None:
+        # Keep whole words: cut only at a gap or beside Han, never inside O'Neil or 3.14.
+        used = tf.cumsum(tf.reduce_sum(tf.cast(codes > 0, tf.int32), -1), 1, exclusive=True)
+        boundary = (tf.reduce_max(gaps, -1) > 0) | beside_han(describe(words[..., 0])[0])
+        boundary |= tf.equal(steps, count[:, None])
+        if choices.inside is not None:
+            boundary &= ~choices.inside
+        fits = boundary & (used <= max_characters) & (steps <= count[:, None])
+        count = tf.reduce_max(tf.where(fits, steps, 0), 1)
+    codes *= tf.cast(steps < count[:, None], tf.int32)[..., None]
+    return Restored(codes, count, codes[..., -LONGEST_TOKEN:])
+
+
+def spell_and_space(
+    choices: Choices,
+    tokens: Tokens,
+    source: SourceIds,
+    lexicon: Lexicon,
+    tokenizer: Tokenizer,
+    guards_words: bool = False,
+    same_letters: bool = False,
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """The code points [batch, steps, width] of the gap before each chosen word, and of the word.
+
+    A lossless model may put words together, unless it `guards_words` that they could make. See
+    `spell` for `same_letters`.
+    """
+    codes = spell(choices, tokens, source, lexicon, same_letters)
+    classes, _, _ = describe(codes[..., 0])
+    gaps = plain_gaps(choices.positions, tokens, classes) if choices.gaps is None else choices.gaps
+    if choices.inside is not None:
+        codes, gaps = keep_units(choices, tokens, codes, gaps, classes, tokenizer)
+    if not tokenizer.lossless or (guards_words and tokenizer.token_length > 1):
+        gaps = part_words(choices, tokens, source, lexicon, tokenizer, codes, gaps)
+    gaps = tf.where((tf.range(tf.shape(gaps)[1]) > 0) & (codes[..., 0] > 0), gaps, 0)
+    return gap_codes(choices, tokens, gaps, tokenizer), codes
+
+
+def to_strings(codes: tf.Tensor) -> tf.Tensor:
+    """UTF-8 strings from code points on the last axis, leaving out zeros."""
+    rows = tf.reshape(codes, [tf.reduce_prod(tf.shape(codes)[:-1]), tf.shape(codes)[-1]])
+    kept = tf.RaggedTensor.from_row_lengths(
+        tf.boolean_mask(rows, rows > 0), tf.math.count_nonzero(rows, 1), validate=False
+    )
+    return tf.reshape(tf.strings.unicode_encode(kept, "UTF-8"), tf.shape(codes)[:-1])
+
+
+def to_text(restored: Restored) -> tf.Tensor:
+    """string[batch]."""
+    shape = tf.shape(restored.codes)
+    return to_strings(tf.reshape(restored.codes, [shape[0], shape[1] * shape[2]]))

@@ -1,0 +1,138 @@
+"""What prepare found in pairs of texts, in words, and the advice that follows."""
+
+from beam_jobs.prepare.report import PrepareReport
+
+
+def reachable_by(report: PrepareReport, mechanism: str) -> float:
+    """The share of training targets that a mechanism can produce at all."""
+    return report.reachable[{"pointer": "copy", "none": "generate"}.get(mechanism, "both")]
+
+
+def facts(report: PrepareReport, mechanism: str) -> list[tuple[str, str]]:
+    """Labels and formatted values."""
+    total = report.total
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in report.rejects.items())
+    written = ", ".join(f"{split.written:,} {name}" for name, split in report.splits.items())
+    made = report.extras.get("made")
+    return [
+        ("Rows read", f"{total.read:,}"),
+        ("Rows written", written + (" (dev split off train)" if report.dev_split_off else "")),
+        ("Rows rejected", f"{total.rejected:,}" + (f" ({reasons})" if reasons else "")),
+        ("Training pairs", f"{report.pairs:,}, of which {report.duplicates:.1%} are duplicates"),
+        ("Source tokens", str(report.source)),
+        ("Target tokens", str(report.target)),
+        ("Vocabulary", f"{report.vocabulary_size:,} words"),
+        ("OOV tokens", f"{report.source_oov:.1%} of sources, {report.target_oov:.1%} of targets"),
+        ("Copyable", f"{report.copyable:.1%} of target tokens"),
+        ("Reachable", _reach(report, mechanism)),
+        ("Also in train", ", ".join(f"{x:.1%} of {n}" for n, x in report.overlap.items())),
+        *([("Made pairs", f"{made:,}, by swapping spans")] if made else []),
+        *([("Unlabelled", describe_unlabelled(report))] if report.unlabelled else []),
+    ]
+
+
+def describe_unlabelled(report: PrepareReport) -> str:
+    left_out = ", ".join(f"{n:,} {reason}" for reason, n in report.unlabelled_left_out.items())
+    return f"{report.unlabelled:,} sources are used" + f"; left out: {left_out}" * bool(left_out)
+
+
+def advice(report: PrepareReport, mechanism: str) -> list[str]:
+    """A sentence or two for each figure that is extreme."""
+    reachable = reachable_by(report, mechanism)
+    reach_remedy = {
+        "pointer": "It only copies: choose --mechanism pointer-generator.",
+        "none": "It cannot copy: choose --mechanism pointer-generator.",
+    }.get(mechanism, "Add data, raise vocabulary.target_size or lower vocabulary.min_rows.")
+    manner = "without spelling words out" if _spells(report, mechanism) else "in full"
+    checks = [
+        (
+            report.total.rejected > 0,
+            f"{report.total.rejected:,} of {report.total.read:,} rows were rejected. "
+            "records/rejects.jsonl has each with its reason.",
+        ),
+        (
+            report.pairs < 500 and not report.unlabelled,
+            f"There are only {report.pairs:,} training pairs. A model can learn a simple copying "
+            "pattern from them, but little wording. If you have sources with no targets, give "
+            "them with --unlabelled.",
+        ),
+        (
+            report.splits["dev"].written < 50,
+            f"The dev set has {report.splits['dev'].written} rows, so its scores are rough.",
+        ),
+        (
+            report.source.truncated > 0.1,
+            f"{report.source.truncated:.0%} of sources are truncated. Raise "
+            "text.max_source_tokens, or set text.keep to the side that matters.",
+        ),
+        (
+            report.target.truncated > 0.05,
+            f"{report.target.truncated:.0%} of targets are truncated, so the model will not "
+            "learn to finish them. Raise text.max_target_tokens.",
+        ),
+        (
+            _looks_swapped(report),
+            f"Targets are far longer than sources (median {report.target.median} tokens against "
+            f"{report.source.median}). Check that --source and --target are not swapped.",
+        ),
+        (
+            report.duplicates > 0.1,
+            f"{report.duplicates:.0%} of training pairs are duplicates. They are kept and weigh "
+            "more: remove them unless that is meant.",
+        ),
+        (
+            report.unchanged > 0.9,
+            f"{report.unchanged:.0%} of targets equal their source. Check --source and --target.",
+        ),
+        (
+            report.unused_targets > 0.1,
+            f"{report.unused_targets:.0%} of training rows have several targets, and only the "
+            "first is trained on. To train on each column, repeat --target. If a list holds "
+            "the sentences of one target, add --set read.join_targets=true.",
+        ),
+        *(
+            (
+                share > 0.05,
+                f"{share:.0%} of {name} sources are also in the training data, so {name} "
+                "scores will flatter the model. Remove them from one side.",
+            )
+            for name, share in report.overlap.items()
+        ),
+        (
+            report.source_oov > 0.3,
+            f"{report.source_oov:.0%} of source tokens are unknown words. The model can copy "
+            "them but not tell them apart: add data, or raise vocabulary.size.",
+        ),
+        (
+            report.copyable < 0.05 and mechanism != "none",
+            f"Only {report.copyable:.0%} of target tokens are in their source, so copying will "
+            "help little. Check that the rows are aligned; for translation, add a dictionary.",
+        ),
+        (
+            reachable < (0.8 if mechanism == "pointer" else 0.5),
+            f"The mechanism {mechanism} can produce only {reachable:.0%} of the training "
+            f"targets {manner}. {reach_remedy}",
+        ),
+    ]
+    return [text for applies, text in checks if applies]
+
+
+def _spells(report: PrepareReport, mechanism: str) -> bool:
+    return report.exact is not None and mechanism not in ("pointer", "none")
+
+
+def _reach(report: PrepareReport, mechanism: str) -> str:
+    whole_words = reachable_by(report, mechanism)
+    if _spells(report, mechanism):
+        return f"{report.exact:.1%} of targets exactly; {whole_words:.1%} with no word spelled out"
+    return f"{whole_words:.1%} of targets, by {mechanism}"
+
+
+def _looks_swapped(report: PrepareReport) -> bool:
+    """Whether the targets are long, free text, like the documents of a set of summaries.
+
+    Function calls and filled templates are long too, but are made of a few fixed words and
+    the source's own.
+    """
+    free_text = report.reachable["both"] < 0.7 or report.target.truncated > 0.25
+    return report.target.median > 3 * report.source.median and free_text and report.structured < 0.5

@@ -1,0 +1,52 @@
+"""What a run and the commands do for an editing model."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from keras_copy.tasks.editing.marks import PROSE_ENDINGS
+from keras_copy.tasks.editing.rules import EditingRules
+from pipeline.reports.data_checks import DataChecks
+from pipeline.reports.marking import VISIBLE
+from pipeline.tasks.text import TextTask
+from pipeline.tasks.text_records import vocabulary_of
+from serving.runtime.prediction import Prediction
+
+if TYPE_CHECKING:
+    from pipeline.config import RunConfig
+
+
+class Editing(TextTask):
+    def choose_metric(self, config: "RunConfig", records: Path) -> tuple[str, str]:
+        return self.exactly(records, "edits of their sources")
+
+    def checks(self, config: "RunConfig", records: Path) -> DataChecks:
+        from beam_jobs.prepare.report import PrepareReport
+
+        report, rules = PrepareReport.load(records), vocabulary_of(records).targets.rules
+        facts = [("Editing", str(EditingRules.from_config(rules)))] if rules else []
+        advice = (
+            "The targets are less than half as long as their sources, which is more than "
+            "editing. Unless each sentence can be rewritten alone, leave out --preset edit."
+        )
+        shrinks = report.target.median < report.source.median / 2
+        return super().checks(config, records) + DataChecks(facts, [advice] * shrinks)
+
+    def reading_for(self, input: str | None, reading: Mapping[str, Any]) -> dict[str, Any]:
+        """The tabs of a text file are part of its text."""
+        is_prose = (input or "").lower().endswith(PROSE_ENDINGS) and "source" not in reading
+        return {"format": "lines", **reading} if is_prose else dict(reading)
+
+    def changes(self, source: str, prediction: Prediction) -> list[tuple[str, str]]:
+        """The source with its edits: pieces that are "kept", "removed" or "added".
+
+        A change that is all white space is made visible.
+        """
+        pieces, position = [], 0
+        for edit in prediction.edits or ():
+            begin, end = edit.span
+            pieces.append((source[position:begin], "kept"))
+            for text, kind in [(source[begin:end], "removed"), (edit.text, "added")]:
+                pieces.append((text.translate(VISIBLE) if text.isspace() else text, kind))
+            position = end
+        return [piece for piece in [*pieces, (source[position:], "kept")] if piece[0]]

@@ -1,0 +1,1 @@
+"""What a run checks, scores and reports for targets that are JSON."""

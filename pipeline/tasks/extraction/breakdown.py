@@ -1,0 +1,160 @@
+"""The scores for JSON by tool and by field, and the commonest confusions."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from keras_copy.tasks.extraction.schema.inference import find_tags
+from keras_copy.text.json_values import Path, container_in, leaves, same_json
+from pipeline import metrics
+
+_MOST_TOOLS, _MOST_FIELDS, _MOST_CONFUSIONS = 50, 60, 12
+_NO_TOOL = "(no tool)"
+
+
+class ToolScores(NamedTuple):
+    """Of the rows whose target calls the tool. `chosen` is the share whose output does too."""
+
+    name: str
+    rows: int
+    chosen: float
+    json_match: float
+    field_f1: float
+
+
+class FieldScores(NamedTuple):
+    """`values` counts the targets'. A share of nothing is None."""
+
+    name: str
+    values: int
+    precision: float | None
+    recall: float | None
+    f1: float
+
+
+class Confusion(NamedTuple):
+    """A kind of mistake, with the first row that has it."""
+
+    mistake: str
+    rows: int
+    source: str
+    wanted: str
+    found: str
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    """Each list has the commonest first."""
+
+    tools: list[ToolScores]
+    fields: list[FieldScores]
+    confusions: list[Confusion]
+
+
+class _Row(NamedTuple):
+    source: str
+    target: str
+    output: str
+    wanted_tool: str
+    found_tool: str
+
+
+def break_down(rows: Sequence[tuple[str, str, str]]) -> Breakdown:
+    """For (source, target, output) rows."""
+    tags = find_tags((source, target) for source, target, _ in rows)
+    tag = tags.get((), tags.get((None,)))
+    named = [_Row(*row, _tool_of(row[1], tag), _tool_of(row[2], tag)) for row in rows]
+    return Breakdown(_by_tool(named), _by_field(named), _confusions(named))
+
+
+def _tool_of(text: str, tag: str | None) -> str:
+    """The tool that a call names, or those of a list of calls."""
+
+    def name(call: Any) -> Any:
+        return call.get(tag or "name") if tag or "arguments" in call else None
+
+    value = container_in(text)
+    calls = [x for x in (value if isinstance(value, list) else [value]) if isinstance(x, dict)]
+    return " + ".join(sorted({x for x in map(name, calls) if isinstance(x, str)})) or _NO_TOOL
+
+
+def _by_tool(rows: Sequence[_Row]) -> list[ToolScores]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[row.wanted_tool].append(row)
+    if groups.keys() == {_NO_TOOL}:
+        return []
+    scores = [
+        ToolScores(
+            name=name,
+            rows=len(group),
+            chosen=100 * sum(row.found_tool == name for row in group) / len(group),
+            json_match=100 * sum(same_json(row.output, row.target) for row in group) / len(group),
+            field_f1=metrics.field_f1([r.output for r in group], [[r.target] for r in group]),
+        )
+        for name, group in groups.items()
+    ]
+    return sorted(scores, key=lambda tool: (-tool.rows, tool.name))[:_MOST_TOOLS]
+
+
+def _by_field(rows: Sequence[_Row]) -> list[FieldScores]:
+    wanted, found, shared = (Counter[str]() for _ in range(3))
+    for row in rows:
+        ours, theirs = _leaves(row.output), _leaves(row.target)
+        for counter, pairs in [(wanted, theirs), (found, ours), (shared, ours & theirs)]:
+            counter.update(_name(path) for path, _ in pairs)
+    return [
+        FieldScores(
+            name=name,
+            values=wanted[name],
+            precision=100 * shared[name] / found[name] if found[name] else None,
+            recall=100 * shared[name] / wanted[name] if wanted[name] else None,
+            f1=200 * shared[name] / (wanted[name] + found[name]),
+        )
+        for name in sorted(wanted | found, key=lambda name: (-wanted[name], name))[:_MOST_FIELDS]
+    ]
+
+
+def _confusions(rows: Sequence[_Row]) -> list[Confusion]:
+    counts: Counter[str] = Counter()
+    examples: dict[str, tuple[str, str, str]] = {}
+    for row in rows:
+        for mistake, shown in {mistake: shown for mistake, *shown in _mistakes(row)}.items():
+            counts[mistake] += 1
+            examples.setdefault(mistake, (row.source, shown[0], shown[1]))
+    commonest = sorted(counts, key=lambda mistake: (-counts[mistake], mistake))[:_MOST_CONFUSIONS]
+    return [Confusion(mistake, counts[mistake], *examples[mistake]) for mistake in commonest]
+
+
+def _mistakes(row: _Row) -> Iterator[tuple[str, str, str]]:
+    """Each mistake, with what was wanted and what was found. A wrong tool explains all else."""
+    if same_json(row.output, row.target):
+        return
+    if container_in(row.output) is None:
+        yield "not JSON" if row.output else "declined, or no output", row.target, row.output
+        return
+    if row.wanted_tool != row.found_tool:
+        yield f"{row.wanted_tool} taken for {row.found_tool}", row.target, row.output
+        return
+    ours, theirs = _leaves(row.output), _leaves(row.target)
+    missing, extra = dict(sorted(theirs - ours, key=str)), dict(sorted(ours - theirs, key=str))
+    for path, value in missing.items():
+        moved = [other for other, found in extra.items() if found == value]
+        if moved and _name(moved[0]) != _name(path):
+            yield f"{_name(path)} taken for {_name(moved[0])}", value, extra.pop(moved[0])
+        elif path in extra:
+            yield f"{_name(path)} has a wrong value", value, extra.pop(path)
+        else:
+            yield f"{_name(path)} is missing", value, ""
+    for path, value in extra.items():
+        yield f"{_name(path)} is not wanted", "", value
+
+
+def _leaves(text: str) -> set[tuple[Path, str]]:
+    return leaves(container_in(text) or {})
+
+
+def _name(path: Path) -> str:
+    """All items of a list are one field."""
+    return "".join("[]" if isinstance(s, int) else f".{s}" for s in path).removeprefix(".")

@@ -1,0 +1,1 @@
+"""Point sets: their files, generated sets, records, scores and plots."""

@@ -1,0 +1,118 @@
+"""What the stages and the commands ask of a task. Sources and outputs are strings in every one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    import keras
+    import numpy as np
+
+    from beam_jobs.readers import Row
+    from keras_copy.training.checkpoint import TrainingSummary
+    from pipeline.config import RunConfig
+    from pipeline.reports.data_checks import DataChecks
+    from pipeline.reports.run_report import Example
+    from serving.runtime.prediction import Prediction
+
+Split = Literal["dev", "test"]
+Scores = dict[str, float]
+
+
+class Task(ABC):
+    """Its module's imports are late, so that predicting with a TFLite file stays light."""
+
+    metrics: tuple[str, ...]
+    """The names that `scores` and `faults` may give."""
+    row_metrics: tuple[str, ...]
+    """Those that `row_scores` gives."""
+    lower_is_better: frozenset[str]
+    data_sections: tuple[str, ...]
+    """The config sections, besides `data`, that decide the records."""
+    model_sections: tuple[str, ...]
+    """The config sections that decide the architecture."""
+    local_files: tuple[str, ...] = ("wordpieces", "vectors")
+    """The settings of `data` that cannot be URLs."""
+
+    def __init__(self, kind: Any) -> None:
+        self.kind = kind
+        """What the targets are, if that is known."""
+
+    @abstractmethod
+    def prepare(
+        self, config: "RunConfig", out: Path, start: Path | None, beam_options: Sequence[str]
+    ) -> dict[str, Any]:
+        """Write the folder `out`, whole or not at all. `start` is `init_from`'s model.keras.
+
+        Returns the `read` settings that the files made more exact.
+        """
+
+    @abstractmethod
+    def choose_metric(self, config: "RunConfig", records: Path) -> tuple[str, str]:
+        """The row metric that suits the targets, and what they are, as a phrase."""
+
+    @abstractmethod
+    def checks(self, config: "RunConfig", records: Path) -> "DataChecks": ...
+
+    def count_pairs(self, records: Path) -> int | None:
+        """How many pairs the user gave to train on. None where more can be generated at will."""
+        return None
+
+    @abstractmethod
+    def train(
+        self,
+        config: "RunConfig",
+        records: Path,
+        directory: Path,
+        start: Path | None,
+        started: float,
+    ) -> "tuple[keras.Model, TrainingSummary]":
+        """Build and fit a model, going on from the checkpoints in `directory`."""
+
+    def limits(self, config: "RunConfig") -> dict[str, Any]:
+        """What its graph must be told, besides `decode`."""
+        return {}
+
+    @abstractmethod
+    def read_inputs(
+        self,
+        texts: Sequence[str] | None,
+        input: str | None,
+        reading: Mapping[str, Any],
+        metadata: Mapping[str, Any],
+    ) -> Iterator[str]:
+        """The sources that a command was given. `reading` holds the `read` settings for `input`."""
+
+    def reading_for(self, input: str | None, reading: Mapping[str, Any]) -> dict[str, Any]:
+        """The given `read` settings, with those that the task needs for that file of sources."""
+        return dict(reading)
+
+    def predict(self, predictor: Any, sources: Iterable[str]) -> "Iterator[Prediction]":
+        """Run what `serving.load` returned, or a `Client`."""
+        return predictor.predict(sources)
+
+    @abstractmethod
+    def scores(self, outputs: Sequence[str], rows: "Sequence[Row]", records: Path) -> Scores: ...
+
+    def faults(
+        self, outputs: Sequence[str], rows: "Sequence[Row]", config: "RunConfig", records: Path
+    ) -> Scores:
+        """Scores that need no target, and so can be taken of the targets too."""
+        return {}
+
+    @abstractmethod
+    def row_scores(self, outputs: Sequence[str], rows: "Sequence[Row]") -> "dict[str, np.ndarray]":
+        """A value for each row, whose mean is the score of that name."""
+
+    @abstractmethod
+    def baselines(self, rows: "Sequence[Row]") -> dict[str, list[str]]:
+        """The outputs of methods that need no training, by name."""
+
+    def changes(self, source: str, prediction: "Prediction") -> list[tuple[str, str]] | None:
+        """For a task whose outputs are best shown as changes to their sources."""
+        return None
+
+    def report_part(self, examples: "Sequence[Example]") -> dict[str, Any]:
+        """Values for the report's template, which shows a part for each."""
+        return {}

@@ -1,0 +1,119 @@
+"""Asking a run's teacher, of whichever kind, for the targets of its unlabelled sources."""
+
+import json
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from beam_jobs.labelling.answers import Answer, AnswerCache
+from beam_jobs.labelling.chat import ChatTeacher
+from beam_jobs.labelling.job import ask_teacher
+from beam_jobs.labelling.prompts import prompts
+from beam_jobs.labelling.trained import TrainedTeacher
+from keras_copy.errors import InputError
+from keras_copy.settings import DecodeSettings
+from keras_copy.tasks.extraction.schema.schema import load_schema
+from pipeline.config.schema import TeacherSettings
+from pipeline.console import say
+
+Pair = tuple[str, str]
+
+_NO_TIME = Answer(problem="no time left")
+
+
+@dataclass(frozen=True)
+class LocalTeacher:
+    """A `model.keras`, with its digest."""
+
+    file: Path
+    digest: str
+    decode: DecodeSettings
+
+    def ask(
+        self,
+        sources: Sequence[str],
+        cache: Path,
+        deadline: float = math.inf,
+        beam_options: Sequence[str] = (),
+    ) -> dict[str, Answer]:
+        # Its own thresholds would hide the labels that the filter is to count.
+        answering = dict.fromkeys(("precision", "min_confidence", "min_score"))
+        decode = self.decode.model_copy(update=answering).model_dump_json()
+        answers = ask_teacher(
+            TrainedTeacher(self.digest, decode),
+            sources,
+            AnswerCache(cache, self.digest + decode),
+            model=self.file,
+            deadline=deadline,
+            beam_options=beam_options,
+        )
+        return {source: answers.get(source, _NO_TIME) for source in sources}
+
+
+@dataclass(frozen=True)
+class RemoteTeacher:
+    """A server, which is shown some of the training `pairs`."""
+
+    settings: TeacherSettings
+    pairs: Sequence[Pair]
+    schema: str | None
+    may_send: bool
+
+    def ask(self, sources: Sequence[str], cache: Path, deadline: float) -> dict[str, Answer]:
+        """The job runs on this machine alone, which holds the key and bounds the concurrency."""
+        settings, schema = self.settings, self._schema()
+        asked = sources[: settings.most_requests]
+        made = prompts(
+            asked,
+            self.pairs,
+            instruction=settings.instruction,
+            schema=schema,
+            examples=settings.examples,
+            most_characters=settings.prompt_characters,
+        )
+        questions = {source: x for source, x in zip(asked, made, strict=True) if x}
+        if not questions:
+            raise InputError(
+                "No source fits into a request beside the instruction and the schema. Raise "
+                "teacher.prompt_characters."
+            )
+        teacher = ChatTeacher(
+            url=settings.name,
+            model=settings.model or "",
+            schema=schema,
+            concurrency=settings.concurrency,
+            max_tokens=settings.max_tokens,
+            timeout=settings.timeout,
+            fenced=any("```" in target for _, target in self.pairs),
+        )
+        stored = AnswerCache(cache, json.dumps([teacher.url, teacher.model, teacher.max_tokens]))
+        self._announce([*questions.values()], stored)
+        answers = ask_teacher(teacher, [*questions.values()], stored, deadline=deadline)
+        return (
+            dict.fromkeys(sources, Answer(problem="past teacher.most_requests"))
+            | dict.fromkeys(asked, Answer(problem="past teacher.prompt_characters"))
+            | {source: answers.get(question, _NO_TIME) for source, question in questions.items()}
+        )
+
+    def _announce(self, questions: list[str], stored: AnswerCache) -> None:
+        settings, rows, cached = self.settings, len(questions), len(stored.get(questions))
+        shown = statistics.median_low(len(json.loads(question)) // 2 - 1 for question in questions)
+        if rows > cached and not self.may_send:
+            raise InputError(
+                f"The run's saved config would send {rows - cached:,} rows to {settings.name}. "
+                f"To allow that, add --teacher {settings.name} to the command."
+            )
+        say(
+            f"label: sending up to {rows - cached:,} rows to {settings.name}, most with {shown} "
+            f"training pairs; {cached:,} answers are in the cache already"
+        )
+        if shown < min(settings.examples, len(self.pairs) - 1):
+            say("label: to show the teacher more pairs, raise teacher.prompt_characters")
+
+    def _schema(self) -> str | None:
+        if not self.schema:
+            return None
+        document = load_schema(self.schema).document
+        return json.dumps(document, ensure_ascii=False, separators=(",", ":"))
