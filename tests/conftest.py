@@ -97,19 +97,15 @@ def eager(eagerly):
 
 @pytest.fixture
 def main_signature_only(monkeypatch):
-    """Exports get only what `predict` calls, which halves their cost."""
-    from serving.export import saved_model, tflite
+    """Exports of text get only what `predict` calls, which halves their cost."""
+    from keras_copy.tasks.free_text.graph import SearchGraph
 
-    def keep(module, function, *names):
-        make = getattr(module, function)
+    def keep(method, name):
+        make = getattr(SearchGraph, method)
+        monkeypatch.setattr(SearchGraph, method, lambda graph: {name: make(graph)[name]})
 
-        def fewer(*arguments):
-            return {name: x for name, x in make(*arguments).items() if name in names}
-
-        monkeypatch.setattr(module, function, fewer)
-
-    keep(saved_model, "text_signatures", "provenance", "about")
-    keep(tflite, "device_signatures", "serving_default")
+    keep("signatures", "provenance")
+    keep("device_signatures", "serving_default")
 
 
 @pytest.fixture(scope="session")
