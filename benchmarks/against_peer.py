@@ -23,13 +23,13 @@ import environment  # noqa: F401  # isort: skip
 
 from data_sets import Rows, file_options, pairs, read, score, sources
 from decoding_time import decoding_ms
+from examples_in_memory import to_examples
 from peer.opennmt import Peer
 from results_page import table, write_section
 from timing import training_rate
 
 import keras_copy
 import serving
-from keras_copy.recipe.fitting import to_examples
 from pipeline import metrics
 from pipeline.config import RunConfig, load_config, read_preset
 
@@ -105,7 +105,7 @@ def time_to_score(
         "gives in batches"
     )
     theirs, ours = f"{60 * MINUTES} to {wanted:.1f}", f"{seconds:.0f} to {reached:.1f}"
-    return Result(what, theirs, ours, ratio, 8), writer.model
+    return Result(what, theirs, ours, ratio, 8), writer.graph.model
 
 
 def likeness(peer: Peer, checkpoint: Path, twin: keras_copy.TextModel, dev: Rows) -> str:

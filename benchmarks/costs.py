@@ -24,6 +24,7 @@ import environment  # noqa: F401  # isort: skip
 import decoding_time
 import tensorflow as tf
 from data_sets import pairs, read
+from examples_in_memory import to_examples
 from results_page import table, write_section
 from side_by_side import afresh
 from tensorflow.python.framework import op_callbacks
@@ -32,7 +33,6 @@ from timing import training_rate
 import keras_copy
 import serving
 from keras_copy.data.batches import batches
-from keras_copy.recipe.fitting import to_examples
 from keras_copy.text.tokens.words import Pair
 from pipeline import metrics
 

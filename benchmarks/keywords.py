@@ -42,6 +42,7 @@ def copied(name: str, data: Path, out: Path, texts: Sequence[str]) -> Keywords:
             "dev": str(data / name / "dev.jsonl.gz"),
         },
         "text": {"max_source_tokens": 400 if chinese else 100},
+        "model": {"mechanism": "pointer-generator"},
         "train": {"steps": 600, "validations": 3, "average_weights": False},
         "export": {"tflite": False},
     }

@@ -17,7 +17,6 @@ from results_page import table, write_section
 
 import serving
 from keras_copy.errors import InputError
-from keras_copy.tasks.points.graph import Solver
 from keras_copy.tasks.points.model import build_point_model
 from pipeline.config import load_config, read_preset
 from pipeline.run_folder.run import Run
@@ -25,7 +24,6 @@ from pipeline.stages.runner import run_stages
 from pipeline.tasks.points import scores as point_scores
 from pipeline.tasks.points import solved_sets as point_sets
 from pipeline.tasks.points.files import Instance, format_line, read_instances
-from serving.export.points import export_saved_model
 
 SETS = 100_000
 STEPS = {"hull": 1000, "delaunay": 1000, "tsp": 2000}
@@ -48,7 +46,7 @@ class Trial:
         run_stages(run, ["prepare", "train", "export"])
         fresh = build_point_model(task, config.points, config.model)
         control = folder / f"{task}-untrained"
-        export_saved_model(Solver(fresh, config.decode, config.export.max_points), control)
+        serving.export_saved_model(fresh, control, config.decode, run.task.limits(config))
         self.trained, self.untrained = serving.load(run.candidate.folder), serving.load(control)
         result = run.finished("train").result
         low, high = point_sets.PAPER_SIZES[task]

@@ -31,8 +31,8 @@ PAIRS_A_SECOND = 5000
 PEAK_MIB = 2048
 
 _JOB = (
-    "import sys; from beam_jobs.prepare import prepare; "
-    "prepare(train=sys.argv[1], out=sys.argv[2], beam_options=sys.argv[3:])"
+    "import sys; from beam_jobs.prepare import Data, prepare; "
+    "prepare(Data(sys.argv[1]), sys.argv[2], beam_options=sys.argv[3:])"
 )
 
 

@@ -21,6 +21,7 @@ from trial import PLAIN, Trial
 import keras_copy
 from keras_copy.settings import DecodeSettings
 from keras_copy.text.vocabulary.ids import SPECIAL_WORDS
+from keras_copy.text.vocabulary.targets import Targets
 from pipeline import metrics
 from pipeline.config import read_preset
 from pipeline.synthetic import generate, symbols
@@ -52,7 +53,7 @@ def rarest(data: Path) -> str:
     train, dev, test = generated("rarest", 100_000, 1000, 5000)
     shortlist = len(SPECIAL_WORDS) + len(symbols.SHORTLIST)
     words = keras_copy.Vocabulary(
-        SPECIAL_WORDS + symbols.WORDS, shortlist, shortlist, longest_target=1
+        SPECIAL_WORDS + symbols.WORDS, shortlist, shortlist, targets=Targets(longest=1)
     )
     rows = []
     for mechanism, paper in [("pointer-softmax", "17.4"), ("none", "48.2")]:
@@ -149,7 +150,8 @@ def coverage(data: Path) -> str:
     articles = read(data / "cnndm", "articles")
     train, dev, test = articles[:-250], articles[-250:-200], articles[-200:]
     layer = {
-        "model": {"copy_scores": "attention", "match_features": False, "self_attention_layers": 0},
+        "model": {"mechanism": "pointer-generator", "copy_scores": "attention"}
+        | {"match_features": False, "self_attention_layers": 0},
         "train": {"steps": 300, "validations": 1},
     }
     trial = Trial(train, dev, BASE, layer).train()

@@ -14,13 +14,13 @@ import environment  # noqa: F401  # isort: skip
 
 import tensorflow as tf
 from data_sets import pairs, read
+from examples_in_memory import to_examples
 from results_page import table, write_section
 from side_by_side import afresh
 from timing import training_rate
 
 import keras_copy
 from keras_copy.hardware import ONEDNN, has_bfloat16
-from keras_copy.recipe.fitting import to_examples
 
 SECONDS, SOURCE_TOKENS, TARGET_TOKENS = 8, 32, 8
 CASES = {

@@ -5,9 +5,9 @@ from typing import Any
 
 import keras
 from data_sets import Rows, pairs
+from examples_in_memory import to_examples
 
 import keras_copy
-from keras_copy.recipe.fitting import pieces_for, to_examples
 from keras_copy.settings import DecodeSettings
 from keras_copy.text.tokens.tokenizer import Tokenizer
 from keras_copy.text.tokens.words import Dictionary, FoldedDictionary
@@ -35,7 +35,7 @@ class Trial:
         base = {"data": {"train": "-"}, "train": {"validations": 3}}
         base |= {"vocabulary": {"lossless": False}}  # Bytes would blur what a mechanism can write.
         self.config = config = load_config(base, read_preset("small"), *layers)
-        pieces = pieces_for(pairs(train), config.text, config.vocabulary)
+        pieces = keras_copy.pieces_for(pairs(train), config.text, config.vocabulary)
         folded = FoldedDictionary.of(dictionary, Tokenizer.for_source(config.text, pieces))
         if vocabulary is None:
             counts = keras_copy.count_words(

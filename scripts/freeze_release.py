@@ -173,7 +173,8 @@ def main() -> None:
             with tarfile.open(out / f"{name}.tar.xz", "w:xz", preset=9) as archive:
                 archive.add(release.folder, name, filter=_anonymous)
         if not arguments.no_surface:
-            release = Release(source, Path(scratch, "recurrent"))
+            of_text = next(name for name in arguments.runs if name != "hull")
+            release = Release(source, Path(scratch, of_text))
             surface = release.python(str(ROOT / "scripts" / "public_surface.py"), "run")
             (out / "surface.txt").write_text(surface, encoding="utf-8")
 

@@ -1,4 +1,4 @@
-"""Lists what programs can rely on, one fact on each line.
+"""Lists what the user docs and the examples promise to programs, one fact on each line.
 
     python scripts/public_surface.py RUN
 
@@ -26,20 +26,80 @@ from pipeline.config import RunConfig, preset_names
 from serving.server.app import Server
 from serving.server.settings import ModelChoice, ServerSettings
 
-_IN_DOCS_AND_EXAMPLES = (
-    "beam_jobs.prepare:prepare",
-    "pipeline.cli:main",
-    "pipeline.cli.output:mark_copied",
-    *(f"pipeline.metrics:{name}" for name in ("tokenize", "score", "row_scores", "bleu")),
-    *(f"pipeline.metrics:{name}" for name in ("copy_recall", "baselines", "paired_bootstrap")),
-    "pipeline.tasks:generate",
-    *(f"serving.client:{name}" for name in ("Client", "ServerError", "Tls")),
-    "serving.keyword_transformer:KeywordTransformer",  # Pickles name it so.
-    "serving.repository:Repository",
-    "serving.server.app:Server",
-    *(f"serving.server.settings:{name}" for name in ("ModelChoice", "ServerSettings")),
-)
-_OURS = ("keras_copy", "beam_jobs", "serving", "pipeline")
+SHOWN = """
+keras_copy:fit(pairs)
+keras_copy:fit(pairs, dev=, text=, vocabulary=, model=, train=, schema=, augment=)
+keras_copy:calibrate(model, dev, decode)
+keras_copy:build_model(vocabulary)
+keras_copy:read_records(files)
+keras_copy:check_contract(mechanism)
+keras_copy:Vocabulary.load(path)
+keras_copy:Writer(model)
+keras_copy:Writer(model, decode)
+keras_copy:Writer.predict(self, texts)
+keras_copy:Writer.predict_with_confidence(self, texts)
+keras_copy:Source(states=, words=, mask=)
+keras_copy:Readout(output=)
+keras_copy:Scores(generate, copy)
+keras_copy:Pointer(vocabulary_size, hidden_size=, scorer_size=)
+keras_copy:PointerSoftmax(vocabulary_size, hidden_size=, scorer_size=)
+keras_copy:CopyNet(vocabulary_size, hidden_size=, scorer_size=)
+keras_copy:PointerGenerator(vocabulary_size)
+keras_copy:PointerGenerator(vocabulary_size, hidden_size=, scorer_size=)
+keras_copy:CopyHead.call(self, readout, source, keys=, training=)
+keras_copy:CopyHead.hidden(self, readout, training)
+keras_copy:CopyHead.position_logits(self, hidden, readout, source, keys)
+keras_copy:CopyHead.log_prob(self, scores, source, targets)
+keras_copy:CopyHead.candidates(self, scores, source)
+serving:export_saved_model(model, path)
+serving:export_saved_model(model, path, decode, dev=)
+serving:convert_to_tflite(model, path)
+serving:convert_to_tflite(model, path, decode)
+serving:load(path)
+serving:load(path, decode, engine=)
+serving:Predictor.predict(self, texts)
+serving:Predictor.alternatives(self, text)
+serving:Predictor.keywords(self, texts)
+serving:Predictor.predict_points(self, sets)
+serving:Predictor.run(self, signature, texts)
+serving:Prediction.text
+serving:Prediction.score
+serving:Prediction.confidence
+serving:Prediction.truncated
+serving:Prediction.tokens
+serving:Prediction.cut
+serving:Prediction.edits
+serving:Prediction.declined
+serving:Prediction.value
+serving:Prediction.fields
+serving:Token.text
+serving:Token.copied
+serving:Token.span
+serving:KeywordTransformer(run, top=)
+serving.keyword_transformer:KeywordTransformer
+serving.client:Client(server)
+serving.client:Client(server, name=, timeout=, retries=, batch_size=, version=, tls=)
+serving.client:Client.predict(self, texts)
+serving.client:Client.alternatives(self, text)
+serving.client:Client.keywords(self, texts)
+serving.client:Client.predict_points(self, sets)
+serving.client:Client.run(self, signature, inputs)
+serving.client:Client.wait(self, seconds)
+serving.client:ServerError
+serving.client:Tls(authority, certificate, key)
+serving.repository:Repository(path)
+serving.repository:Repository.push(self, export, keep=)
+serving.repository:Repository.rollback(self)
+serving.repository:Repository.history(self)
+serving.repository:Repository.current(self)
+serving.server.app:Server
+pipeline.metrics:paired_bootstrap
+pipeline.cli.output:mark_copied(prediction, before, after)
+pipeline.console:native_logs_hidden()
+pipeline.synthetic:generate(task, count, seed=)
+"""
+"""What the pages and the examples show besides the packages' `__all__`: names, fields, and calls,
+in which `name=` is passed by keyword. Pickles name `KeywordTransformer` by its module."""
 _METHODS = ("PredictionService/Predict", "PredictionService/GetModelMetadata")
 _METHODS += ("ModelService/GetModelStatus",)
 
@@ -49,41 +109,32 @@ def surface(run: Path) -> list[str]:
 
 
 def names() -> Iterator[str]:
-    lazy = [f"{p.__name__}:{name}" for p in (keras_copy, serving) for name in p.__all__]
-    for path in (*lazy, *_IN_DOCS_AND_EXAMPLES):
+    exported = [f"{p.__name__}:{name}" for p in (keras_copy, serving) for name in p.__all__]
+    return filter(works, [*exported, *SHOWN.strip().splitlines()])
+
+
+def works(line: str) -> bool:
+    """Whether the name is there, and takes the arguments that follow it."""
+    path, is_call, inside = line.removesuffix(")").partition("(")
+    try:
         value = pkgutil.resolve_name(path)
-        yield path
-        if not inspect.isclass(value):
-            yield from _parameters(path, value)
-        elif issubclass(value, BaseModel):
-            yield from (f"{path}({name}=)" for name in value.model_fields)
-        else:
-            yield from _members(path, value)
+    except (ImportError, AttributeError):
+        return not is_call and _is_field(path)
+    if is_call:
+        arguments = inside.replace(",", " ").split()
+        keywords = {name[:-1]: None for name in arguments if name.endswith("=")}
+        try:
+            inspect.signature(value).bind(*arguments[: len(arguments) - len(keywords)], **keywords)
+        except TypeError:
+            return False
+    return True
 
 
-def _members(path: str, kind: type) -> Iterator[str]:
-    if getattr(kind, "_is_protocol", False):  # Programs only called what implemented it.
-        own = {name: x for name, x in vars(kind).items() if name != "__init__"}
-    else:
-        bases = [base for base in kind.__mro__[::-1] if base.__module__.startswith(_OURS)]
-        own = {name: x for base in bases for name, x in vars(base).items()}
-    for name in own:
-        if not name.startswith("_") or name in ("__init__", "__new__", "__call__"):
-            yield f"{path}.{name}"
-            if inspect.isfunction(member := getattr(kind, name)) or inspect.ismethod(member):
-                yield from _parameters(f"{path}.{name}", member)
-
-
-def _parameters(path: str, function: Any) -> Iterator[str]:
-    required = []
-    for place, parameter in enumerate(inspect.signature(function).parameters.values()):
-        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
-            continue
-        position = "keyword" if parameter.kind is parameter.KEYWORD_ONLY else place
-        yield f"{path}({position}: {parameter.name})"
-        if parameter.default is parameter.empty:
-            required.append(parameter.name)
-    yield f"{path} requires ({', '.join(required)})"
+def _is_field(path: str) -> bool:
+    """A dataclass has no attribute for a field without a default."""
+    owner, _, name = path.rpartition(".")
+    is_member = ":" in owner and works(owner)
+    return is_member and name in getattr(pkgutil.resolve_name(owner), "__dataclass_fields__", ())
 
 
 def settings(schema: type[BaseModel], prefix: str = "") -> Iterator[str]:
@@ -102,7 +153,8 @@ def commands() -> Iterator[str]:
     yield from (f"preset {name}" for name in preset_names())
     app: Any = typer.main.get_command(build_app())
     for name, command in {"keras-copy": app, **app.commands}.items():
-        yield f"command {name} requires ({', '.join(p.name for p in command.params if p.required)})"
+        required = sorted(p.name for p in command.params if p.required)
+        yield f"command {name} requires ({', '.join(required)})"
         yield from (f"command {name} {flag}" for p in command.params for flag in p.opts)
 
 

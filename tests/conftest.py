@@ -95,6 +95,21 @@ def eager(eagerly):
         yield
 
 
+@pytest.fixture(scope="session")
+def to_examples():
+    """Gives a dataset of pairs, as a model with that vocabulary and those settings trains on."""
+    import tensorflow as tf
+
+    from keras_copy.data.records import PairEncoder, parse_record
+
+    def to_examples(vocabulary, text, pairs):
+        encoder = PairEncoder(vocabulary, text)
+        records = tf.data.Dataset.from_tensor_slices(list(encoder.encode(pairs).records))
+        return records.map(lambda record: parse_record(record, encoder.features))
+
+    return to_examples
+
+
 @pytest.fixture
 def main_signature_only(monkeypatch):
     """Exports of text get only what `predict` calls, which halves their cost."""

@@ -1,5 +1,13 @@
+import json
+import re
 import runpy
+import shlex
 from pathlib import Path
+
+import jsonschema
+import pytest
+
+from pipeline.cli import main
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -17,9 +25,38 @@ def test_a_users_own_head_keeps_the_contract(capsys, monkeypatch):
     assert "keeps the contract" in capsys.readouterr().out
 
 
-def test_the_manuals_first_program_runs(tmp_path, capsys, monkeypatch, main_signature_only):
-    page = (EXAMPLES.parent / "docs/library.md").read_text(encoding="utf-8")
+def test_the_calls_demo_turns_sentences_into_valid_calls(
+    tmp_path, capsys, monkeypatch, main_signature_only
+):
+    smaller = {  # Of two values for one option, the later wins.
+        "generate": "--count 3000",
+        "run": "--preset tiny --steps 250 --set evaluate.dev_rows=20 --set decode.precision=0.8",
+        "tflite": "--rows 5",
+    }
+
+    def run(command):
+        words = shlex.split(command)
+        with pytest.raises(SystemExit) as end:
+            main(words + smaller[words[0]].split())
+        assert end.value.code == 0
+
     monkeypatch.chdir(tmp_path)
-    exec(page.split("```python\n")[1].split("```")[0], {})
-    output = capsys.readouterr().out
-    assert output.startswith("Refund ZK77 [") and output.endswith("(20, 22), (22, 24)]\n")
+    monkeypatch.syspath_prepend(EXAMPLES)
+    monkeypatch.setattr("demo.run", run)
+    monkeypatch.setattr("serving.repository.verify", lambda folder: None)
+    monkeypatch.setattr("pipeline.tasks.text_records._SAMPLES", 0)
+    demo = runpy.run_path(str(EXAMPLES / "calls_demo.py"), run_name="__main__")
+
+    printed = capsys.readouterr().out
+    Path("/tmp/docs_w/demo.txt").write_text(printed)
+    shown = re.findall(r"  in   (.*)\n  out  (.*)  \(confidence .*\)\n((?: {7}.*\n)*)", printed)
+    assert tuple(sentence for sentence, _, _ in shown) == demo["SENTENCES"]
+    assert shown[-1][1] == "declined"
+    tools = json.loads((demo["FOLDER"] / "tools.json").read_text())
+    schemas = {tool["name"]: tool["parameters"] for tool in (x.get("function", x) for x in tools)}
+    calls = [json.loads(answer) for _, answer, _ in shown if answer != "declined"]
+    for call in calls:
+        jsonschema.validate(call["arguments"], schemas[call["name"]])
+    sentence, answer, fields = shown[1]
+    assert json.loads(answer)["name"] == "set_alarm"
+    assert sentence[14:18] == "6:45" and "arguments.time is characters 14 to 18" in fields

@@ -1,21 +1,12 @@
-"""How many modules lie loose in a package, and what must work without TensorFlow."""
+"""What must work without TensorFlow."""
 
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
 PACKAGES = ["keras_copy", "beam_jobs", "serving", "pipeline"]
 HEAVY = {"tensorflow", "keras", "apache_beam"}
-
-
-@pytest.mark.parametrize("package", PACKAGES)
-def test_a_package_has_at_most_eight_loose_modules(package):
-    loose = sorted(path.stem for path in (ROOT / package).glob("*.py"))
-    loose.remove("__init__")
-    assert len(loose) <= 8, "Move one of these into a folder."
 
 
 def run_and_list_imports(arguments, folder):

@@ -52,7 +52,7 @@ def small_shards(monkeypatch):
 @pytest.fixture(scope="session")
 def corpus(tmp_path_factory, make_rows, write_rows):
     """Three files, and what prepare makes of them in one process, for every runner to equal."""
-    from beam_jobs.prepare import prepare
+    from beam_jobs.prepare import Data, prepare
 
     folder, rows = tmp_path_factory.mktemp("corpus"), make_rows(1500)
     for n in range(3):
@@ -61,5 +61,5 @@ def corpus(tmp_path_factory, make_rows, write_rows):
     with pytest.MonkeyPatch.context() as monkeypatch:
         cut_small(monkeypatch)
         monkeypatch.setattr("socket.socket.connect", lambda *_: pytest.fail("used the network"))
-        report = prepare(train=pattern, out=out, beam_options=["--direct_num_workers=1"])
+        report = prepare(Data(pattern), out, beam_options=["--direct_num_workers=1"])
     return SimpleNamespace(folder=folder, pattern=pattern, rows=rows, records=out, report=report)

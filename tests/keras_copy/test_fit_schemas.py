@@ -14,7 +14,7 @@ SMALL = ModelSettings(embedding_size=4, encoder_size=4, decoder_size=4, self_att
 def schema_of(monkeypatch, eager):
     monkeypatch.setattr("keras_copy.training.loop.train", lambda *_, **__: None)
     monkeypatch.setattr("keras_copy.recipe.fitting.calibrate", lambda *_: None)
-    return lambda **options: keras_copy.fit(PAIRS, model=SMALL, **options).vocabulary.schema
+    return lambda **options: keras_copy.fit(PAIRS, model=SMALL, **options).vocabulary.targets.schema
 
 
 def test_fit_infers_a_schema(schema_of):

@@ -7,27 +7,26 @@ from pathlib import Path
 import pytest
 
 import keras_copy
-from keras_copy.data.records import EncodedPairs
 from keras_copy.recipe import fitting
+
+
+class Seen(Exception):
+    pass
 
 
 @pytest.fixture
 def split_by_fit(monkeypatch):
-    """The training and dev pairs that `fit` goes on to encode."""
-    seen = []
+    """The training and dev pairs that `fit` goes on to prepare."""
 
-    def encode(encoder, pairs):
-        seen.append(pairs)
-        return EncodedPairs()
+    def stop(*parts):
+        raise Seen(*parts)
 
-    monkeypatch.setattr(keras_copy.PairEncoder, "encode", encode)
-    monkeypatch.setattr(fitting, "build_model", lambda *arguments: None)
-    monkeypatch.setattr(fitting.loop, "train", lambda *arguments, **options: None)
-    monkeypatch.setattr(fitting, "calibrate", lambda *arguments: None)
+    monkeypatch.setattr(fitting, "_InMemory", stop)
 
     def split(pairs):
-        keras_copy.fit(pairs, augment=False)
-        return seen[-2:]
+        with pytest.raises(Seen) as seen:
+            keras_copy.fit(pairs)
+        return seen.value.args
 
     return split
 

@@ -7,16 +7,20 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from beam_jobs.prepare import prepare
+from beam_jobs.prepare import Data, prepare
 from beam_jobs.prepare.report import PrepareReport, SplitCounts
 from beam_jobs.prepare.shuffle import Corpus, source_hash
 from beam_jobs.prepare.stored_rows import read_split
 from beam_jobs.readers import ReadSettings
+from beam_jobs.readers.dictionary import read_dictionary
 from keras_copy.data.records import PairEncoder
 from keras_copy.errors import InputError
+from keras_copy.recipe.preparing import Recipe
 from keras_copy.settings import TextSettings, VocabularySettings
 from keras_copy.text.vocabulary.counting import build_vocabulary, count_words
+from keras_copy.text.vocabulary.targets import Targets
 from keras_copy.text.vocabulary.vocabulary import Vocabulary
+from pipeline.reports.text_checks import advice
 
 
 def records(folder, split):
@@ -34,7 +38,7 @@ def test_shards_are_a_global_shuffle_of_what_one_pass_in_memory_gives(corpus):
     vocabulary = build_vocabulary(count_words(pairs, text, settings), settings)
     encoder = PairEncoder(vocabulary, text)
     expected, found = encoder.encode(pairs).records, records(out, "train")
-    assert Vocabulary.load(out / "vocabulary.json") == vocabulary
+    assert Vocabulary.load(out / "vocabulary.json") == replace(vocabulary, targets=Targets("free", 3))
     assert Counter(found) == Counter(expected)
     assert records(out, "dev") == encoder.encode([(r.source, r.targets[0]) for r in dev]).records
     place = {record: index for index, record in enumerate(expected)}
@@ -44,7 +48,7 @@ def test_shards_are_a_global_shuffle_of_what_one_pass_in_memory_gives(corpus):
     assert (report.source.median, report.target.longest) == (9, 3)
     assert report.copyable == pytest.approx(2 / 3)
     assert report.reachable == {"copy": 0, "generate": 0, "both": 1}
-    assert len(report.advice()) == 1 and "can produce only 0%" in report.advice("pointer")[1]
+    assert len(advice(report, "span")) == 1 and "can produce only 0%" in advice(report, "pointer")[1]
     assert read_split(out, "test") == [] and PrepareReport.load(out) == report
 
 
@@ -55,9 +59,7 @@ def test_every_row_is_accounted_for_and_extremes_get_advice(tmp_path, make_rows,
     dev = write_rows(tmp_path / "dev.jsonl", [*make_rows(30, 500), blank])
     leaked = [row | {"source": row["source"].upper(), "references": ["x"]} for row in rows[:5]]
     test = write_rows(tmp_path / "test.jsonl", leaked + make_rows(15, 900))
-    report = prepare(
-        train=train, dev=dev, test=test, out=out, text=TextSettings(max_source_tokens=4)
-    )
+    report = prepare(Data(train, dev, test), out, Recipe(TextSettings(max_source_tokens=4)))
 
     assert {name: tuple(s.model_dump().values()) for name, s in report.splits.items()} == {
         "train": (127, 125, 2),
@@ -73,30 +75,28 @@ def test_every_row_is_accounted_for_and_extremes_get_advice(tmp_path, make_rows,
     assert (len(records(out, "train")), len(read_split(out, "dev"))) == (125, 30)
     assert read_split(out, "test")[0].targets == (rows[0]["target"], "x")
     assert report.overlap == {"dev": 0, "test": 0.25}
-    advice = " ".join(report.advice())
+    said = " ".join(advice(report, "span"))
     for part in ("3 of 178 rows", "20% of training pairs", "100% of sources", "25% of test"):
-        assert part in advice
+        assert part in said
 
 
 def test_fifty_rows_with_a_fixed_vocabulary_and_two_targets(tmp_path, make_rows, write_rows):
     rows = [row | {"other": "Sent"} for row in make_rows(50)]
     fixed = Vocabulary(("<pad>", "<unk>", "<s>", "</s>", "Done"), needed=5, generable=5)
-    report = prepare(
-        train=write_rows(tmp_path / "a.jsonl", rows),
-        out=tmp_path / "out",
-        read=ReadSettings(target=["target", "other"]),
-        fixed_vocabulary=fixed,
-    )
+    data = Data(write_rows(tmp_path / "a.jsonl", rows), read=ReadSettings(target=["target", "other"]))
+    report = prepare(data, tmp_path / "out", Recipe(start=fixed, grows=False))
     assert (report.splits["train"].written, report.splits["dev"].written) == (45, 5)
     assert report.pairs == len(records(tmp_path / "out", "train")) == 90
-    assert Vocabulary.load(tmp_path / "out/vocabulary.json") == replace(fixed, longest_target=3)
-    assert "only 90 training pairs" in report.advice()[0]
+    stored = Vocabulary.load(tmp_path / "out/vocabulary.json")
+    assert stored == replace(fixed, targets=Targets("free", 3))
+    assert "only 90 training pairs" in advice(report, "span")[0]
 
 
 def test_the_dictionary_reaches_the_vocabulary(tmp_path, make_rows, write_rows):
     (tmp_path / "words.tsv.gz").write_bytes(gzip.compress(b"chat\tcat\n"))
     train = write_rows(tmp_path / "a.jsonl", make_rows(20))
-    prepare(train=train, out=tmp_path / "out", dictionary=str(tmp_path / "words.tsv.gz"))
+    recipe = Recipe(dictionary=read_dictionary(str(tmp_path / "words.tsv.gz")))
+    prepare(Data(train), tmp_path / "out", recipe)
     assert Vocabulary.load(tmp_path / "out/vocabulary.json").translations == {"chat": "cat"}
 
 
@@ -131,18 +131,18 @@ def test_a_failure_says_why_and_keeps_the_old_folder(
     out.mkdir(parents=True)
     (out / "old").touch()
     with pytest.raises(InputError, match=cause):
-        prepare(train=str(path), out=out)
+        prepare(Data(str(path)), out)
     assert sorted(out.parent.rglob("*")) == [out, out / "old"]
 
 
 def test_long_targets_look_swapped_only_if_they_are_free_text(tmp_path, make_rows, write_rows):
     def report_for(target):
         rows = [{"source": name, "target": target(name, code)} for name, code in names]
-        return prepare(train=write_rows(tmp_path / "a.jsonl", rows), out=tmp_path / "out")
+        return prepare(Data(write_rows(tmp_path / "a.jsonl", rows)), tmp_path / "out", Recipe(augment=False))
 
     def looks_swapped(report):
         assert report.target.median > 3 * report.source.median
-        return any("swapped" in advice for advice in report.advice())
+        return any("swapped" in said for said in advice(report, "span"))
 
     # No source holds its code, so no model could write these targets in full.
     names = [(row["source"].split()[0], f"x{row['id']}") for row in make_rows(100)]

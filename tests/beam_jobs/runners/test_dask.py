@@ -12,7 +12,7 @@ import pytest
 from distributed import Client
 
 from beam_jobs.bulk import predict_files
-from beam_jobs.prepare import prepare
+from beam_jobs.prepare import Data, prepare
 
 LOOPBACK = ["--host=127.0.0.1", "--dashboard-address=127.0.0.1:0", "--no-dashboard"]
 
@@ -74,7 +74,7 @@ def test_a_cluster_gives_the_embedded_runners_bytes_though_a_worker_is_killed(
     killer = threading.Thread(target=kill_while_shards_are_written)
     killer.start()
     try:
-        report = prepare(train=corpus.pattern, out=tmp_path / "dask", beam_options=options)
+        report = prepare(Data(corpus.pattern), tmp_path / "dask", beam_options=options)
     finally:
         finished.set()
         killer.join()

@@ -1,7 +1,7 @@
 import pytest
 
 from beam_jobs.bulk import predict_files
-from beam_jobs.prepare import prepare
+from beam_jobs.prepare import Data, prepare
 from beam_jobs.runners.options import use_options
 from keras_copy.errors import InputError
 
@@ -39,7 +39,7 @@ def test_which_runners_have_workers_elsewhere(flags, remote):
 def test_a_remote_runner_refuses_local_paths_before_anything_is_read(bucket, tmp_path):
     flags, local = ["--runner=PortableRunner"], str(tmp_path / "a.csv")
     with pytest.raises(InputError, match="scratch folder as a URL"):
-        prepare(train=f"{bucket.url}/a.csv", out=tmp_path / "out", beam_options=flags)
+        prepare(Data(f"{bucket.url}/a.csv"), tmp_path / "out", beam_options=flags)
     flags.append(f"--temp_location={bucket.url}/scratch")
     with pytest.raises(InputError, match=r"Copy .*a\.csv to an object store"):
         predict_files(pattern=local, out=f"{local}.gz", load_model=None, beam_options=flags)

@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from beam_jobs.bulk import predict_files
-from beam_jobs.prepare import prepare
+from beam_jobs.prepare import Data, prepare
 from beam_jobs.runners.wheel import build_wheel
 
 
@@ -53,7 +53,7 @@ def test_prepare_gives_the_same_bytes_and_fetches_each_run_once_a_pass(
     for file in corpus.folder.glob("*.jsonl"):
         bucket.put(file.name, file.read_bytes())
     flags = [*cluster.flags, f"--temp_location={bucket.url}/scratch"]
-    report = prepare(train=f"{bucket.url}/*.jsonl", out=tmp_path / "out", beam_options=flags)
+    report = prepare(Data(f"{bucket.url}/*.jsonl"), tmp_path / "out", beam_options=flags)
 
     found = contents(tmp_path / "out")
     for name in ("dev.jsonl", "rejects.jsonl"):  # which name each row's file

@@ -12,7 +12,7 @@ from apache_beam.io.localfilesystem import LocalFileSystem
 from apache_beam.options.pipeline_options import HadoopFileSystemOptions
 
 from beam_jobs.bulk import predict_files
-from beam_jobs.prepare import prepare
+from beam_jobs.prepare import Data, prepare
 from beam_jobs.runners.options import use_options
 from beam_jobs.runners.processes import start_pool
 from beam_jobs.runners.runner import Runner, check_shape, open_runner
@@ -114,7 +114,7 @@ def test_worker_processes_give_the_same_bytes_and_open_no_port(
 
     monkeypatch.setattr(Runner, "release_cores", inspect)
     monkeypatch.setattr("beam_jobs.runners.runner.start_pool", start_one)
-    prepare(train=corpus.pattern, out=tmp_path / "two", beam_options=["--direct_num_workers=2"])
+    prepare(Data(corpus.pattern), tmp_path / "two", beam_options=["--direct_num_workers=2"])
     assert contents(tmp_path / "two") == contents(corpus.records)
     assert asked == [2] and workers and ports == []
 

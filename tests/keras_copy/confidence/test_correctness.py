@@ -2,10 +2,19 @@ import random
 
 import pytest
 
-from keras_copy.confidence.correctness import CRITERIA, choose_criterion
+from keras_copy.confidence.correctness import CRITERIA
+from keras_copy.settings import DecodeSettings, TextSettings
+from keras_copy.tasks.text_task import task_of
+from keras_copy.text.vocabulary.targets import Targets, target_kind
 from pipeline.metrics import row_scores
 
 STORY = [("Rain fell for days on the coast, and two roads closed.", "Floods shut roads")]
+
+
+def criterion(pairs, outputs, editing=False, **decode):
+    targets = Targets(target_kind(pairs))
+    task = task_of(TextSettings(editing=editing), targets, DecodeSettings(**decode))
+    return task.right_if(outputs, [target for _, target in pairs])
 
 
 @pytest.mark.parametrize(
@@ -19,7 +28,7 @@ STORY = [("Rain fell for days on the coast, and two roads closed.", "Floods shut
     ],
 )
 def test_the_criterion_follows_the_targets(pairs, output, expected):
-    assert choose_criterion(pairs, [output]) == expected
+    assert criterion(pairs, [output]) == expected
 
 
 def test_free_text_is_right_from_the_rouge_that_evaluate_reports():
@@ -35,5 +44,6 @@ def test_free_text_is_right_from_the_rouge_that_evaluate_reports():
 def test_an_edit_of_case_alone_is_judged_exactly():
     pairs = [("HELLO ANN HOW ARE YOU", "Hello Ann, how art thou?")] * 3
     outputs = [source for source, _ in pairs]
-    assert choose_criterion(pairs, outputs) == "rougeL"
-    assert choose_criterion(pairs, outputs, may_be_free=False) == "exact_text"
+    assert criterion(pairs, outputs) == "rougeL"
+    assert criterion(pairs, outputs, editing=True) == "exact_text"
+    assert criterion(pairs, outputs, pattern=".*") == "exact_text"

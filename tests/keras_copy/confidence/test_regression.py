@@ -5,18 +5,18 @@ import pytest
 from scipy.special import expit
 
 from keras_copy import InputError
-from keras_copy.confidence.calibration import Calibration, Signals
+from keras_copy.confidence.calibration import Calibration
 from keras_copy.confidence.regression import fit_calibration
+from keras_copy.confidence.signals import SIGNALS
 
 
 def made_up(count, seed=0, **changes):
     """Rows' signals, and the probability that each is right."""
     draw = np.random.default_rng(seed)
     margin, length, rarity = draw.normal([2, 2, 1], [2.5, 0.5, 0.5], (count, 3)).T
-    signals = Signals(margin=margin, spelled=margin, length=length, rarity=rarity)
-    return np.stack(np.broadcast_arrays(*signals._replace(**changes)), 1), expit(
-        1.3 * margin - length
-    )
+    given = {"margin": margin, "spelled": margin, "length": length, "rarity": rarity} | changes
+    signals = {name: np.zeros(count) + given.get(name, 0) for name in SIGNALS}
+    return signals, expit(1.3 * margin - length)
 
 
 def fit(signals, right, rows_a_source=1):

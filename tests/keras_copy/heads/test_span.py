@@ -13,12 +13,12 @@ from keras_copy import (
     DecodeSettings,
     ModelSettings,
     Vocabulary,
-    Writer,
     build_model,
 )
 from keras_copy.data.features import SOURCE_FEATURES
 from keras_copy.search.constraints import BanWords, BlockNgrams
 from keras_copy.text.restoring.restoration import to_text
+from keras_copy.text.tokens.tokenizer import decode_text
 from keras_copy.text.vocabulary.ids import END, PAD, SPECIAL_WORDS, START, UNK
 
 A, X, Y = 4, 5, 6  # A can be generated; X and Y are unknown source words.
@@ -186,7 +186,8 @@ def copier():
 
 
 def written(model, sources, **decode):
-    decoded = Writer(model, DecodeSettings(**decode)).write_strings(tf.constant(sources))
+    graph = model.graph(DecodeSettings(**decode))
+    decoded = graph.write(decode_text(tf.constant(sources), graph.tokenizer))
     return [text.decode() for text in to_text(decoded.restored).numpy()], decoded
 
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-import tensorflow as tf
 
 import keras_copy
 from keras_copy import DecodeSettings, ModelSettings, TextSettings, VocabularySettings
@@ -33,14 +32,14 @@ def test_old_words_keep_their_ids_and_new_ones_can_be_generated():
 @pytest.mark.parametrize(
     ("mechanism", "shared"), [("span", True), ("copynet", False), ("none", True)]
 )
-def test_before_any_training_the_outputs_stay(eager, mechanism, shared):
+def test_before_any_training_the_outputs_stay(eager, write, mechanism, shared):
     old, settings = vocabulary(OLD, shared=shared), ModelSettings(mechanism=mechanism, **SIZES)
     new = grown(old, vocabulary(NEW, shared=shared), size=10_000)
     first = keras_copy.build_model(old, settings=settings)
     second = keras_copy.build_model(new, settings=settings, seed=1, start=first)
     assert second.head.vocabulary_size > first.head.vocabulary_size
-    sources, decode = tf.constant([OLD[0][0], NEW[0][0]]), DecodeSettings(max_length=3, beam=2)
-    before, after = (keras_copy.Writer(x, decode).write_strings(sources) for x in (first, second))
+    sources, decode = [OLD[0][0], NEW[0][0]], DecodeSettings(max_length=3, beam=2)
+    before, after = (write(x.graph(decode), sources) for x in (first, second))
     np.testing.assert_array_equal(before.restored.codes, after.restored.codes)
     np.testing.assert_allclose(before.score, after.score, atol=1e-3)
 

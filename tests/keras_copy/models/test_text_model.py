@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 
 import keras_copy as kc
 from keras_copy.text.vocabulary.ids import END, SPECIAL_WORDS
+from keras_copy.text.vocabulary.targets import Targets
 
 
 @pytest.mark.parametrize("attention", ["dot", "additive"])
@@ -36,32 +37,11 @@ def test_a_pointer_trains_without_the_words_that_it_cannot_write(tiny, examples)
     assert example["target_words"].numpy().tolist() == [7, END]
 
 
-def test_a_subclass_may_override_methods_without_their_optional_arguments(tiny, batch, eager):
-    class Own(kc.TextModel):
-        def encode(self, inputs, training=False):
-            return super().encode(inputs, training)
-
-        def decode(self, memory, targets, training=False):
-            return super().decode(memory, targets, training)
-
-        def stepper(
-            self, memory, beams, steps, hard_switch=False, sum_attention=False, likeliest=0
-        ):
-            return super().stepper(memory, beams, steps, hard_switch, sum_attention, likeliest)
-
-    plain = tiny()
-    own = Own(plain.vocabulary, plain.text, plain.settings)
-    own.build()
-    kc.transfer_weights(plain, own)
-    assert_allclose(own.token_losses(batch)["loss"], plain.token_losses(batch)["loss"], atol=1e-6)
-    decode = kc.DecodeSettings(max_length=2)
-    assert kc.Writer(own, decode).predict(["a b"]) == kc.Writer(plain, decode).predict(["a b"])
-
-
 def test_weights_carry_over_to_a_model_that_gains_a_schema():
     plain = kc.Vocabulary((*SPECIAL_WORDS, '"', ":"), 6, 6)
     settings = kc.ModelSettings(encoder_size=8, decoder_size=8, head_size=8)
     old = kc.build_model(plain, None, settings, seed=1)
-    new = kc.build_model(replace(plain, schema='{"type": "object"}'), None, settings, start=old)
+    with_schema = replace(plain, targets=Targets(schema='{"type": "object"}'))
+    new = kc.build_model(with_schema, None, settings, start=old)
     assert len(new.weights) == len(old.weights) + 2
     assert_allclose(new(old.example_batch()), old(old.example_batch()))

@@ -13,7 +13,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 import keras_copy as kc
 from keras_copy.pretrained import description
 from keras_copy.pretrained.bert_tokenizer import BertTokenizer
-from keras_copy.recipe.fitting import to_examples
 from keras_copy.text.tokens.tokenizer import Tokenizer, decode_text, tokenize
 from keras_copy.text.vocabulary.ids import SPECIAL_WORDS
 from keras_copy.training.optimizers import compile_model
@@ -75,7 +74,7 @@ def test_only_the_kept_text_is_read_and_no_more_than_bert_has_room_for(bert):
     assert index == [*range(1, 511), *[0] * 90]
 
 
-def test_its_layers_train_at_their_own_rate_or_not_at_all(bert):
+def test_its_layers_train_at_their_own_rate_or_not_at_all(bert, to_examples):
     model = model_on(bert, pretrained_layers=2, frozen_layers=1)
     encoder = model.embedder.context.bert
     weights = [encoder.pieces, *(layer.widen.kernel for layer in encoder.stack)]
@@ -83,7 +82,7 @@ def test_its_layers_train_at_their_own_rate_or_not_at_all(bert):
     before = [weight.numpy() for weight in weights]
     settings = kc.TrainSettings(learning_rate=0.01, pretrained_learning_rate=1e-4, weight_decay=0)
     compile_model(model, settings)
-    examples = to_examples(kc.PairEncoder(model.vocabulary, model.text), [("a b", "b"), ("c", "c")])
+    examples = to_examples(model.vocabulary, model.text, [("a b", "b"), ("c", "c")])
     model.train_step(next(iter(examples.padded_batch(2))))
     moved = [np.abs(w.numpy() - old).max() for w, old in zip(weights, before, strict=True)]
     assert_allclose(moved, [0, 0, 1e-4, 0.01], rtol=0.01)  # Adam's first step is its rate

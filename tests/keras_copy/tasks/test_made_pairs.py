@@ -8,11 +8,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from keras_copy.settings import DecodeSettings, TextSettings
 from keras_copy.tasks.free_text.denoising import MOST_ADDED, damaged_pairs
-from keras_copy.tasks.made_pairs import make_pairs
+from keras_copy.tasks.text_task import task_of
 from keras_copy.text.tokens.patterns import tokenize
+from keras_copy.text.vocabulary.targets import Targets, target_kind
 
 DRAW = random.Random(0)
+
+
+def make_pairs(pairs, seed, **decode):
+    targets = Targets(target_kind(pairs) if pairs else None)
+    return task_of(TextSettings(), targets, DecodeSettings(**decode)).made_pairs(pairs, seed)
 
 
 def name():
@@ -60,8 +67,11 @@ def test_calls_are_spliced_into_sets_of_fields_that_no_row_has():
 
 
 def test_pairs_with_a_problem_are_left_out_and_a_seed_repeats():
-    made = make_pairs(CALLS, 1, lambda pair: "attic" if "attic" in pair[1] else None)
-    assert made == make_pairs(CALLS, 1, lambda pair: "attic" if "attic" in pair[1] else None)
+    arguments = {"song": {"type": "string"}, "room": {"enum": ["hall"]}, "volume": {}}
+    tools = [{"name": "play", "parameters": {"properties": arguments}}]
+    made = make_pairs(CALLS, 1, schema=tools)
+    assert made == make_pairs(CALLS, 1, schema=tools)
+    assert any("attic" in target for _, target in make_pairs(CALLS, 1))
     assert made and not any("attic" in target for _, target in made)
 
 

@@ -8,12 +8,12 @@ import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from keras_copy.tasks.device_signatures import unpad
 
 import keras_copy
 from keras_copy.data.features import SourceReader
 from keras_copy.data.records import parse_record
 from keras_copy.layers.speller import Speller, Spelling
+from keras_copy.tasks.fixed_shapes import unpad
 from keras_copy.text.restoring.byte_words import decode_bytes
 from keras_copy.text.restoring.choices import Choices
 from keras_copy.text.restoring.restoration import restore

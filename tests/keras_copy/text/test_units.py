@@ -9,7 +9,6 @@ import tensorflow_text
 from numpy.testing import assert_array_equal
 
 import keras_copy as kc
-from keras_copy.recipe.fitting import to_examples
 from keras_copy.text.restoring.restoration import Choices, restore, to_text
 from keras_copy.text.tokens.ngrams import NGRAMS, hash_ngrams
 from keras_copy.text.tokens.piece_lists import learn_pieces, read_pieces
@@ -57,11 +56,11 @@ def test_a_limit_counts_pieces_and_cuts_only_a_word_that_fills_it(keep, expected
     assert [words.spelled() for words in found] == [["un"], expected.split()]
 
 
-def test_a_pointer_trains_without_the_words_that_it_has_only_pieces_of():
+def test_a_pointer_trains_without_the_words_that_it_has_only_pieces_of(to_examples):
     text = kc.TextSettings(unit="characters")
     vocabulary = kc.Vocabulary(SPECIAL_WORDS, 4, 4, unit="characters")
     model = kc.TextModel(vocabulary, text, kc.ModelSettings(mechanism="pointer"))
-    (example,) = to_examples(kc.PairEncoder(vocabulary, text), [("red Z7", "Refund Z7")])
+    (example,) = to_examples(vocabulary, text, [("red Z7", "Refund Z7")])
     assert model.adapt(example)["target_words"].numpy().tolist() == [7, 8, END]
     with pytest.raises(kc.InputError, match="made for characters"):
         kc.PairEncoder(vocabulary, kc.TextSettings())
@@ -182,7 +181,7 @@ def test_trigrams_are_shared_by_words_that_share_letters():
 def test_trigrams_let_the_encoder_tell_unknown_words_apart(buckets, alike):
     text, vocabulary = kc.TextSettings(ngram_buckets=buckets), kc.Vocabulary(SPECIAL_WORDS, 4, 4)
     model = kc.build_model(vocabulary, text, kc.ModelSettings(encoder_size=8, decoder_size=8))
-    reader = kc.Writer(model).reader
+    reader = model.graph().reader
     tokens = tokens_of(", zorb quux", reader.tokenizer)
     vectors = model.embedder(reader.features(tokens, reader.lexicon.number_source(tokens)))[0]
     assert np.allclose(vectors[1], vectors[2]) == alike

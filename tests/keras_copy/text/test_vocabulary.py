@@ -29,7 +29,7 @@ def test_groups_ties_and_usual_spellings():
     pairs = [(f"pear fig plum x{i}", "Eat fig" if i else "eat fig") for i in range(3)]
     vocabulary = vocabulary_of(pairs, lossless=False)
     assert vocabulary.spellings[4:] == ("Eat", "fig", "pear", "plum")
-    assert (vocabulary.needed, vocabulary.generable, vocabulary.longest_target) == (5, 6, 2)
+    assert (vocabulary.needed, vocabulary.generable, vocabulary.targets.longest) == (5, 6, 2)
     lossless = vocabulary_of(pairs)
     assert lossless.spellings[4:] == (*BYTE_WORDS, "Eat", "fig", "pear", "plum", "x")
     assert (lossless.needed, lossless.generable) == (5 + len(BYTE_WORDS), 6 + len(BYTE_WORDS))

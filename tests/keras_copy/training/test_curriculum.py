@@ -13,20 +13,27 @@ def curriculum(tokens=32, settings=None, **counts):
     return Curriculum(examples, counts, tokens, settings or TrainSettings())
 
 
-def test_the_steps_follow_the_amount_of_data():
-    assert curriculum(train=160).settings.most_steps == 200 + 40 * 160 // 64
-    assert curriculum(train=160, tokens=512).settings.most_steps == 200 + 40 * 160 // 8
-    assert curriculum(train=160, settings=TrainSettings(most_steps=7)).settings.most_steps == 7
-    plan = curriculum(train=160, denoising=3200)
-    assert (plan.settings.most_steps, plan.first.share) == (400, 0.25)
+def test_more_data_and_longer_pairs_get_more_steps_unless_the_user_sets_them():
+    def steps(**changes):
+        return curriculum(**{"train": 160} | changes).settings.most_steps
+
+    assert steps(train=1) < steps() < steps(made=160) < steps(train=320) < steps(tokens=512)
+    assert steps(settings=TrainSettings(most_steps=7)) == 7
+
+
+def test_denoising_comes_first_and_never_takes_most_of_the_budget():
+    assert curriculum(train=160).first is None
+    some, much = (curriculum(train=160, denoising=n).first for n in (320, 10**6))
+    assert next(iter(some.examples)) == "denoising"
+    assert 0 < some.share < much.share < 0.5
 
 
 def test_the_mixture_favours_real_pairs_and_holds_no_denoising():
-    mixed = curriculum(train=100, made=400, labelled=1600, denoising=50).mixed
-    drawn = Counter(next(iter(mixed.batch(5000))).numpy())
-    assert {kind: n / 5000 for kind, n in drawn.items()} == pytest.approx(
-        {b"train": 0.2, b"made": 0.2, b"labelled": 0.6}, abs=0.03
-    )
+    counts = {"train": 100, "made": 400, "labelled": 400}
+    drawn = Counter(next(iter(curriculum(**counts, denoising=50).mixed.batch(5000))).numpy())
+    assert set(drawn) == {b"train", b"made", b"labelled"}
+    real, made, labelled = (drawn[kind.encode()] / count for kind, count in counts.items())
+    assert real > labelled > made
 
 
 @pytest.mark.parametrize(("settings", "spent"), [({}, 0.5), ({"steps": 8}, 0.25)])

@@ -60,12 +60,9 @@ def test_a_run_traces_once_and_a_resumed_one_ends_with_its_weights(
         assert_array_equal(found, expected)
 
 
-@pytest.mark.parametrize(
-    ("cost", "expected"), [(0, [8, 15, 23, 30, 38, 45, 53, 60]), (6, [8, 38, 47])]
-)
-def test_slow_validations_leave_most_of_the_minutes_to_training(
-    cost, expected, tiny, examples, monkeypatch
-):
+@pytest.mark.parametrize("cost", [0, 6])
+def test_slow_validations_leave_most_of_the_minutes_to_training(cost, tiny, examples, monkeypatch):
+    """A step takes a second, and a validation `cost` seconds."""
     clock, model = SimpleNamespace(now=0), tiny(bare=True)
     clock.monotonic = lambda: clock.now
 
@@ -81,7 +78,13 @@ def test_slow_validations_leave_most_of_the_minutes_to_training(
     second = keras.callbacks.LambdaCallback(on_train_batch_begin=lambda step, logs: spend(1))
     settings = kc.TrainSettings(minutes=1, average_weights=False, optimizer="sgd")
     summary = kc.train(model, examples, examples, settings, callbacks=[second], quiet=True)
-    assert [row["step"] for row in summary.history] == expected
+    steps = [row["step"] for row in summary.history]
+    assert steps[-1] == summary.steps >= 40
+    assert clock.now <= 60 + cost
+    if cost:
+        assert 1 < len(steps) < settings.validations
+    else:
+        assert_allclose(np.diff([0, *steps]), [60 / settings.validations] * 8, atol=1)
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,5 @@
-from pipeline.reports.marking import diff_pieces, edit_pieces, output_pieces
+from pipeline.reports.marking import diff_pieces, output_pieces
+from pipeline.tasks.editing import Editing
 from serving.runtime.prediction import Edit, Prediction, Token
 
 
@@ -20,7 +21,7 @@ def test_unlike_texts_are_not_cut_into_letters():
 def test_edits_are_drawn_in_the_source():
     edits = Edit((2, 4), "goes"), Edit((9, 10), ""), Edit((11, 11), "!")
     prediction = Prediction("😀 goes home,!", 0, False, (), edits=edits)
-    assert edit_pieces("😀 go home ,", prediction) == [
+    assert Editing("edits").changes("😀 go home ,", prediction) == [
         ("😀 ", "kept"),
         ("go", "removed"),
         ("goes", "added"),

@@ -13,10 +13,13 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import yaml
 
 import keras_copy
 import serving
+from beam_jobs.prepare.stored_rows import write_split
 from beam_jobs.readers import Row
+from keras_copy.storage import migrations
 from keras_copy.storage.files import atomic_directory, write_json
 from pipeline import metrics
 from pipeline.cli import main
@@ -47,10 +50,10 @@ class Summary:
 class ScriptedTask(TextTask):
     def prepare(self, config, out, start, beam_options):
         with atomic_directory(out) as scratch:
-            shutil.copy(config.data.train, scratch / "train")
-
-    def training_files(self, records):
-        return [records / "train"]
+            shutil.copy(config.data.train, scratch / "train-0.tfrecord")
+            rows = [Row(f"{i} {MARKUP}", (f"right {i}",), None, "dev", i) for i in range(100)]
+            write_split(scratch, "dev", rows)
+        return {}
 
     def checks(self, config, records):
         return DataChecks([("rows", "100")], [f"Mind {MARKUP}"])
@@ -58,23 +61,11 @@ class ScriptedTask(TextTask):
     def count_pairs(self, records):
         return 100
 
-    def read_split(self, records, split):
-        rows = [Row(f"{i} {MARKUP}", (f"right {i}",), None, "dev", i) for i in range(100)]
-        return rows if split == "dev" else []
-
     def train(self, config, records, directory, start, started):
         directory.mkdir(parents=True, exist_ok=True)
-        data, earlier = (records / "train").read_text(), start and load_model(start)
+        data, earlier = (records / "train-0.tfrecord").read_text(), start and load_model(start)
         model = Model(steps=config.train.steps, seed=config.train.seed, data=data, start=earlier)
         return model, Summary(config.train.steps)
-
-    def export(self, model, path, config, about, dev):
-        write_json(path / "assets.extra/keras-copy.json", {"task": "text", **about}, 1)
-        save_model(model, path / "assets.extra/model.keras")
-        (path / "saved_model.pb").write_bytes(os.urandom(8))  # Real ones differ each time too.
-
-    def convert(self, model, path, about, quantize):
-        save_model(model, path)
 
     def predict(self, model, sources):
         for i, _ in enumerate(sources):
@@ -88,7 +79,14 @@ class ScriptedTask(TextTask):
         return {}
 
 
-def save_model(model, path):
+def export_saved_model(model, path, decode, about, dev):
+    described = {"task": "text", "decode": decode.model_dump(mode="json"), **about}
+    write_json(path / "assets.extra/keras-copy.json", described, 1)
+    save_model(model, path / "assets.extra/model.keras")
+    (path / "saved_model.pb").write_bytes(os.urandom(8))  # Real ones differ each time too.
+
+
+def save_model(model, path, *_):
     path.write_text(json.dumps(model))
 
 
@@ -101,10 +99,12 @@ def cli(tmp_path, monkeypatch, capsys):
     """Runs a command line, and returns its status, its output and the stages that it executed."""
     monkeypatch.chdir(tmp_path)
     Path("pairs.txt").write_text("monday")
-    monkeypatch.setattr(run_folder, "get_task", lambda name: ScriptedTask())
+    monkeypatch.setattr(run_folder, "task_for_records", lambda *_: ScriptedTask("free"))
     monkeypatch.setattr(repository, "verify", lambda folder: None)
     monkeypatch.setitem(vars(keras_copy), "save_model", save_model)
     monkeypatch.setitem(vars(keras_copy), "load_model", load_model)
+    monkeypatch.setitem(vars(serving), "export_saved_model", export_saved_model)
+    monkeypatch.setitem(vars(serving), "convert_to_tflite", save_model)
     monkeypatch.setitem(vars(serving), "load", lambda p: load_model(p / "assets.extra/model.keras"))
 
     def call(line):
@@ -158,13 +158,42 @@ def test_a_change_redoes_exactly_what_it_touches(run, options, ran):
     assert run(f"--steps 50 {options}").ran == []
 
 
-def test_a_setting_that_an_upgrade_adds_redoes_nothing_until_it_is_set(run):
+def as_an_earlier_release(change):
+    """Rewrite the run with `change` made to its settings. Returns the folder of checkpoints."""
+    config, stamp = Path("run/config.yaml"), Path("run/stages/train.json")
+    (listed,) = Path("run/training").glob("*/inputs.json")
+    settings, stamped, inputs = yaml.safe_load(config.read_text()), *(json.loads(x.read_text()) for x in (stamp, listed))
+    change(settings["model"], "")
+    change(stamped["inputs"], "model.")
+    change(inputs, "model.")
+    config.write_text(yaml.safe_dump(settings))
+    stamp.write_text(json.dumps(stamped))
+    listed.write_text(json.dumps(inputs))
+    return listed.parent.rename("run/training/0123456789ab")  # Its name came from its settings.
+
+
+def assert_goes_on_in(checkpoints, cli):
+    assert cli("run --out run").ran == []
+    Path("run/model.keras").unlink()
+    assert cli("train --out run").ran == ["train"]
+    assert [*Path("run/training").iterdir()] == [checkpoints]
+
+
+def test_a_setting_that_an_upgrade_adds_costs_nothing_until_it_is_set(cli, run):
     run("--steps 50")
-    stamp = json.loads(Path("run/stages/train.json").read_text())
-    del stamp["inputs"]["model.dropout"]
-    Path("run/stages/train.json").write_text(json.dumps(stamp))
+    checkpoints = as_an_earlier_release(lambda stored, prefix: stored.pop(f"{prefix}dropout"))
     assert run("--steps 50").ran == []
+    assert_goes_on_in(checkpoints, cli)
+    checkpoints = as_an_earlier_release(lambda stored, prefix: stored.pop(f"{prefix}dropout"))
     assert run("--steps 50 --set model.dropout=0").ran == ["train"]
+    assert not checkpoints.exists()
+
+
+def test_a_setting_that_an_upgrade_removes_costs_nothing(cli, run, monkeypatch):
+    run("--steps 50")
+    checkpoints = as_an_earlier_release(lambda stored, prefix: stored.update({f"{prefix}gone": 1}))
+    monkeypatch.setattr(migrations, "REMOVED_SETTINGS", {"model.gone": 1})
+    assert_goes_on_in(checkpoints, cli)
 
 
 def test_new_data_redoes_everything_and_keeps_the_previous_model(run):

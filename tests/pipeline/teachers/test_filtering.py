@@ -1,12 +1,14 @@
 from beam_jobs.labelling.answers import Answer
-from keras_copy.tasks.extraction.task import TargetForm
+from keras_copy.recipe.preparing import Recipe
+from keras_copy.settings import DecodeSettings
 from pipeline.teachers.filtering import count_labels, filter_labels
 
 PAIRS = [(f"call {name} at {n}", f"Ring {name} {n}") for n, name in enumerate(["Al", "Bo", "Cy"])]
 
 
 def problems(answers, pairs=PAIRS, pattern=None, keep=1.0):
-    labels = filter_labels(answers, pairs, TargetForm(pattern=pattern), keep)
+    task = Recipe(decode=DecodeSettings(pattern=pattern)).task()
+    labels = filter_labels(answers, pairs, task, keep)
     return [label.answer.problem for label in labels], count_labels(labels)
 
 

@@ -11,7 +11,6 @@ import tensorflow as tf
 
 import keras_copy as kc
 import serving
-from keras_copy.text.restoring.restoration import to_text
 from keras_copy.text.vocabulary.ids import SPECIAL_WORDS
 from pipeline.cli import main
 from pipeline.config import load_config, read_config_file, read_preset
@@ -142,8 +141,8 @@ def test_a_generator_that_samples_grounds_and_declines(agreed):
     sources = ["", "Zed O'Neil 听周杰伦", *(f"3.14 -3 the UK {'!' * n}" for n in range(19))]
     decode = {"beam": 2, "min_length": 5, "max_length": 6, "top_k": 100}
     decode |= {"ground": "names", "names": ["周杰伦", "the UK"]}
-    free = kc.Writer(model, kc.DecodeSettings(**decode)).write_strings(tf.constant(sources))
-    texts, scores = to_text(free.restored).numpy(), free.score.numpy()
+    free = model.graph(kc.DecodeSettings(**decode)).outputs(tf.constant(sources), 1)
+    texts, scores = free["text"].numpy(), free["score"].numpy()
     least = float(np.sort(scores)[10:12].mean())
     found = agreed(model, sources, **decode, min_score=least)
     assert [(prediction.declined, prediction.text) for prediction in found] == [

@@ -5,11 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import tensorflow as tf
-from keras_copy.tasks.signatures import text_signatures
 
 import keras_copy as kc
 import serving
-from keras_copy.recipe.fitting import to_examples
 from keras_copy.tasks.editing.rules import EditingRules
 from keras_copy.text.tokens.tokenizer import decode_text
 from keras_copy.text.vocabulary.ids import END
@@ -19,17 +17,21 @@ PAIRS = [(f"she go to {n} .", f"She goes to {n}.") for n in range(5)]
 TEXTS = ["", " \ufeffa\tcafe\u0301  iPhone\r\n\n中文。好\0!\u00a0", "she go to town and on and on"]
 
 
+def with_rules(vocabulary, least_kept):
+    rules = EditingRules(16, 10, least_kept=least_kept).to_config()
+    return replace(vocabulary, targets=replace(vocabulary.targets, rules=rules))
+
+
 def untrained(mechanism="pointer-generator", least_kept=0):
     text, words = kc.TextSettings(editing=True, max_source_tokens=20), kc.VocabularySettings()
     vocabulary = kc.build_vocabulary(kc.count_words(PAIRS, text, words), words)
     sizes = {f"{part}_size": 8 for part in ("embedding", "encoder", "decoder", "attention", "head")}
     settings = kc.ModelSettings(mechanism=mechanism, self_attention_layers=0, **sizes)
-    habits = EditingRules(16, 10, least_kept=least_kept)
-    return kc.build_model(replace(vocabulary, habits=habits), text, settings)
+    return kc.build_model(with_rules(vocabulary, least_kept), text, settings)
 
 
-def provenance(writer, texts):
-    outputs = text_signatures(writer, {})["provenance"](tf.constant(texts))
+def provenance(graph, texts):
+    outputs = graph.signatures()["provenance"](tf.constant(texts))
     rows = ({name: x[i].numpy() for name, x in outputs.items()} for i in range(len(texts)))
     return list(map(read_provenance, rows))
 
@@ -47,7 +49,7 @@ def test_text_comes_back_untouched_unless_an_edit_is_worth_the_margin(mechanism,
 
 def test_a_segment_that_is_cut_keeps_its_text(model, eager):
     decode = kc.DecodeSettings(edit_margin=0, beam=1, max_length=2)
-    (prediction,) = provenance(kc.Writer(model, decode), ["she  go to"])
+    (prediction,) = provenance(model.graph(decode), ["she  go to"])
     assert (prediction.text, prediction.cut, prediction.edits) == ("she  go to", True, ())
 
 
@@ -56,15 +58,14 @@ def test_an_output_that_drops_more_than_training_targets_did_is_passed_over(eage
     model.head.word_layer.bias.assign(50 * np.eye(model.head.vocabulary_size)[END])
     decode = kc.DecodeSettings(edit_margin=0, beam=1, max_length=7)
     assert len(kc.Writer(model, decode).predict(source)[0].split()) == 6
-    model.vocabulary = replace(model.vocabulary, habits=EditingRules(16, 10))
+    model.vocabulary = with_rules(model.vocabulary, least_kept=0)
     assert len(kc.Writer(model, decode).predict(source)[0].split()) == 1
 
 
-def test_the_source_is_scored_as_the_model_scores_it(model, eager):
-    writer = kc.Writer(model, kc.DecodeSettings(edit_margin=100, beam=1, max_length=4))
-    encoder = kc.PairEncoder(model.vocabulary, model.text)
-    batch = next(iter(to_examples(encoder, [("she go to",) * 2]).batch(1)))
-    score = writer.write(decode_text(tf.constant(["she go to"]), writer.tokenizer)).score
+def test_the_source_is_scored_as_the_model_scores_it(model, to_examples, eager):
+    graph = model.graph(kc.DecodeSettings(edit_margin=100, beam=1, max_length=4))
+    (batch,) = to_examples(model.vocabulary, model.text, [("she go to",) * 2]).batch(1)
+    score = graph.write(decode_text(tf.constant(["she go to"]), graph.tokenizer)).score
     assert score.numpy() == pytest.approx([np.sum(model(batch))], abs=1e-3)
 
 
@@ -72,7 +73,7 @@ def test_the_tflite_runner_edits_as_the_graph_does(model, eagerly, main_signatur
     decode = kc.DecodeSettings(edit_margin=0, beam=2, max_length=7)
     serving.convert_to_tflite(model, tmp_path / "m.tflite", decode)
     with eagerly():
-        expected = provenance(kc.Writer(model, decode), TEXTS)
+        expected = provenance(model.graph(decode), TEXTS)
     found = list(serving.load(tmp_path / "m.tflite").predict(TEXTS))
     assert expected[1].edits
     for text, ours, theirs in zip(TEXTS, found, expected, strict=True):

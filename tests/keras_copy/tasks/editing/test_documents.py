@@ -5,19 +5,20 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import tensorflow as tf
-from keras_copy.tasks.signatures import SOURCE, signature
 
 from keras_copy.confidence.declining import Declining
 from keras_copy.tasks.editing.documents import Editor
 from keras_copy.tasks.editing.edits import Edits
 from keras_copy.tasks.editing.rules import EditingRules
+from keras_copy.tasks.graph import signature
+from keras_copy.tasks.text_graph import SOURCE
 from keras_copy.text.restoring.restoration import to_strings
 from serving.export.op_check import check_ops
 from serving.export.saved_model import save_graph
 from serving.runtime.prediction import read_provenance
 from serving.runtime.session import SessionEngine
 
-HABITS = EditingRules(longest=20, usual=12)
+RULES = EditingRules(longest=20, usual=12)
 NAMES = ["text", "score", "confidence", "declined", "cut", "truncated"]
 NAMES += ["count", "tokens", "copied", "begin", "end"]
 
@@ -33,7 +34,7 @@ def search(segments, n_best):
     output = tf.pad(codes[:, :1], [[0, 0], [0, 2]], constant_values=ord("!"))
     last = length[:, None] - 1
     return {
-        "edits": Edits(*(tf.stack(x, 1) for x in spans), zeros + 2, output),
+        "own": Edits(*(tf.stack(x, 1) for x in spans), zeros + 2, output),
         "score": -1 - tf.cast(rank, tf.float32),
         "evidence": tf.where(tf.strings.regex_full_match(segments, ".*7.*"), 0.1, 0.5),
         **dict.fromkeys(("cut", "truncated"), zeros > 0),
@@ -45,7 +46,7 @@ def search(segments, n_best):
 
 @pytest.fixture(scope="module")
 def predict(tmp_path_factory):
-    editor = Editor(HABITS, search, tf.identity, Declining(None, 0.3, returns_source=True))
+    editor = Editor(RULES, search, tf.identity, Declining(None, 0.3, returns_source=True))
     folder = tmp_path_factory.mktemp("editor")
     graph = signature(SOURCE)(lambda source: editor(source, NAMES))
     save_graph(SimpleNamespace(weights=[]), {"provenance": graph}, folder)
@@ -88,6 +89,6 @@ def test_more_segments_than_are_edited_at_once_stay_in_order(predict):
 
 
 def test_the_next_best_text_is_made_of_each_segments_next_best():
-    outputs = Editor(HABITS, search, tf.identity)(tf.constant(["a\nb", ""]), ["text", "score"], 2)
+    outputs = Editor(RULES, search, tf.identity)(tf.constant(["a\nb", ""]), ["text", "score"], 2)
     assert outputs["text"].numpy().tolist()[:3] == [b"A!\nB!", b"A!!\nB!!", b""]
     assert outputs["score"].numpy().tolist() == [-2, -4, 0, -1e9]

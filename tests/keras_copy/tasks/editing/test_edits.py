@@ -20,8 +20,8 @@ def edit(pairs, tidies_spaces=False):
         decode_text(tf.constant(side), TOKENIZER) for side in zip(*pairs, strict=True)
     )
     restored = SimpleNamespace(codes=output.codes[:, None])
-    habits = EditingRules(400, 400, tidies_spaces=tidies_spaces)
-    edits = find_edits(tokenize(source, TOKENIZER), restored, TOKENIZER, habits, IN_BUFFERS)
+    rules = EditingRules(400, 400, tidies_spaces=tidies_spaces)
+    edits = find_edits(tokenize(source, TOKENIZER), restored, TOKENIZER, rules, IN_BUFFERS)
     texts = to_strings(apply_edits(source.codes, edits, 200)[0]).numpy()
     spans = tf.stack(edits[:4], -1).numpy().tolist()
     listed = [

@@ -3,9 +3,11 @@ import random
 import pytest
 
 from keras_copy.settings import TextSettings
+from keras_copy.tasks.editing.learning import learn_rules
 from keras_copy.tasks.editing.long_pairs import split_long_pairs
 from keras_copy.tasks.editing.mistakes import mix_for, moved_mistakes
-from keras_copy.tasks.editing.rules import EditingRules
+from keras_copy.tasks.text_task import task_of
+from keras_copy.text.vocabulary.targets import Targets
 
 NAMES = ["Ada", "Bruno", "Chen", "Dara", "Emil", "Farah", "Goran", "Hana", "Ivo", "Jun"]
 GRAMMAR = [(f"{name} go to the market.", f"{name} goes to the market.") for name in NAMES]
@@ -53,9 +55,12 @@ def test_a_large_corpus_gets_little_but_unchanged_pairs():
 )
 def test_a_long_pair_is_split_at_its_targets_sentence_ends(parts, glue):
     whole = tuple(map(glue.join, zip(*parts, strict=True)))
-    assert split_long_pairs([whole], TextSettings(editing=True, max_source_tokens=60)) == parts
-    assert split_long_pairs([whole], TextSettings(editing=True, max_target_tokens=400)) == [whole]
-    assert split_long_pairs([whole], TextSettings(max_source_tokens=60)) == [whole]
+    for text, expected in [
+        (TextSettings(editing=True, max_source_tokens=60), parts),
+        (TextSettings(editing=True, max_target_tokens=400), [whole]),
+        (TextSettings(max_source_tokens=60), [whole]),
+    ]:
+        assert task_of(text, Targets()).as_trained([whole]) == expected
 
 
 def test_a_long_sentence_is_split_between_words_and_never_inside_an_edit():
@@ -66,18 +71,18 @@ def test_a_long_sentence_is_split_between_words_and_never_inside_an_edit():
     assert all(len(a) <= 70 and a.replace("uh no wait ", "") == b for a, b in parts)
 
 
-def test_habits_follow_the_training_sources():
-    plain = EditingRules.of(GRAMMAR, 400)
+def test_rules_follow_the_training_sources():
+    plain = learn_rules(GRAMMAR, 400)
     assert (plain.single_lines, plain.single_sentences, plain.tidies_spaces) == (True, True, False)
-    assert not EditingRules.of([(f"{a} {a}", f"{b} {b}") for a, b in GRAMMAR], 400).single_sentences
-    assert not EditingRules.of([(b.replace(" ", "\n"), b) for _, b in GRAMMAR], 400).single_lines
-    assert EditingRules.of([(b.replace(" ", " \t"), b) for _, b in GRAMMAR], 400).tidies_spaces
-    assert not EditingRules.of([(a + "\tx", b + "\tx") for a, b in GRAMMAR], 400).tidies_spaces
-    assert EditingRules.of([("a" * 90, "a")] + GRAMMAR * 2, 80).longest == 80
-    assert EditingRules.of([*GRAMMAR, ("long, long", "long long")], 400).least_kept == 2 / 3
+    assert not learn_rules([(f"{a} {a}", f"{b} {b}") for a, b in GRAMMAR], 400).single_sentences
+    assert not learn_rules([(b.replace(" ", "\n"), b) for _, b in GRAMMAR], 400).single_lines
+    assert learn_rules([(b.replace(" ", " \t"), b) for _, b in GRAMMAR], 400).tidies_spaces
+    assert not learn_rules([(a + "\tx", b + "\tx") for a, b in GRAMMAR], 400).tidies_spaces
+    assert learn_rules([("a" * 90, "a")] + GRAMMAR * 2, 80).longest == 80
+    assert learn_rules([*GRAMMAR, ("long, long", "long long")], 400).least_kept == 2 / 3
 
 
 def test_words_that_take_a_sentence_back_are_links():
     pairs = [(f"Who is {n}? Sorry, where is {n}?", f"Where is {n}?") for n in NAMES]
-    habits = EditingRules.of(pairs, 400)
-    assert (habits.links, habits.single_sentences) == (("sorry",), True)
+    rules = learn_rules(pairs, 400)
+    assert (rules.links, rules.single_sentences) == (("sorry",), True)

@@ -1,6 +1,7 @@
 """The evidence and the confidence of tiny models, op by op."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from numpy.testing import assert_allclose
 from scipy.special import logit
 
 import keras_copy as kc
-from keras_copy.confidence.calibration import Calibration, Signals
+from keras_copy.confidence.calibration import Calibration
 from keras_copy.confidence.declining import Declining
 from keras_copy.tasks.calibrating import calibrate
 from keras_copy.text.restoring.restoration import to_text
@@ -20,10 +21,14 @@ SOURCES = [f"a n{i} {'b ' * (i % 4)}{'hi ' * (i % 3)}" for i in range(24)]
 BRIEFLY = {"beam": 2, "max_length": 2}
 
 
-def write(model, sources, n_best=1, **decode):
-    writer = kc.Writer(model, kc.DecodeSettings(**decode))
-    decoded = writer.write(decode_text(tf.constant(sources), writer.tokenizer), n_best)
-    return decoded, writer.confidence(decoded.evidence).numpy()
+def weighed(model, sources, n_best=1, **decode):
+    graph = model.graph(kc.DecodeSettings(**decode))
+    decoded = graph.write(decode_text(tf.constant(sources), graph.tokenizer), n_best)
+    return decoded, graph.confidence(decoded.evidence).numpy()
+
+
+def signals_of(decoded, rows=...):
+    return SimpleNamespace(**{k: x.numpy()[rows] for k, x in decoded.evidence.signals.items()})
 
 
 def test_the_signals_of_a_model_that_always_says_the_same(tiny):
@@ -32,8 +37,8 @@ def test_the_signals_of_a_model_that_always_says_the_same(tiny):
     probabilities = [likelihoods.get(word, 0.04) for word in range(7)]
     model.head.word_layer.set_weights([0 * model.head.word_layer.kernel, np.log(probabilities)])
     sources = ["a", "b b b b b", "b b b b b b", ""]
-    decoded, confidence = write(model, sources, beam=1, max_length=6)
-    signals = Signals(*decoded.evidence.signals.numpy()[:3].T)  # of "b b b b b b" and END
+    decoded, confidence = weighed(model, sources, beam=1, max_length=6)
+    signals = signals_of(decoded, slice(3))  # of "b b b b b b" and END
     assert_allclose(signals.probability, logit(0.6**6 * 0.2), rtol=1e-4)
     assert_allclose(signals.spelled, logit(0.75**6 * 0.25), rtol=1e-4)
     assert_allclose(np.exp(-np.exp(-signals.margin)), 0.75**6 * 0.25, rtol=1e-4)
@@ -48,9 +53,9 @@ def calibrated(tiny, eagerly):
     """A model, and its outputs for `SOURCES`, of which those with the best margins are right."""
     model = tiny(bare=True, spelling=True)
     model.head.word_layer.bias.assign(3 * np.eye(5, dtype="float32")[END])
-    decoded, _ = write(model, SOURCES, **BRIEFLY)
+    decoded, _ = weighed(model, SOURCES, **BRIEFLY)
     outputs = [text.decode() for text in to_text(decoded.restored).numpy()]
-    margins = Signals(*decoded.evidence.signals.numpy().T).margin
+    margins = signals_of(decoded).margin
     right = margins >= np.sort(margins)[8]
     targets = np.where(right, outputs, "something else").tolist()
     with eagerly():
@@ -64,16 +69,16 @@ def calibrated(tiny, eagerly):
 def test_the_graph_gives_the_fitted_confidence_in_any_batch(calibrated):
     model, _ = calibrated
     expected = model.calibration.confidences
-    assert_allclose(write(model, SOURCES, **BRIEFLY)[1], expected, atol=1e-4)
-    assert_allclose(write(model, SOURCES[:1], 2, **BRIEFLY)[1][0], expected[0], atol=1e-4)
+    assert_allclose(weighed(model, SOURCES, **BRIEFLY)[1], expected, atol=1e-4)
+    assert_allclose(weighed(model, SOURCES[:1], 2, **BRIEFLY)[1][0], expected[0], atol=1e-4)
     assert np.mean(expected) == pytest.approx(np.mean(model.calibration.right), abs=0.1)
 
 
 def test_a_source_is_as_rare_as_its_words(tiny):
     model = tiny(bare=True)
     model.vocabulary = replace(model.vocabulary, frequencies=(0, 0, 0, 0, 3, 20, 5000))
-    decoded, _ = write(model, ["b b", "hi a", "b unheard"], beam=1, max_length=1)
-    assert Signals(*decoded.evidence.signals.numpy().T).rarity.tolist() == [0, (5 + 2) / 2, 7 / 2]
+    decoded, _ = weighed(model, ["b b", "hi a", "b unheard"], beam=1, max_length=1)
+    assert signals_of(decoded).rarity.tolist() == [0, (5 + 2) / 2, 7 / 2]
 
 
 def test_a_saved_model_declines_to_the_precision_that_is_asked(calibrated, tmp_path, eager):

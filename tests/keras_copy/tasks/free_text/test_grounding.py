@@ -9,7 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import keras_copy as kc
-from keras_copy.text.restoring.restoration import to_text
 from keras_copy.text.tokens.characters import fold
 from keras_copy.text.tokens.compounds import TokenFlags, number_joins
 from keras_copy.text.tokens.keys import token_codes
@@ -106,10 +105,9 @@ def model(mechanism="pointer-generator", vocabulary=VOCABULARY, text=None, spell
 
 def sample(model, sources, **decode):
     decode = {"beam": 1, "top_k": 100, "min_length": 6, "max_length": 9} | decode
-    writer, sources = kc.Writer(model, kc.DecodeSettings(**decode)), tf.constant(sources)
-    decoded = writer.write(decode_text(sources, writer.tokenizer))  # op by op, which spares a trace
-    texts = writer.answer(sources, to_text(decoded.restored), decoded.score)
-    return [text.decode() for text in texts.numpy()]
+    graph = model.graph(kc.DecodeSettings(**decode))
+    outputs = graph.answer(graph.outputs, tf.constant(sources), ["text"])  # op by op: no trace
+    return [text.decode() for text in outputs["text"].numpy()]
 
 
 def varied(source, count=300):

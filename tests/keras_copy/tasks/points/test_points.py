@@ -9,7 +9,6 @@ from numpy.testing import assert_allclose
 
 from keras_copy import DecodeSettings
 from keras_copy.tasks.points.examples import make_example, target_positions
-from keras_copy.tasks.points.graph import Solver
 from keras_copy.tasks.points.model import build_point_model
 from keras_copy.text.vocabulary.ids import START
 from pipeline.config import load_config, read_preset
@@ -73,8 +72,8 @@ def test_every_answer_is_well_formed_and_a_bad_row_gets_none(task):
     points = np.random.default_rng(0).random((40, 9, 2)).astype("float32")
     counts = np.int32([2, 10, 5, *(3 + row % 7 for row in range(37))])
     points[2, 0, 0], points[3], points[4, :, 1] = np.nan, 0.5, 0  # not finite; one point; a line
-    solver = Solver(untrained(task), DecodeSettings(beam=2), 9)
-    found = solver(tf.constant(points), tf.constant(counts))
+    graph = untrained(task).graph(DecodeSettings(beam=2), {"max_points": 9})
+    found = graph(tf.constant(points), tf.constant(counts))
     rows = [row[row > 0].tolist() for row in found["indices"].numpy()]
     assert rows[:3] == [[], [], []]
     assert np.isfinite(found["score"]).all()

@@ -5,12 +5,10 @@ import json
 import pytest
 
 import serving
-from keras_copy.tasks.points.graph import Solver
 from keras_copy.tasks.points.model import build_point_model
 from pipeline.cli import main
 from pipeline.config import load_config, read_preset
 from pipeline.tasks.points import solved_sets as point_sets
-from serving.export.points import convert_to_tflite, solve_signature
 from serving.server.app import Server
 from serving.server.settings import ServerSettings
 
@@ -50,9 +48,10 @@ def test_hulls_are_learned_served_converted_and_drawn(cli, tmp_path):
 @pytest.mark.parametrize("task", ["delaunay", "tsp"])
 def test_the_device_solves_as_the_graph_does(task, tmp_path):
     config = load_config(read_preset(task), {"data": {"train": "-"}, "points": {"layers": 1}})
-    solver = Solver(build_point_model(task, config.points, config.model), config.decode, 6)
-    convert_to_tflite(solver, tmp_path / "model.tflite")
+    model = build_point_model(task, config.points, config.model)
+    serving.convert_to_tflite(model, tmp_path / "model.tflite", config.decode, about={"max_points": 6})
+    solve = model.graph(config.decode, {"max_points": 6}).signatures()["serving_default"]
     sets = [one.points.astype("float32") for one in point_sets.generate(task, 5, (6, 6))]
-    expected = solve_signature(solver)(sets, [6] * 5)["indices"].numpy()
+    expected = solve(sets, [6] * 5)["indices"].numpy()
     found = serving.load(tmp_path / "model.tflite").predict_points(sets)
     assert [indices for indices, _ in found] == [row[row > 0].tolist() for row in expected]

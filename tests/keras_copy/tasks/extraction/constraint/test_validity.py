@@ -16,8 +16,9 @@ from pydantic import BaseModel, Field
 import keras_copy as kc
 from keras_copy.ops.loops import IN_BUFFERS
 from keras_copy.search.candidates import Candidates
-from keras_copy.tasks.extraction.constraint.compiled import Structure
+from keras_copy.tasks.extraction.constraint.compiled import CompiledGrammar
 from keras_copy.tasks.extraction.schema import Schema
+from keras_copy.tasks.extraction.schema.grammar import Grammar
 from keras_copy.text.restoring.choices import Choices
 from keras_copy.text.restoring.restoration import to_text
 from keras_copy.text.tokens.tokenizer import Gap, Tokenizer, decode_text, tokenize
@@ -117,12 +118,12 @@ SCHEMAS = {
 PATTERNS = [r"[A-Z][a-z]+( [A-Z][a-z]+){1,3}\.", r"(?i)(\d{1,3}-?){2}ab|温度\W*", r"\S*", "ß+\n.+"]
 
 
-def wander(decode, vocabulary, repeats=24, steps=32):
+def wander(grammar, vocabulary, repeats=24, steps=32):
     """Sources, and the outputs of a model that takes any allowed word and stops anywhere."""
     rng, sources = np.random.default_rng(0), SOURCES * repeats
     rows, lexicon = len(sources), Lexicon(vocabulary)
     tokenizer = Tokenizer.for_source(kc.TextSettings(), lossless=vocabulary.lossless)
-    structure = Structure.of(decode, lexicon, tokenizer, vocabulary.needed)
+    compiled = CompiledGrammar(grammar, lexicon, tokenizer, vocabulary.needed)
     tokens = tokenize(decode_text(tf.constant(sources), tokenizer), tokenizer)
     ids = lexicon.number_source(tokens)
     source = ids.words.numpy()
@@ -131,7 +132,7 @@ def wander(decode, vocabulary, repeats=24, steps=32):
     odds = np.where(np.isin(offered, BYTE_IDS) & vocabulary.lossless, 0.02, 1.0)
     odds[offered == vocabulary.spellings.index('"' if '"' in vocabulary.words else "<0x22>")] = 4
     candidates = Candidates(None, tf.constant(offered), None, None, None)
-    [rule] = structure.constraints([], tokens, ids)
+    [rule] = compiled.constraints([], tokens, ids)
     state, words = rule.start(rows, 1), np.zeros((rows, steps + 1), "int32")
     limits = np.where(rng.random(rows) < 0.5, steps, rng.integers(0, steps, rows))
     live = source[:, 0] > 0
@@ -150,9 +151,9 @@ def wander(decode, vocabulary, repeats=24, steps=32):
     chosen = (words, positions, cases, gaps, (words > 0).sum(1))
     own_gaps = tf.constant(rng.random(words.shape) < 0.5)
     choices = Choices(*(tf.constant(x, tf.int32) for x in chosen), copied_gaps=own_gaps)
-    output = structure.restore(choices, tf.zeros(words.shape), tokens, ids, IN_BUFFERS, False)
+    output = compiled.restore(choices, tf.zeros(words.shape), tokens, ids, IN_BUFFERS, False)
     texts = [text.decode() for text in to_text(output.restored).numpy()]
-    assert max(map(len, texts)) <= structure.restore.most_characters(steps)
+    assert max(map(len, texts)) <= compiled.restore.most_characters(steps)
     return sources, texts
 
 
@@ -173,7 +174,7 @@ def test_every_output_fits_the_schema(name, vocabulary, eager):
     schema = Schema.of(SCHEMAS[name])
     checker = jsonschema.Draft202012Validator.FORMAT_CHECKER
     validator = jsonschema.Draft202012Validator(schema.document, format_checker=checker)
-    sources, texts = wander(kc.DecodeSettings(schema=SCHEMAS[name]), VOCABULARIES[vocabulary])
+    sources, texts = wander(schema.grammar, VOCABULARIES[vocabulary])
     assert len(set(texts)) > 20
     for source, text in zip(sources, texts, strict=True):
         value = strictly(text)
@@ -189,6 +190,6 @@ def test_every_output_fits_the_schema(name, vocabulary, eager):
 
 @pytest.mark.parametrize("pattern", PATTERNS)
 def test_every_output_matches_the_pattern(pattern, eager):
-    _, texts = wander(kc.DecodeSettings(pattern=pattern), VOCABULARIES["lossless"], 12, 8)
+    _, texts = wander(Grammar.of_pattern(pattern), VOCABULARIES["lossless"], 12, 8)
     assert len(set(texts)) > 10
     assert [text for text in texts if not re.fullmatch(pattern, text)] == []

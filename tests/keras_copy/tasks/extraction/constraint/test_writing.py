@@ -9,15 +9,15 @@ import tensorflow as tf
 
 import keras_copy as kc
 from keras_copy.ops.loops import IN_BUFFERS
-from keras_copy.recipe.fitting import to_examples
 from keras_copy.search.candidates import Candidates
-from keras_copy.tasks.extraction.constraint.compiled import Structure
+from keras_copy.tasks.extraction.constraint.compiled import CompiledGrammar
 from keras_copy.tasks.extraction.schema import Schema
 from keras_copy.text.restoring.choices import Choices
 from keras_copy.text.restoring.restoration import to_strings, to_text
 from keras_copy.text.tokens.tokenizer import Tokenizer, decode_text, tokenize
 from keras_copy.text.vocabulary.ids import BYTE_WORDS, END, SPECIAL_WORDS
 from keras_copy.text.vocabulary.lexicon import Case, Lexicon
+from keras_copy.text.vocabulary.targets import Targets
 
 COPIED = {"type": "string", "x-copied": True}
 PLAY = {
@@ -48,24 +48,28 @@ CALLS = [
 def follow(sources, words):
     """Lead the rule along `words`. For each of them, whether it was forced and whether allowed."""
     lexicon = Lexicon(VOCABULARY)
-    structure = Structure.of(kc.DecodeSettings(schema=TOOLS), lexicon, TOKENIZER, len(VOCABULARY))
+    compiled = CompiledGrammar(Schema.of(TOOLS).grammar, lexicon, TOKENIZER, len(VOCABULARY))
     tokens = tokenize(decode_text(tf.constant(sources), TOKENIZER), TOKENIZER)
     ids = lexicon.number_source(tokens)
-    [rule] = structure.constraints([], tokens, ids)
+    [rule] = compiled.constraints([], tokens, ids)
     state, forced, allowed = rule.start(len(sources), 1), [], []
     for word in tf.split(words, words.shape[1], 1):
         forced.append(rule.forced(state)[:, 0])
         allowed.append(rule.allowed(Candidates(None, word, None, None, None), None, state)[:, 0, 0])
         state = rule.advance(state, word)
-    return np.stack(forced, 1), np.stack(allowed, 1), (structure, tokens, ids)
+    return np.stack(forced, 1), np.stack(allowed, 1), (compiled, tokens, ids)
 
 
-def labels(pairs):
-    examples = to_examples(kc.PairEncoder(VOCABULARY, TEXT), pairs)
-    return {name: x.numpy() for name, x in next(iter(examples.padded_batch(len(pairs)))).items()}
+@pytest.fixture
+def labels(to_examples):
+    def labels(pairs):
+        (batch,) = to_examples(VOCABULARY, TEXT, pairs).padded_batch(len(pairs))
+        return {name: x.numpy() for name, x in batch.items()}
+
+    return labels
 
 
-def test_a_training_target_is_allowed_and_comes_out_whole():
+def test_a_training_target_is_allowed_and_comes_out_whole(labels):
     sources = [source for source, _, _ in CALLS]
     calls = [{"name": name, "arguments": arguments} for _, name, arguments in CALLS]
     texts = [json.dumps(call).replace("1.5", "1.50") for call in calls]
@@ -73,7 +77,7 @@ def test_a_training_target_is_allowed_and_comes_out_whole():
         [(s, Schema.of(TOOLS).canonical(s, t)) for s, t in zip(sources, texts, strict=True)]
     )
     words = batch["target_words"]
-    forced, allowed, (structure, tokens, ids) = follow(sources, words)
+    forced, allowed, (compiled, tokens, ids) = follow(sources, words)
     assert (allowed | (words == 0)).all() and ((forced == words) | (forced == 0)).all()
     # The tool's name, the text's 12 words with their escapes, its closing quote and the end.
     assert ((forced[0] == 0) & (words[0] > 0)).sum() == 1 + 12 + 1 + 1
@@ -85,7 +89,7 @@ def test_a_training_target_is_allowed_and_comes_out_whole():
     cases[2], cases[3], gaps[3] = Case.LOWER, Case.SOURCE, batch["target_gaps"][3]
     chosen = (words, positions, cases, gaps, (words == END).argmax(1))
     choices = Choices(*(tf.constant(x, tf.int32) for x in chosen))
-    output = structure.restore(choices, tf.zeros(words.shape), tokens, ids, IN_BUFFERS, False)
+    output = compiled.restore(choices, tf.zeros(words.shape), tokens, ids, IN_BUFFERS, False)
     assert [json.loads(text) for text in to_text(output.restored).numpy()] == calls
     assert not output.closed.numpy().any()
     copied = output.copied[0].numpy() > 0.5
@@ -95,7 +99,7 @@ def test_a_training_target_is_allowed_and_comes_out_whole():
     assert [x.decode() for x in to_strings(output.restored.tokens)[0].numpy()[copied]] == pointed_at
 
 
-def test_a_wrong_target_is_stopped_at_its_first_wrong_word():
+def test_a_wrong_target_is_stopped_at_its_first_wrong_word(labels):
     beginnings = [
         '{"name": "say", "arguments": {"song',
         '{"name": "say", "arguments": {}',
@@ -118,21 +122,23 @@ def test_a_wrong_target_is_stopped_at_its_first_wrong_word():
         ("copynet", "wordpiece", {"ground": "all", "min_length": 6}),
     ],
 )
-def test_a_writer_keeps_to_its_models_schema(mechanism, unit, decode, eager):
+def test_a_writer_keeps_to_its_models_schema(mechanism, unit, decode, write, eager):
     schema = {"type": "array", "items": {"anyOf": [COPIED, {"type": "integer"}]}, "minItems": 2}
     words = (*SPECIAL_WORDS, *'[]",', "a", "##b", "7")
-    kind = {"unit": unit, "pieces": words[4:] * (unit == "wordpiece"), "schema": json.dumps(schema)}
-    vocabulary = kc.Vocabulary(words, len(words), len(words), **kind)
+    kind = {"unit": unit, "pieces": words[4:] * (unit == "wordpiece")}
+    vocabulary = kc.Vocabulary(
+        words, len(words), len(words), targets=Targets(schema=json.dumps(schema)), **kind
+    )
     sizes = dict.fromkeys(["embedding_size", "encoder_size", "decoder_size", "head_size"], 8)
     settings = kc.ModelSettings(mechanism=mechanism, self_attention_layers=0, **sizes)
     model = kc.build_model(vocabulary, kc.TextSettings(unit=unit), settings)
-    writer = kc.Writer(model, kc.DecodeSettings(**{"beam": 2, "max_length": 6} | decode))
+    graph = model.graph(kc.DecodeSettings(**{"beam": 2, "max_length": 6} | decode))
     sources = ["", 'ab "a" \\ 7\t7 "]', "\x01 Zed"]
-    written = writer.write_strings(tf.constant(sources), 2)
+    written = write(graph, sources, 2)
     for row, text in enumerate(to_text(written.restored).numpy()):
         jsonschema.validate(value := json.loads(text), schema)
         assert all(item in sources[row // 2] for item in value if isinstance(item, str))
     assert written.cut[2:].numpy().any() and not written.cut[0]
-    assert kc.Writer(model, kc.DecodeSettings(schema="none")).structure is None
+    assert graph.is_parsed and not model.graph(kc.DecodeSettings(schema="none")).is_parsed
     with pytest.raises(kc.InputError, match=r"decode\.schema=none"):
         kc.Writer(model, kc.DecodeSettings(max_characters=20))

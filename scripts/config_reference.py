@@ -1,6 +1,6 @@
 """The tables of docs/config.md, made from the settings classes.
 
-`python -m pipeline.config.reference docs/config.md` writes them again.
+`python scripts/config_reference.py docs/config.md` writes them again.
 """
 
 import json
@@ -15,7 +15,7 @@ from pipeline.config.loading import PRESETS, preset_names
 from pipeline.config.overrides import section_of
 from pipeline.config.schema import RunConfig
 
-MARKER = "<!-- What follows is written by: python -m pipeline.config.reference docs/config.md -->"
+MARKER = "<!-- What follows is written by: python scripts/config_reference.py docs/config.md -->"
 
 
 def refreshed(page: str) -> str:

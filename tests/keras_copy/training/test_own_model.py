@@ -1,0 +1,45 @@
+"""Training asks of a model only its named losses and its dev score."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import keras_copy as kc
+from keras_copy.models.objective import Losses, Trainable
+
+
+class Line(Trainable):
+    """Learns a slope from 0 upward. A side task, and nothing else, trains `other`."""
+
+    reported = ("slope",)
+
+    def __init__(self):
+        super().__init__()
+        self.slope, self.other = (self.add_weight((), "zeros") for _ in range(2))
+
+    def example_batch(self):
+        return {"source_words": tf.ones((1, 1)), "target_words": tf.ones((1, 1))}
+
+    def named_losses(self, inputs, training=False):
+        x, y = (tf.cast(inputs[name], tf.float32) for name in ("source_words", "target_words"))
+        weight = tf.sign(x)
+        side = {"other": (self.other - 1) ** 2 * weight[:, 0]}
+        main = {"error": (self.slope * x - y) ** 2}
+        return Losses(weight, main, side, {"slope": self.slope * weight})
+
+    def dev_score(self, metrics):
+        return (-abs(metrics["dev_slope"] - 2),)
+
+
+def test_a_model_that_copies_nothing_keeps_the_weights_with_its_own_best_score(capsys):
+    examples = tf.data.Dataset.from_tensors({"source_words": [1], "target_words": [3]}).repeat(8)
+    plain = {"optimizer": "sgd", "warmup_steps": 0, "decay_from": 1, "clip_norm": 100}
+    settings = kc.TrainSettings(steps=8, learning_rate=0.125, average_weights=False, **plain)
+    model = Line()
+    model.build()
+    summary = kc.train(model, examples, examples, settings)
+    left = 0.75 ** np.arange(1, 9)  # Each step goes a quarter of the way to the slope 3.
+    assert [row["dev_loss"] for row in summary.history] == pytest.approx((3 * left) ** 2, rel=1e-4)
+    assert summary.best_step == 4  # with the slope 2.05, though the loss goes on falling
+    assert model.get_weights() == pytest.approx([3 * (1 - left[3]), 1 - left[3]])
+    assert capsys.readouterr().err.count("dev loss") == 8
