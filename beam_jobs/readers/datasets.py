@@ -75,22 +75,23 @@ def _read_sources(
             )
         key = columns.id(settings.id)
         for line, cells in _undamaged(table, sources, key):
-            source = _join(cells, sources, joiner)
-            row = Row(source, (), _text(cells.get(key)) or None if key else None, table.file, line)
-            yield _decoded(row)
+            # An input with a few bad bytes still gets its output.
+            source = UNDECODED.sub("\ufffd", _join(cells, sources, joiner))
+            row_id = UNDECODED.sub("\ufffd", _text(cells.get(key))) if key else ""
+            yield Row(source, (), row_id or None, table.file, line)
 
 
 def _trained_columns(table: Table, columns: Columns, names: Sequence[str]) -> list[str] | None:
     """The columns that a model was trained on. Part of them would make another kind of source."""
     if all(name.isdigit() for name in names) and table.columns[0] != "1":
         # Numbers say nothing about a file with a header.
-        return _ask(table, names) if names[1:] and table.columns[1:] else None
+        return _refuse_columns(table, names) if names[1:] and table.columns[1:] else None
     if len(names) > 1 and table.columns[1:] and any(columns.find([name]) for name in names):
-        return columns.find(names) or _ask(table, names)
+        return columns.find(names) or _refuse_columns(table, names)
     return columns.find(names)
 
 
-def _ask(table: Table, names: Sequence[str]) -> NoReturn:
+def _refuse_columns(table: Table, names: Sequence[str]) -> NoReturn:
     raise InputError(
         f"The model joins the columns {', '.join(names)}, and {table.file} has "
         f"{', '.join(table.columns[:40])}. Choose with --source COL, once for each."
@@ -255,10 +256,8 @@ def _pairs(table: Table, columns: Columns, settings: ReadSettings) -> Iterator[R
             cells = {name: _unguarded(cell) for name, cell in cells.items()}
         source = _join(cells, sources, settings.joiner).strip()
         if settings.join_targets:
-            cells = {
-                **cells,
-                **{name: "\n".join(_items(cells, [name])) for name in targets if name in cells},
-            }
+            joined = {name: "\n".join(_items(cells, [name])) for name in targets if name in cells}
+            cells = {**cells, **joined}
         references = tuple(map(str.strip, _references(cells, targets)))
         row = Row(source, references, _text(cells.get(key)) or None if key else None, file, line)
         if not references or not source:
@@ -306,12 +305,6 @@ def _undamaged(table: Table, names: list[str], key: str | None = None) -> Iterat
 
 def _missing(file: str, record: Record, name: str) -> Reject:
     return reject(file, record.line, "missing column", _text(list(record.cells.values())), name)
-
-
-def _decoded(row: Row) -> Row:
-    """An input with a few bad bytes still gets its output."""
-    source, key = UNDECODED.sub("\ufffd", row.source), row.id and UNDECODED.sub("\ufffd", row.id)
-    return row._replace(source=source, id=key)
 
 
 def _join(cells: Mapping[str, Any], names: list[str], joiner: str) -> str:

@@ -11,8 +11,7 @@ from io import BufferedReader
 from beam_jobs.readers import files
 from beam_jobs.readers.decoding import DECOMPRESSION_ERRORS, Text, damaged
 from beam_jobs.readers.formats.delimited import delimited_table, find_separator
-from beam_jobs.readers.formats.json_document import json_format, json_table
-from beam_jobs.readers.formats.json_lines import json_lines_table
+from beam_jobs.readers.formats.json_rows import json_format, json_lines_table, json_table
 from beam_jobs.readers.formats.lines import lines_table, parallel_table
 from beam_jobs.readers.formats.m2 import SENTENCE_WITH_EDIT, m2_table
 from beam_jobs.readers.formats.story import HIGHLIGHT, story_table

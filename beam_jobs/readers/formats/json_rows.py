@@ -1,4 +1,4 @@
-"""JSON documents, read one row at a time, and telling them from JSON Lines."""
+"""JSON Lines and JSON documents, read one row at a time, and telling the two apart."""
 
 import itertools
 import json
@@ -9,14 +9,17 @@ from typing import Any
 import ijson
 
 from beam_jobs.readers.decoding import UNDECODED, Text
-from beam_jobs.readers.formats.json_lines import DECODER
-from beam_jobs.readers.rows import MAX_NESTING, MAX_ROW_CHARACTERS, Number, too_long
+from beam_jobs.readers.rows import MAX_NESTING, MAX_ROW_CHARACTERS, Number, Reject, reject, too_long
 from beam_jobs.readers.tables.chats import holds_chat
 from beam_jobs.readers.tables.columns import SOURCES, fold
-from beam_jobs.readers.tables.nested import nested_table
+from beam_jobs.readers.tables.nested import nested_table, too_deep
 from beam_jobs.readers.tables.table import Table
 from keras_copy.errors import InputError
 
+_DECODER = json.JSONDecoder(
+    parse_int=Number, parse_float=Number, parse_constant=lambda _: None, strict=False
+)
+"""Numbers stay as they were written, and control characters may stand unescaped."""
 _INVALID = (ValueError, RecursionError)
 _ROWS_MEMBER = re.compile(r'"\s*:\s*(?=\[\s*\{)')
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
@@ -56,9 +59,26 @@ def json_table(text: Text) -> Table:
     return nested_table(text.file, _document(text), "json")
 
 
+def json_lines_table(text: Text) -> Table:
+    return nested_table(text.file, _lines(text), "jsonl")
+
+
+def _lines(text: Text) -> Iterator[tuple[int, Any] | Reject]:
+    """One value on each line, so that a damaged line costs only its row."""
+    for number, line in enumerate(text.lines(aligned=True), 1):
+        if line := line.strip():
+            try:
+                yield number, _DECODER.decode(line.removesuffix(","))
+            except json.JSONDecodeError as error:
+                detail = f"{error.msg.removesuffix(' at')} at column {error.colno}"
+                yield reject(text.file, number, "invalid JSON", line, detail)
+            except RecursionError:
+                yield too_deep(text.file, number, line)
+
+
 def _parse(text: str) -> Any:
     try:
-        return DECODER.decode(text)
+        return _DECODER.decode(text)
     except _INVALID:
         return None
 
@@ -87,7 +107,7 @@ def _is_wrapped(head: str) -> bool:
     if not head.lstrip().startswith("{"):
         return False
     try:
-        outer = DECODER.raw_decode(head.lstrip())[0]
+        outer = _DECODER.raw_decode(head.lstrip())[0]
     except _INVALID:  # it goes on past the head
         return _ROWS_MEMBER.search(head) is not None
     if holds_chat(outer):
@@ -139,7 +159,7 @@ def _bracketed(text: Text) -> Iterator[str]:
     """The text, in brackets if it is objects with commas between them, as cut from an array."""
     head = text.head.lstrip()
     try:
-        bare = head[0] == "{" and head[DECODER.raw_decode(head)[1] :].lstrip().startswith(",")
+        bare = head[0] == "{" and head[_DECODER.raw_decode(head)[1] :].lstrip().startswith(",")
     except _INVALID:
         bare = False
     return itertools.chain("[", text.chunks(), "]") if bare else text.chunks()
@@ -151,7 +171,7 @@ def _strict(match: re.Match[str]) -> str:
     if lexeme.removeprefix("-")[0].isdigit():
         return f'"{_NUMBER}{lexeme}"'
     if _LAX_STRING.search(lexeme):
-        return json.dumps(UNDECODED.sub("\uffff", DECODER.decode(lexeme)))
+        return json.dumps(UNDECODED.sub("\uffff", _DECODER.decode(lexeme)))
     return {",": "", "NaN": "null", "Infinity": "null", "-Infinity": "null"}.get(lexeme, lexeme)
 
 
