@@ -120,26 +120,18 @@ def _cut(
     number, groups = task
     rows = (row for group in groups for row in read_group_sources(group, read, trained))
     try:
-        return [
-            workspace.save(
-                f"chunk-{number}-{index}",
-                [(_id(row), row.source) for row in chunk],
-            )
-            for index, chunk in enumerate(_chunks(rows))
-        ]
+        chunks = enumerate(_chunks(rows))
+        return [workspace.save(f"chunk-{number}-{index}", chunk) for index, chunk in chunks]
     except InputError as error:
         return error
 
 
-def _id(row: Row) -> str:
-    return row.id or f"{os.path.basename(row.file)}:{row.line}"
-
-
-def _chunks(rows: Iterable[Row]) -> Iterator[list[Row]]:
-    chunk: list[Row] = []
+def _chunks(rows: Iterable[Row]) -> Iterator[list[tuple[str, str]]]:
+    """Lists of (id, source)."""
+    chunk = []
     characters = 0
     for row in rows:
-        chunk.append(row)
+        chunk.append((row.id or f"{os.path.basename(row.file)}:{row.line}", row.source))
         characters += len(row.source)
         if len(chunk) >= CHUNK_ROWS or characters >= _CHUNK_CHARACTERS:
             yield chunk

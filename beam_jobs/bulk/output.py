@@ -1,8 +1,8 @@
 """The file that bulk prediction writes: JSON Lines, or a table for a spreadsheet."""
 
+import codecs
 import csv
 import gzip
-import io
 import json
 import mimetypes
 import os
@@ -50,24 +50,19 @@ def write_rows(
     with ExitStack() as stack:
         # No name or time in the gzip header, so that equal rows give equal bytes.
         packed = layout.gzipped and stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0))
-        stream = packed or file
-        if layout.separator:  # Without the byte order mark, Excel does not read UTF-8.
-            stream.write(_encode("\ufeff" + _table_line(columns, layout.separator)))
+        text = codecs.getwriter("utf-8")(packed or file, "backslashreplace")
+        # All text is quoted, since a spreadsheet may split at semicolons whatever the file uses.
+        table = csv.writer(text, delimiter=layout.separator or ",", quoting=csv.QUOTE_NONNUMERIC)
+        if layout.separator:
+            text.write("\ufeff")  # Without the byte order mark, Excel does not read UTF-8.
+            table.writerow(map(_cell, columns))
         for row in rows:
             if layout.separator:
-                line = _table_line([row.get(name) for name in columns], layout.separator)
+                table.writerow(_cell(row.get(name)) for name in columns)
             else:
-                line = _json(row) + "\n"
-            stream.write(_encode(line))
+                text.write(_json(row) + "\n")
             count += 1
     return count
-
-
-def _table_line(values: Sequence[Any], separator: str) -> str:
-    line = io.StringIO()
-    # All text is quoted, since a spreadsheet may split at semicolons whatever the file uses.
-    csv.writer(line, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC).writerow(map(_cell, values))
-    return line.getvalue()
 
 
 def _cell(value: Any) -> Any:
@@ -80,7 +75,3 @@ def _json(value: Any) -> str:
     """On one line, also for readers that end a line at Unicode's other separators."""
     text = json.dumps(value, ensure_ascii=False)
     return _LINE_ENDS.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
-
-
-def _encode(text: str) -> bytes:
-    return text.encode(errors="backslashreplace")
