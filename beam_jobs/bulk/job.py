@@ -15,7 +15,6 @@ from beam_jobs.readers import ReadSettings, Row, storage
 from beam_jobs.readers.datasets import Group, file_groups, read_group_sources
 from beam_jobs.runners.options import use_options
 from beam_jobs.runners.runner import open_runner
-from beam_jobs.runners.shipping import ship
 from beam_jobs.runners.workspace import Workspace
 from keras_copy.errors import InputError
 from keras_copy.storage.files import local_path
@@ -58,7 +57,7 @@ def predict_files(
         listed = runner.run("Read", tasks, runner.map(cut), len(tasks))
         runner.release_cores()
         chunks = [chunk for found in listed for chunk in found]
-        fetch = model and ship(model, runner)
+        fetch = model and runner.ship(model)
         load = (lambda: load_model(fetch())) if fetch else load_model
         steps = (
             "Load" >> beam.MapTuple(lambda key, name: (key, workspace.load(name)))

@@ -10,7 +10,6 @@ from typing import Protocol
 from beam_jobs.labelling.answers import Answer, AnswerCache
 from beam_jobs.runners.options import use_options
 from beam_jobs.runners.runner import open_runner
-from beam_jobs.runners.shipping import ship
 
 Keep = Callable[[Mapping[str, Answer]], None]
 
@@ -47,7 +46,7 @@ def ask_teacher(
             _ask,
             teacher=teacher,
             cache=cache if options.embedded else None,
-            model=ship(model, runner) if model else None,
+            model=runner.ship(model) if model else None,
             deadline=deadline,
         )
         for start in range(0, len(chunks), _CHUNKS_A_JOB):

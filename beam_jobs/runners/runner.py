@@ -13,6 +13,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import ExitStack, contextmanager
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -66,6 +67,14 @@ class Runner:
     def release_cores(self) -> None:
         if pool := _POOLS.pop(self.workspace.root, None):
             pool.shutdown(kill_workers=True)  # type: ignore[call-arg]
+
+    def ship(self, model: Path) -> Callable[[], Path]:
+        """A function that gives, on any worker, the path of the file or folder `model` there."""
+        if self.options.embedded:
+            return partial(Path, model)
+        workspace, files = self.workspace, filter(Path.is_file, [model, *model.rglob("*")])
+        workspace.save("model", {str(f.relative_to(model.parent)): f.read_bytes() for f in files})
+        return lambda: Path(_fetch_model(workspace).name, model.name)
 
     def map(self, function: Callable[[Any], Any]) -> beam.PTransform:
         """A step from (key, value) to (key, function(value)), on all the cores in use."""
@@ -172,6 +181,16 @@ def check_shape(pipeline: beam.Pipeline) -> None:
     tagged = [step.full_label for step in steps if getattr(step.transform, "output_tags", None)]
     if len(ends) > 1 or tagged:
         raise ValueError(f"A job must have one end and no tags. Ends: {ends}. Tagged: {tagged}.")
+
+
+@cache
+def _fetch_model(workspace: Workspace) -> TemporaryDirectory[str]:
+    """A worker's own copy, which the cache keeps until the process ends."""
+    folder = TemporaryDirectory(prefix="keras-copy-")
+    for name, content in workspace.load("model").items():
+        Path(folder.name, name).parent.mkdir(parents=True, exist_ok=True)
+        Path(folder.name, name).write_bytes(content)
+    return folder
 
 
 @contextmanager
