@@ -1,6 +1,5 @@
 """A teacher that is one of our own models."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -25,7 +24,7 @@ class TrainedTeacher:
     """`DecodeSettings`, as JSON."""
 
     def __call__(
-        self, questions: Sequence[str], keep: Keep, model: Path | None, deadline: float = math.inf
+        self, questions: Sequence[str], keep: Keep, model: Path | None, deadline: float
     ) -> dict[str, Answer]:
         found = _writer(self, model).predict_with_confidence(questions)
         answers = {

@@ -4,7 +4,7 @@ import math
 import unicodedata
 from typing import Any
 
-from keras_copy.tasks.extraction.schema.checking import candidates, problem
+from keras_copy.tasks.extraction.schema.checking import fitting
 from keras_copy.tasks.extraction.schema.json_text import dump
 from keras_copy.tasks.extraction.schema.nodes import Array, Choice, Number, Object, tag
 
@@ -19,10 +19,7 @@ def canonical(choice: Choice, value: Any, source: str) -> str:
 
 def _write(choice: Choice, value: Any, source: str) -> tuple[str, float]:
     """The text, and where the first of its values stands in the source."""
-    nodes = candidates(choice, value)
-    if len(nodes) > 1:
-        nodes = [node for node in nodes if problem((node,), value) is None]
-    node = nodes[0] if nodes else None
+    node = next(iter(fitting(choice, value)), None)
     if isinstance(value, list):
         items = [
             _write(node.item(index) if isinstance(node, Array) else (), item, source)

@@ -1,9 +1,9 @@
-"""Why a value does not fit a schema."""
+"""Why a value does not fit a schema, or its source."""
 
 from collections.abc import Iterator
 from typing import Any
 
-from keras_copy.tasks.extraction.schema.json_text import below, shown
+from keras_copy.tasks.extraction.schema.json_text import below, dump, shown, squeezed
 from keras_copy.tasks.extraction.schema.nodes import (
     Anything,
     Array,
@@ -66,6 +66,12 @@ def candidates(choice: Choice, value: Any) -> list[Node]:
     return nodes
 
 
+def fitting(choice: Choice, value: Any) -> list[Node]:
+    """The nodes that take a value which is known to be valid."""
+    nodes = candidates(choice, value)
+    return [x for x in nodes if problem((x,), value) is None] if len(nodes) > 1 else nodes
+
+
 def kind_of(value: Any) -> type | None:
     """The class of the nodes for such values. Booleans and null are only ever constants."""
     if isinstance(value, bool):
@@ -115,3 +121,23 @@ def _problems(node: Node, value: Any, path: str) -> Iterator[str | None]:
                 yield f"{below(path, key)} is not a key that the schema lists"
         for key in sorted(node.required - value.keys()):
             yield f"{path} lacks the required key {shown(key)}"
+
+
+def uncopied(choice: Choice, value: Any, source: str, path: str = "$") -> str | None:
+    """The first part of a valid `value` that must be copied, and the `squeezed` source lacks."""
+    faults = [_uncopied_in(node, value, source, path) for node in fitting(choice, value)]
+    return faults[0] if faults and all(faults) else None
+
+
+def _uncopied_in(node: Node, value: Any, source: str, path: str) -> str | None:
+    parts: list[tuple[Choice, Any, Any]] = []
+    if isinstance(node, Object):
+        parts = [(node.properties.get(key, ()), key, inner) for key, inner in value.items()]
+    elif isinstance(node, Array):
+        parts = [(node.item(index), index, inner) for index, inner in enumerate(value)]
+    elif isinstance(node, String | Number) and node.copied:
+        text = value if isinstance(value, str) else dump(value).removesuffix(".0")
+        if squeezed(text) not in source:
+            return f"{path} is {shown(value)}, but must be copied from the source"
+    faults = (uncopied(choice, x, source, below(path, step)) for choice, step, x in parts)
+    return next(filter(None, faults), None)

@@ -5,7 +5,6 @@ a place does not say is which keys were written, for that would take one for eve
 Each key has a slot instead, and a phrase may ask that slots be filled or free.
 """
 
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -14,7 +13,7 @@ from typing import Any, NamedTuple
 
 from keras_copy.errors import InputError
 from keras_copy.tasks.extraction.schema.automata import MOST_STATES, Automaton, TooLarge
-from keras_copy.tasks.extraction.schema.json_text import dump, escape_controls
+from keras_copy.tasks.extraction.schema.json_text import dump, escape_controls, squeezed
 from keras_copy.tasks.extraction.schema.nodes import (
     Anything,
     Array,
@@ -290,8 +289,7 @@ def _is_of(node: Any, quoted: bool) -> bool:
 def _confusable(texts: set[str], quoted: bool) -> bool:
     """Whether words alone cannot say which it is: "mb" or "MB", and 1 or the start of 1.5."""
     if quoted:
-        plain = {"".join(unicodedata.normalize("NFKC", x).casefold().split()) for x in texts}
-        return len(plain) < len(texts)
+        return len(set(map(squeezed, texts))) < len(texts)
     return any(later.startswith(text) for text, later in pairwise(sorted(texts)))
 
 

@@ -10,7 +10,7 @@ The schema must also hold for inputs to come, so nothing is closed or required o
 import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -119,7 +119,8 @@ class _Objects:
                 'such data as a list, as in [{"key": ..., "value": ...}].'
             )
         keys = {key: place for key, place in self.keys.items() if not _PRIVATE.search(key)}
-        order = sorted(keys, key=lambda k: (k != tag, keys[k].nests, -keys[k].seen.count, k))
+        nested = {key for key, place in keys.items() if place.objects}
+        order = sorted(keys, key=lambda k: (k != tag, k in nested, -keys[k].seen.count, k))
         properties = {key: keys[key].schema(min_rows) for key in order}
         required = [key for key in order if keys[key].seen.count == self.seen.count]
         if not self.seen.is_enough:  # Even a rare tool has its name and its arguments.
@@ -161,10 +162,6 @@ class _Place:
     tag: str | None = None
     objects: dict[str | None, _Objects] = field(default_factory=dict)
     """By their value of `tag`."""
-
-    @property
-    def nests(self) -> bool:
-        return bool(self.objects)
 
     def add(self, value: Any, row: _Row, path: tuple) -> None:
         self.seen.add(row)
@@ -343,9 +340,8 @@ def _missed_keys(objects: Sequence[dict], tag: str) -> float:
     return sum(missed) / len(objects) if sum(map(bool, missed)) > 1 else 0
 
 
-def _is_closed(choices: Iterable[_Seen], min_rows: int) -> bool:
+def _is_closed(choices: Collection[_Seen], min_rows: int) -> bool:
     """Whether strings are all that can come. Those that are copied, as names are, may be new."""
-    choices = list(choices)
     return (
         all(len(choice.sources) >= min_rows for choice in choices)
         and sum(len(choice.sources) for choice in choices) >= _ROWS_PER_CHOICE * len(choices)

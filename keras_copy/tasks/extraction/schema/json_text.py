@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from typing import Any
 
 _CONTROLS = re.compile("[\x00-\x1f\ud800-\udfff]")
@@ -63,6 +64,11 @@ def escape(text: str) -> str:
 
 def escape_controls(text: str) -> str:
     return _CONTROLS.sub(lambda found: json.dumps(found[0])[1:-1], text)
+
+
+def squeezed(text: str) -> str:
+    """`text` without what the search's words cannot tell: case, width and white space."""
+    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def shown(value: Any) -> str:

@@ -6,8 +6,9 @@ from typing import Any
 
 from keras_copy.data.shards import Pair, Shards
 from keras_copy.errors import InputError
-from keras_copy.tasks.extraction.schema.copied import uncopied
+from keras_copy.tasks.extraction.schema.checking import uncopied
 from keras_copy.tasks.extraction.schema.inference import NoSchema, Survey, Tags, find_tags
+from keras_copy.tasks.extraction.schema.json_text import parse_as_written, squeezed
 from keras_copy.tasks.extraction.schema.schema import load_schema
 
 
@@ -32,7 +33,8 @@ def infer_schema(shards: Shards, min_rows: int, start: str | None) -> str | None
 
 def misfit(schema: str, pair: Pair) -> str | None:
     """Why a model that is held to `schema` could not write the target, and where."""
-    return load_schema(schema).problem(pair[1]) or uncopied(load_schema(schema), *pair)
+    held, (source, target) = load_schema(schema), pair
+    return held.problem(target) or uncopied(held.choice, parse_as_written(target), squeezed(source))
 
 
 def _survey(pairs: list[Pair], tags: Tags, min_rows: int, start: str | None) -> tuple[Survey, bool]:
