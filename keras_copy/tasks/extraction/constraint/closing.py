@@ -9,8 +9,7 @@ import tensorflow as tf
 from keras_copy.ops.loops import loop
 from keras_copy.ops.tensors import Tensor
 from keras_copy.tasks.extraction.constraint.key_slots import KeySlots
-from keras_copy.tasks.extraction.constraint.tables import Tables
-from keras_copy.tasks.extraction.constraint.text_pool import TextPool
+from keras_copy.tasks.extraction.constraint.tables import Tables, TextPool
 from keras_copy.tasks.extraction.schema.automata import START
 from keras_copy.tasks.extraction.schema.grammar import Grammar, Phrase, Place
 from keras_copy.tasks.extraction.schema.json_text import dump, escape_controls

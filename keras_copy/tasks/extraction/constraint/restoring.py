@@ -13,7 +13,7 @@ from keras_copy.tasks.extraction.constraint.closing import Closing
 from keras_copy.tasks.extraction.constraint.respelling import Respeller
 from keras_copy.tasks.extraction.constraint.rule import Checks
 from keras_copy.tasks.extraction.constraint.stretches import align, source_gaps
-from keras_copy.tasks.extraction.constraint.text_pool import TextPool
+from keras_copy.tasks.extraction.constraint.tables import TextPool
 from keras_copy.tasks.extraction.constraint.word_automaton import Edge, Role
 from keras_copy.tasks.extraction.schema.automata import Automaton
 from keras_copy.tasks.extraction.schema.grammar import LONGEST_ESCAPE, Grammar
@@ -59,12 +59,8 @@ class Restorer:
         lexicon: Lexicon,
         tokenizer: Tokenizer,
     ) -> None:
-        self._grammar, self._checks, self._lexicon, self._tokenizer = (
-            grammar,
-            checks,
-            lexicon,
-            tokenizer,
-        )
+        self._grammar, self._checks = grammar, checks
+        self._lexicon, self._tokenizer = lexicon, tokenizer
         tables = self._tables = checks.tables
         self._closing = Closing(grammar, tables, checks.slots)
         self._respeller = Respeller(automata) if automata else None

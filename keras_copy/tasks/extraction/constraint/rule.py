@@ -46,8 +46,13 @@ class Checks:
         self._list_choices()
 
     def _list_choices(self) -> None:
-        """The forced word is `forced[state]` plus the `choice_words` whose guards hold. Each of
-        those is far below 0, so the sum is a word only if just one does."""
+        """Tables for finding the forced word of a state whose ways on depend on the key slots.
+
+        A word is forced if it is the only choice whose guard holds, and one sum finds it. With B
+        for `_ABOVE_ALL_IDS`, `forced[state]` is B, and each choice that holds adds its word minus
+        B. One choice gives its word. None gives B, and several give less than 0: `FollowGrammar`
+        turns both into 0, which forces nothing.
+        """
         rows: dict[tuple, int] = {(): 0}
 
         def choices(state: State) -> tuple:

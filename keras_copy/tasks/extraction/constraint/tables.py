@@ -1,6 +1,6 @@
-"""A word automaton as graph constants.
+"""A word automaton, and texts of any length, as graph constants.
 
-The rows of its table are laid over each other (Tarjan and Yao, 1979): a state is the index of its
+The automaton's rows are laid over each other (Tarjan and Yao, 1979): a state is the index of its
 row's start, and its edge for a word stands at that index plus the word's symbol.
 """
 
@@ -82,6 +82,31 @@ class Tables:
         table: np.ndarray = np.zeros(self._size, dtype)
         table[list(values)] = list(values.values())
         return table
+
+
+class TextPool:
+    """Numbers texts, and lays them end to end. Text 0 is empty."""
+
+    def __init__(self) -> None:
+        self._numbers = {"": 0}
+
+    def add(self, text: str) -> int:
+        return self._numbers.setdefault(text, len(self._numbers))
+
+    @property
+    def longest(self) -> int:
+        return max(1, *map(len, self._numbers))
+
+    def lengths(self, numbers: Tensor) -> Tensor:
+        return tf.gather(np.array(list(map(len, self._numbers)), np.int32), numbers)
+
+    def spell(self, numbers: Tensor, at: Tensor) -> Tensor:
+        """[..., n]: the code points `at` [..., n] of the texts `numbers` [...]; 0 outside them."""
+        codes = np.array([0, *map(ord, "".join(self._numbers))], np.int32)
+        starts = np.cumsum([1, *map(len, self._numbers)], dtype=np.int32)
+        inside = (at >= 0) & (at < tf.expand_dims(self.lengths(numbers), -1))
+        at += tf.expand_dims(tf.gather(starts, numbers), -1)
+        return tf.gather(codes, tf.where(inside, at, 0))
 
 
 def by_id(listed: np.ndarray, own: Tensor | None, ids: SourceIds) -> Tensor:
