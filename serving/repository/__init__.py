@@ -122,7 +122,7 @@ class Repository:
             if live and self._record(live[-1]).get("sha256") == digest:
                 number = live[-1]
             else:
-                self._refuse_withdrawn(digest)
+                self.refuse_withdrawn(export)
                 number = self._publish(Path(export), digest, scores or {})
             if keep is not None:
                 self._prune(keep)
@@ -171,9 +171,7 @@ class Repository:
 
     def refuse_withdrawn(self, export: PathLike) -> None:
         """Raise `Withdrawn` if this export was rolled back here."""
-        self._refuse_withdrawn(_digest(artifacts.local_path(export, "The export")))
-
-    def _refuse_withdrawn(self, digest: str) -> None:
+        digest = _digest(artifacts.local_path(export, "The export"))
         for number in self._recorded():
             record = self._record(number)
             if record.get("withdrawn") and record.get("sha256") == digest:
