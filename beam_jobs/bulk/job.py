@@ -12,7 +12,7 @@ from apache_beam.ml.inference.base import KeyedModelHandler, ModelHandler, RunIn
 
 from beam_jobs.bulk.output import output_format, write_rows
 from beam_jobs.readers import ReadSettings, Row, storage
-from beam_jobs.readers.datasets import Group, file_groups, read_group_sources
+from beam_jobs.readers.datasets import Group, file_groups, sources_in
 from beam_jobs.runners.options import use_options
 from beam_jobs.runners.runner import open_runner
 from beam_jobs.runners.workspace import Workspace
@@ -117,7 +117,7 @@ def _cut(
 ) -> list[str] | InputError:
     """Read some files into chunks. Damage is returned, for a runner would try again."""
     number, groups = task
-    rows = (row for group in groups for row in read_group_sources(group, read, trained))
+    rows = (row for group in groups for row in sources_in([group], read, trained))
     try:
         chunks = enumerate(_chunks(rows))
         return [workspace.save(f"chunk-{number}-{index}", chunk) for index, chunk in chunks]

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from beam_jobs.readers import ReadSettings, Reject, Row
-from beam_jobs.readers.datasets import Group, read_group
+from beam_jobs.readers.datasets import Group, pairs_in
 from beam_jobs.readers.rows import reject
 from beam_jobs.runners.workspace import Workspace
 from keras_copy.data.splits import MAX_DEV_ROWS, dev_threshold, source_hash, stable_hash
@@ -100,7 +100,7 @@ def spill(
     rows = (
         (place, _checked(row, settings, task))
         for group in groups
-        for place, row in enumerate(read_group(group, settings))
+        for place, row in enumerate(pairs_in([group], settings))
     )
     try:
         for index in itertools.count():

@@ -24,14 +24,10 @@ _LOG = logging.getLogger(__name__)
 
 def read_pairs(pattern: str, settings: ReadSettings | None = None) -> Iterator[Row | Reject]:
     """Every row that is not blank, as a source with its targets or as a reject."""
-    yield from _read_pairs(file_groups(pattern, pairs=True), settings or ReadSettings())
+    yield from pairs_in(file_groups(pattern, pairs=True), settings or ReadSettings())
 
 
-def read_group(group: Group, settings: ReadSettings) -> Iterator[Row | Reject]:
-    return _read_pairs([group], settings)
-
-
-def _read_pairs(groups: Sequence[Group], settings: ReadSettings) -> Iterator[Row | Reject]:
+def pairs_in(groups: Sequence[Group], settings: ReadSettings) -> Iterator[Row | Reject]:
     for table, columns in _tables(groups, settings, pairs=True):
         yield from _pairs(table, columns, settings)
 
@@ -44,16 +40,10 @@ def read_sources(
     `trained` is how a model's training data was read. Its columns are taken where the file has
     them and `settings` names none, and they are joined alike.
     """
-    yield from _read_sources(file_groups(pattern, pairs=False), settings, trained)
+    yield from sources_in(file_groups(pattern, pairs=False), settings, trained)
 
 
-def read_group_sources(
-    group: Group, settings: ReadSettings | None, trained: ReadSettings | None
-) -> Iterator[Row]:
-    return _read_sources([group], settings, trained)
-
-
-def _read_sources(
+def sources_in(
     groups: Sequence[Group], settings: ReadSettings | None, trained: ReadSettings | None
 ) -> Iterator[Row]:
     settings = settings or ReadSettings()
