@@ -75,7 +75,9 @@ def assert_predicts_as_recorded(command, model, export):
     for now, then in zip(map(json.loads, lines), read("outputs.json")[export], strict=True):
         if "confidence" not in then:  # That release did not tell these yet.
             now = {key: value for key, value in now.items() if key not in ("confidence", "cut")}
-        close = {key: pytest.approx(then[key], abs=1e-3) for key in {"score", "confidence"} & {*then}}
+        close = {
+            key: pytest.approx(then[key], abs=1e-3) for key in {"score", "confidence"} & {*then}
+        }
         tokens = [x | {"copied": pytest.approx(x["copied"], abs=2e-3)} for x in then["tokens"]]
         assert now == then | close | {"tokens": tokens}
 
@@ -92,7 +94,10 @@ def weights(path):
 
 def resume(command):
     """Train as after a kill, from the checkpoint that the release left before its last."""
-    folders, steps = [*Path("run/training").iterdir()], read("run/stages/train.json")["result"]["steps"]
+    folders, steps = (
+        [*Path("run/training").iterdir()],
+        read("run/stages/train.json")["result"]["steps"],
+    )
     Path("run/stages/train.json").unlink()
     Path("run/model.keras").unlink()
     assert "Going on from step" in command(f"train --out run {files()}").err
@@ -133,7 +138,9 @@ def changed_settings(request, monkeypatch):
         return settings
 
     monkeypatch.setattr(RunConfig, "by_name", later)
-    monkeypatch.setattr(migrations, "REMOVED_SETTINGS", removed if request.param == "removed" else {})
+    monkeypatch.setattr(
+        migrations, "REMOVED_SETTINGS", removed if request.param == "removed" else {}
+    )
     default_settings.cache_clear()
     yield
     default_settings.cache_clear()
@@ -178,7 +185,14 @@ def test_the_first_weights_convert_and_give_each_recorded_output_its_score(relea
     sources = [json.loads(line)["source"] for line in data("inputs").read_bytes().splitlines()]
     for source, then in zip(sources, read("outputs.json")["tflite"], strict=True):
         print(then["text"], then["score"], device.alternatives(source))
-    Path("/tmp/hb_first.txt").write_text(repr([(t["text"], t["score"], device.alternatives(s)) for s, t in zip(sources, read("outputs.json")["tflite"])]))
+    Path("/tmp/hb_first.txt").write_text(
+        repr(
+            [
+                (t["text"], t["score"], device.alternatives(s))
+                for s, t in zip(sources, read("outputs.json")["tflite"])
+            ]
+        )
+    )
 
 
 @on(*RUNS)

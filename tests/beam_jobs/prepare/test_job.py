@@ -38,7 +38,9 @@ def test_shards_are_a_global_shuffle_of_what_one_pass_in_memory_gives(corpus):
     vocabulary = build_vocabulary(count_words(pairs, text, settings), settings)
     encoder = PairEncoder(vocabulary, text)
     expected, found = encoder.encode(pairs).records, records(out, "train")
-    assert Vocabulary.load(out / "vocabulary.json") == replace(vocabulary, targets=Targets("free", 3))
+    assert Vocabulary.load(out / "vocabulary.json") == replace(
+        vocabulary, targets=Targets("free", 3)
+    )
     assert Counter(found) == Counter(expected)
     assert records(out, "dev") == encoder.encode([(r.source, r.targets[0]) for r in dev]).records
     place = {record: index for index, record in enumerate(expected)}
@@ -48,7 +50,9 @@ def test_shards_are_a_global_shuffle_of_what_one_pass_in_memory_gives(corpus):
     assert (report.source.median, report.target.longest) == (9, 3)
     assert report.copyable == pytest.approx(2 / 3)
     assert report.reachable == {"copy": 0, "generate": 0, "both": 1}
-    assert len(advice(report, "span")) == 1 and "can produce only 0%" in advice(report, "pointer")[1]
+    assert (
+        len(advice(report, "span")) == 1 and "can produce only 0%" in advice(report, "pointer")[1]
+    )
     assert read_split(out, "test") == [] and PrepareReport.load(out) == report
 
 
@@ -83,7 +87,9 @@ def test_every_row_is_accounted_for_and_extremes_get_advice(tmp_path, make_rows,
 def test_fifty_rows_with_a_fixed_vocabulary_and_two_targets(tmp_path, make_rows, write_rows):
     rows = [row | {"other": "Sent"} for row in make_rows(50)]
     fixed = Vocabulary(("<pad>", "<unk>", "<s>", "</s>", "Done"), needed=5, generable=5)
-    data = Data(write_rows(tmp_path / "a.jsonl", rows), read=ReadSettings(target=["target", "other"]))
+    data = Data(
+        write_rows(tmp_path / "a.jsonl", rows), read=ReadSettings(target=["target", "other"])
+    )
     report = prepare(data, tmp_path / "out", Recipe(start=fixed, grows=False))
     assert (report.splits["train"].written, report.splits["dev"].written) == (45, 5)
     assert report.pairs == len(records(tmp_path / "out", "train")) == 90
@@ -138,7 +144,9 @@ def test_a_failure_says_why_and_keeps_the_old_folder(
 def test_long_targets_look_swapped_only_if_they_are_free_text(tmp_path, make_rows, write_rows):
     def report_for(target):
         rows = [{"source": name, "target": target(name, code)} for name, code in names]
-        return prepare(Data(write_rows(tmp_path / "a.jsonl", rows)), tmp_path / "out", Recipe(augment=False))
+        return prepare(
+            Data(write_rows(tmp_path / "a.jsonl", rows)), tmp_path / "out", Recipe(augment=False)
+        )
 
     def looks_swapped(report):
         assert report.target.median > 3 * report.source.median

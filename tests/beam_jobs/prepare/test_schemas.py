@@ -6,9 +6,9 @@ import pytest
 from beam_jobs.prepare import Data, prepare
 from beam_jobs.prepare.stored_rows import read_split
 from keras_copy.errors import InputError
-from keras_copy.tasks.extraction.schema import Schema
 from keras_copy.recipe.preparing import Recipe
 from keras_copy.settings import DecodeSettings
+from keras_copy.tasks.extraction.schema import Schema
 from keras_copy.text.vocabulary.vocabulary import Vocabulary
 from pipeline.synthetic import commands, generate
 

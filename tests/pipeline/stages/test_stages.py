@@ -162,7 +162,10 @@ def as_an_earlier_release(change):
     """Rewrite the run with `change` made to its settings. Returns the folder of checkpoints."""
     config, stamp = Path("run/config.yaml"), Path("run/stages/train.json")
     (listed,) = Path("run/training").glob("*/inputs.json")
-    settings, stamped, inputs = yaml.safe_load(config.read_text()), *(json.loads(x.read_text()) for x in (stamp, listed))
+    settings, stamped, inputs = (
+        yaml.safe_load(config.read_text()),
+        *(json.loads(x.read_text()) for x in (stamp, listed)),
+    )
     change(settings["model"], "")
     change(stamped["inputs"], "model.")
     change(inputs, "model.")

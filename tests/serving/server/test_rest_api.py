@@ -8,7 +8,7 @@ from http.client import HTTPConnection
 import numpy as np
 import pytest
 
-from serving.server.json_tensors import write_outputs
+from serving.server.rest_api import write_outputs
 
 
 def call(server, path, body=None):

@@ -49,7 +49,9 @@ def test_hulls_are_learned_served_converted_and_drawn(cli, tmp_path):
 def test_the_device_solves_as_the_graph_does(task, tmp_path):
     config = load_config(read_preset(task), {"data": {"train": "-"}, "points": {"layers": 1}})
     model = build_point_model(task, config.points, config.model)
-    serving.convert_to_tflite(model, tmp_path / "model.tflite", config.decode, about={"max_points": 6})
+    serving.convert_to_tflite(
+        model, tmp_path / "model.tflite", config.decode, about={"max_points": 6}
+    )
     solve = model.graph(config.decode, {"max_points": 6}).signatures()["serving_default"]
     sets = [one.points.astype("float32") for one in point_sets.generate(task, 5, (6, 6))]
     expected = solve(sets, [6] * 5)["indices"].numpy()
