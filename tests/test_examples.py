@@ -48,7 +48,6 @@ def test_the_calls_demo_turns_sentences_into_valid_calls(
     demo = runpy.run_path(str(EXAMPLES / "calls_demo.py"), run_name="__main__")
 
     printed = capsys.readouterr().out
-    Path("/tmp/docs_w/demo.txt").write_text(printed)
     shown = re.findall(r"  in   (.*)\n  out  (.*)  \(confidence .*\)\n((?: {7}.*\n)*)", printed)
     assert tuple(sentence for sentence, _, _ in shown) == demo["SENTENCES"]
     assert shown[-1][1] == "declined"

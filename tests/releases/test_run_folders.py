@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 
 import keras_copy
-import serving
 from keras_copy.storage import migrations
 from pipeline.cli import main
 from pipeline.config import RunConfig, load_config, read_config_file
@@ -169,7 +168,7 @@ def test_evaluating_again_gives_the_released_scores_and_a_report(release, comman
     assert "Worst dev examples" in Path("run/report.html").read_text(encoding="utf-8")
 
 
-@on(*RUNS[:4], *RUNS[5:])
+@on(*(run for run in RUNS if run != FIRST))
 def test_the_weights_convert_to_a_file_that_predicts_the_same(
     release, command, main_signature_only
 ):
@@ -179,20 +178,22 @@ def test_the_weights_convert_to_a_file_that_predicts_the_same(
 
 
 @on(FIRST)
-def test_the_first_weights_convert_and_give_each_recorded_output_its_score(release, command):
+def test_the_first_weights_convert_and_give_each_output_its_score(
+    release, command, to_examples, main_signature_only
+):
+    """The two searches may find different outputs, so the weights score those of both."""
     command("tflite run/serving/1 --out new.tflite")
-    device = serving.load("new.tflite")
+    lines = command(f"predict new.tflite --input {data('inputs')} --json").out.splitlines()
     sources = [json.loads(line)["source"] for line in data("inputs").read_bytes().splitlines()]
-    for source, then in zip(sources, read("outputs.json")["tflite"], strict=True):
-        print(then["text"], then["score"], device.alternatives(source))
-    Path("/tmp/hb_first.txt").write_text(
-        repr(
-            [
-                (t["text"], t["score"], device.alternatives(s))
-                for s, t in zip(sources, read("outputs.json")["tflite"])
-            ]
-        )
-    )
+    model, means = keras_copy.load_model("run/model.keras"), []
+    for outputs in (read("outputs.json")["tflite"], [*map(json.loads, lines)]):
+        pairs = [(source, x["text"]) for source, x in zip(sources, outputs, strict=True)]
+        (batch,) = to_examples(model.vocabulary, model.text, pairs).padded_batch(len(pairs))
+        scores = np.mean(np.array(model(batch)), axis=1, where=np.array(batch["target_words"] > 0))
+        np.testing.assert_allclose([x["score"] for x in outputs], scores, atol=1e-3)
+        means.append(scores.mean())
+    then, now = means
+    assert now > then - 0.01
 
 
 @on(*RUNS)

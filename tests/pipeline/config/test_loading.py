@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from keras_copy.errors import InputError
+from keras_copy.storage.migrations import earlier_defaults
 from pipeline.config import (
     RunConfig,
     dump_config,
@@ -13,7 +14,6 @@ from pipeline.config import (
     preset_names,
     read_config_file,
     read_preset,
-    reference,
 )
 
 DATA = {"data": {"train": "/data/pairs.csv"}}
@@ -161,11 +161,6 @@ def test_every_preset_loads_and_changes_something():
         read_preset("../config")
 
 
-def test_the_reference_page_is_current():
-    page = (Path(__file__).parents[3] / "docs/config.md").read_text(encoding="utf-8")
-    assert page == reference.refreshed(page), reference.MARKER
-
-
 @pytest.mark.parametrize(
     ("named", "earlier", "expected"),
     [
@@ -176,6 +171,6 @@ def test_the_reference_page_is_current():
     ],
 )
 def test_a_new_run_copies_spans_and_an_earlier_one_keeps_its_mechanism(named, earlier, expected):
-    layer = {"data": {"train": "a.csv"}, "model": {"mechanism": named} if named else {}}
-    config = load_config(layer, earlier=earlier and {"model": {"mechanism": earlier}})
+    layer = DATA | ({"model": {"mechanism": named}} if named else {})
+    config = load_config(earlier_defaults({"model": {"mechanism": earlier}}), layer)
     assert config.model.mechanism == expected

@@ -12,12 +12,14 @@ from pipeline.config import load_config
 from pipeline.evaluation.declining import quality_by_share
 from pipeline.reports.data_checks import DataChecks
 from pipeline.reports.explanation import write_explanation
-from pipeline.reports.run_report import Example, write_report
+from pipeline.reports.run_report import Example, Parts, write_report
+from pipeline.tasks.free_text import FreeText
 from serving.runtime.prediction import read_provenance
 
 MARKUP = "<img/src=x/onerror=alert(1)></p><script>alert(1)</script>"
 LONG = " ".join(f"word{i}" for i in range(398)) + " " + "x" * 300 + " 终点"
 SOURCES = ["👩‍👩‍👧 请联系 鲲鹏", f"see {MARKUP}", LONG]
+TASK = FreeText("free")
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
 
@@ -47,7 +49,7 @@ class Scripted:
 @pytest.fixture(scope="module")
 def pages(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pages")
-    write_explanation(folder / "explain.html", Scripted(), SOURCES)
+    write_explanation(folder / "explain.html", Scripted(), SOURCES, TASK.changes)
     outputs = map(read_provenance, Scripted().run("", SOURCES))
     examples = [Example(s, MARKUP, output, 50) for s, output in zip(SOURCES, outputs, strict=True)]
     history = [{"step": step, "loss": 9 / step, "dev_loss": 10 / step} for step in (1, 2, 3)]
@@ -61,9 +63,15 @@ def pages(tmp_path_factory):
         "declining": quality_by_share([-1, -2, -3], np.array([90, 60, 0])),
         "blessed": True,
         "checks": [],
+        "intervals": {},
+        "next_steps": [],
+        "confidence": {"rows": 0, "right": 0},
+        "warning": None,
+        "labels": None,
     }
     config, checks = load_config({"data": {"train": MARKUP}}), DataChecks([("a", "b")], [MARKUP])
-    write_report(folder / "report.html", config, checks, training, metrics, "rougeL", examples)
+    parts = Parts(checks, TASK.report_part(examples))
+    write_report(folder / "report.html", config, parts, training, metrics, "rougeL", examples)
     return folder
 
 

@@ -3,7 +3,9 @@ import json
 import pytest
 
 from pipeline.reports.pages import _TEMPLATES
+from pipeline.reports.run_report import Example
 from pipeline.tasks.extraction.breakdown import break_down
+from pipeline.tasks.extraction.task import Extraction
 from serving.runtime.prediction import Prediction, Token
 
 
@@ -51,4 +53,5 @@ def test_the_pages_show_tools_fields_and_values_as_text():
 
 def test_records_have_no_tools_and_text_has_no_breakdown():
     assert break_down([("Al is 3", '{"name": "Al", "age": 3}', "{}")]).tools == []
-    assert break_down([("Al is 3", "Al: 3", "{}")]) is None
+    examples = [Example("Al is 3", "Al: 3", Prediction("{}", 0, False, ()), 0)]
+    assert "breakdown" not in Extraction("free").report_part(examples)
