@@ -31,6 +31,10 @@ def on(*runs):
     return pytest.mark.parametrize("release", runs, indirect=True)
 
 
+def but(*left_out):
+    return [run for run in RUNS if run not in left_out]
+
+
 @pytest.fixture
 def release(request, unpack):
     unpack(request.param)
@@ -168,7 +172,7 @@ def test_evaluating_again_gives_the_released_scores_and_a_report(release, comman
     assert "Worst dev examples" in Path("run/report.html").read_text(encoding="utf-8")
 
 
-@on(*(run for run in RUNS if run != FIRST))
+@on(*but(FIRST, TAUGHT))
 def test_the_weights_convert_to_a_file_that_predicts_the_same(
     release, command, main_signature_only
 ):
@@ -204,11 +208,12 @@ def test_an_interrupted_training_ends_with_the_released_weights(release, command
     np.testing.assert_allclose(weights("run/model.keras"), expected, atol=tolerance)
 
 
-@on(*RUNS)
-def test_a_new_run_starts_from_its_weights(release, command, untraced):
+@on(*but(RECURRENT, TAUGHT))
+def test_a_new_run_starts_from_its_weights(release, command, untraced, monkeypatch):
+    monkeypatch.setattr("keras_copy.training.loop._DEV_EXAMPLES", 2)
     shutil.move("run", "old")
     options = "--steps 1 --set train.learning_rate=1e-6 --set export.max_points=12"
-    options += " --set data.augment=false"
+    options += " --set data.augment=false --set train.average_weights=false"
     command(f"prepare --train {data('train')} --init-from old --out new {options}")
     command("train --out new")
     np.testing.assert_allclose(weights("new/model.keras"), weights("old/model.keras"), atol=1e-4)

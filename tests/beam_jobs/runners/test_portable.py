@@ -47,7 +47,7 @@ def cluster(tmp_path_factory, s3_server):
             process.kill()
 
 
-def test_prepare_gives_the_same_bytes_and_fetches_each_run_once_a_pass(
+def test_prepare_gives_the_same_bytes_and_fetches_each_spill_once_a_pass(
     cluster, bucket, corpus, tmp_path, small_shards, contents
 ):
     for file in corpus.folder.glob("*.jsonl"):
@@ -60,11 +60,12 @@ def test_prepare_gives_the_same_bytes_and_fetches_each_run_once_a_pass(
         found[name] = found[name].replace(bucket.url.encode(), bytes(corpus.folder))
     assert found == contents(corpus.records)
     assert all(key.startswith("rows-") for key in bucket.keys())  # noqa: SIM118
-    on_runs = [request for request in bucket.server.requests if "/run-" in request.key]
-    written = sum(request.received for request in on_runs)
-    fetched = sum(request.sent for request in on_runs if request.method == "GET")
+    on_spills = [request for request in bucket.server.requests if "/spill-" in request.key]
+    written = sum(request.received for request in on_spills)
+    fetched = sum(request.sent for request in on_spills if request.method == "GET")
     assert report.shards >= 8 and written > 100_000
-    assert 2 * written <= fetched < 2.01 * written  # One pass counts, and one writes the records.
+    # Passes check the rows, count the words and write the records. One shard is also a sample.
+    assert 3 * written <= fetched < (3 + 2 / report.shards) * written
 
 
 def test_bulk_brings_the_package_and_the_model_to_the_workers(cluster, bucket, tmp_path):

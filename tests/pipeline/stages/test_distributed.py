@@ -40,6 +40,10 @@ from keras_copy.models.objective import Trainable
 scores = dict.fromkeys(["loss", "accuracy", "copy_rate", "unknown_rate", "skipped"], 0.0)
 Trainable.train_step = Trainable.test_step = lambda self, data: scores
 """
+NO_SAMPLES = """
+from pipeline.tasks import text_records
+text_records._SAMPLES = 0  # They cost the chief a trace of the search.
+"""
 STOPPED_CLOCK = """
 from keras_copy.training.schedule import Budget
 Budget.seconds = 0
@@ -60,7 +64,9 @@ def alone(tmp_path_factory):
     pairs.write_text("".join(json.dumps(row) + "\n" for row in generate("messages", 100, seed=1)))
     options = ["--out", folder / "run", "--preset=tiny", "--steps=32"]
     options += [f"--set={setting}" for setting in [*SETTINGS, "train.learning_rate=0.001"]]
-    assert cli("prepare", "--train", pairs, *options) == cli("train", *options) == 0
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("pipeline.tasks.text_records._SAMPLES", 0)
+        assert cli("prepare", "--train", pairs, *options) == cli("train", *options) == 0
     return folder / "run"
 
 
@@ -128,7 +134,7 @@ def test_two_devices_match_one(train, prepared, alone):
 
 
 def test_two_workers_match_one_process_though_one_is_killed(train, prepared, alone):
-    statuses, said = train("multi-worker", ["", KILLED_AFTER_12_STEPS])
+    statuses, said = train("multi-worker", [NO_SAMPLES, KILLED_AFTER_12_STEPS])
     assert statuses[0] != 0 and statuses[1] == -9, said
     assert "A worker is gone" in said[0]
     assert not (prepared / "model.keras").exists()
@@ -141,7 +147,7 @@ def test_two_workers_match_one_process_though_one_is_killed(train, prepared, alo
 
 
 def test_the_chiefs_clock_stops_every_worker(train, prepared):
-    preludes = [EMPTY_STEPS, EMPTY_STEPS + STOPPED_CLOCK]
+    preludes = [EMPTY_STEPS + NO_SAMPLES, EMPTY_STEPS + STOPPED_CLOCK]
     statuses, said = train("multi-worker", preludes, "--minutes=0.01")
     assert statuses == [0, 0], said
     assert result(prepared)["steps"] >= 1
