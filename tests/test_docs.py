@@ -16,6 +16,7 @@ import pytest
 
 import keras_copy
 import serving
+from keras_copy.text.vocabulary.ids import UNK
 from serving.repository import Repository
 from serving.runtime.prediction import Edit
 from serving.server.app import Server
@@ -74,7 +75,8 @@ def test_every_example_has_a_test():
     assert {name: count for name, count in found.items() if count} == TESTED
 
 
-def test_from_pairs_to_an_exported_model(capsys, main_signature_only):
+def test_from_pairs_to_an_exported_model(capsys, main_signature_only, monkeypatch):
+    monkeypatch.setattr(keras_copy.TextModel, "sampler", lambda *_: list)  # It costs a trace.
     run("library")
     output = capsys.readouterr().out
     assert output.startswith("Refund ZK77 [") and output.endswith("(20, 22), (22, 24)]\n")
@@ -92,16 +94,17 @@ def test_training_with_plain_keras(finished_run, eager, monkeypatch):
 
 def test_a_head_in_your_own_model():
     draw = np.random.default_rng(0)
-    loss = run(
+    names = run(
         "mechanisms",
         vocabulary_size=10,
         encoded=draw.normal(size=(1, 3, 8)).astype("float32"),
         decoded=draw.normal(size=(1, 3, 8)).astype("float32"),
         source_ids=np.array([[5, 10, 0]], "int32"),
         target_ids=np.array([[7, 10, 11]], "int32"),
-    )["loss"]
-    generated, copied, out_of_reach = np.array(loss)[0]
-    assert 0 < generated < 20 and 0 < copied < 20 and out_of_reach > max(generated, copied)
+    )
+    generate, copy = (np.array(x)[0] for x in names["scores"])
+    expected = [generate[0, 7], copy[1, 1], generate[2, UNK]]  # The last is out of reach.
+    np.testing.assert_allclose(-np.array(names["loss"])[0], expected, atol=1e-5)
 
 
 def test_an_editing_model_from_python(one_step):

@@ -41,6 +41,7 @@ def search(segments, n_best):
         "count": zeros + 1,
         "tokens": to_strings(tf.gather(codes, last, batch_dims=1)[..., None]),
         **{"copied": tf.ones_like(last, tf.float32), "begin": last, "end": last + 1},
+        **{"source_count": zeros + 1, "source_begin": last, "source_end": last + 1},
     }
 
 
