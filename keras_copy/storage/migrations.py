@@ -86,7 +86,7 @@ def metadata(stored: Content) -> Content:
             | stored
             | sections
         )
-    is_parsed = stored.get("schema") or stored["decode"].get("pattern")
+    is_parsed = stored.get("schema") or stored.get("decode", {}).get("pattern")
     name = "editing" if "habits" in stored else "extraction" if is_parsed else "free_text"
     unfitted = {"rows": 0, "right": 0, "threshold": None}
     kind = "json" if stored.get("schema") else None

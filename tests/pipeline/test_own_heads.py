@@ -70,7 +70,8 @@ def write_export(clean_file, folder, mechanism, declared=None):
     write_model(clean_file, folder / "assets.extra/model.keras", mechanism)
     (folder / "saved_model.pb").touch()
     architecture = {"model": {"mechanism": declared or mechanism}}
-    metadata = {"format_version": 1, "task": "text", "decode": {}, "architecture": architecture}
+    metadata = {"format_version": 1, "task": "text", "text": {}, "decode": {}}
+    metadata["architecture"] = architecture
     (folder / "assets.extra/keras-copy.json").write_text(json.dumps(metadata))
 
 
