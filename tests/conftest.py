@@ -30,6 +30,7 @@ gc.set_threshold(100_000, 50, 100)  # Importing and tracing make millions of las
 SLOWEST = (
     "test_end_to_end.py", "test_distributed.py", "test_run_folders.py", "test_architectures.py",
     "test_runtimes.py", "test_contract.py", "test_loop.py", "test_points.py", "test_examples.py",
+    "test_docs.py", "test_fit_learns.py", "test_editing.py",
 )  # fmt: skip
 """These files start first, so that no worker is left alone with one at the end."""
 COMMAND = Path(sys.executable).with_name("keras-copy")
