@@ -16,7 +16,6 @@ from serving.runtime.metadata import (
     EXTRA,
     METADATA_NAME,
     TFLITE_FILE,
-    metadata_json,
     read_metadata,
     takes_text,
 )
@@ -50,6 +49,8 @@ class HybridEngine:
     def __init__(self, folder: Path, open_session: Callable[[], Engine]) -> None:
         self._folder, self._file = folder.resolve(), folder / TFLITE_FILE
         self._about = read_metadata(folder)
+        # Not migrated, so that it is what the SavedModel's own signature gives.
+        self._stored_about = (folder / EXTRA / METADATA_NAME).read_bytes()
         self.metadata = _meta_graph(folder)
         defined = self.metadata.signature_def
         self.signatures = {name: defined[name] for name in defined if name[:2] != "__"}
@@ -64,7 +65,7 @@ class HybridEngine:
     def run(self, signature: str, inputs: Mapping[str, np.ndarray]) -> Arrays:
         sources = inputs["source"]
         if signature == "about":
-            return {"json": np.full(len(sources), metadata_json(self._about).encode(), object)}
+            return {"json": np.full(len(sources), self._stored_about, object)}
         if signature not in self._in_litert:
             return self._tensorflow().run(signature, inputs)
         if not len(sources):  # The outputs' types and ranks are those of any one row.
