@@ -8,11 +8,7 @@ import keras
 import tensorflow as tf
 from keras import ops
 
-from keras_copy.models.keras_internals import (
-    SelfBuildingModel,
-    keras_step_function,
-    stop_summing_replicas,
-)
+from keras_copy.models import keras_internals
 from keras_copy.ops.tensors import Inputs, Tensor
 
 
@@ -25,7 +21,7 @@ class Losses(NamedTuple):
     metrics: dict[str, Tensor]  # [batch, steps] each, by their names in `Trainable.reported`
 
 
-class Trainable(SelfBuildingModel):
+class Trainable(keras_internals.SelfBuildingModel):
     """A model that computes its own losses, and so needs no `loss` in `compile`.
 
     A step whose gradient is not finite is skipped, and counted in the metric "skipped".
@@ -60,7 +56,7 @@ class Trainable(SelfBuildingModel):
         super().compile(optimizer, **{"jit_compile": False} | kwargs)
         if self.distribute_strategy.num_replicas_in_sync > 1:
             # `train_step` sums the replicas' gradients itself, since it must clip their sum.
-            stop_summing_replicas(self.optimizer)
+            keras_internals.stop_summing_replicas(self.optimizer)
 
     @property
     def pretrained_weights(self) -> list[keras.Variable]:
@@ -152,7 +148,7 @@ class Trainable(SelfBuildingModel):
     def _trace_once(self, step: Callable[[Inputs], dict[str, Tensor]]) -> Callable:
         """One graph for a dataset's shapes. Keras traces anew until it has seen each axis vary."""
         if self.run_eagerly or self.steps_per_execution > 1:
-            return keras_step_function(self, step)
+            return keras_internals.keras_step_function(self, step)
         strategy = self.distribute_strategy
 
         def everywhere(data: Inputs) -> dict[str, Tensor]:

@@ -8,25 +8,11 @@ import tensorflow as tf
 
 from keras_copy.ops.indexing import compact, pick, place
 from keras_copy.ops.tensors import IMPOSSIBLE, Tensor, after, before, matches
-from keras_copy.search.constraints import (
-    BanPhrases,
-    BanRange,
-    BanWords,
-    BlockNgrams,
-    Constraint,
-    CostLimit,
-    MinLength,
-)
+from keras_copy.search import constraints
 from keras_copy.search.grounding import Grounding
 from keras_copy.settings import CUTTING_UNITS, LONGEST_TOKEN, DecodeSettings
+from keras_copy.text.tokens import compounds
 from keras_copy.text.tokens.characters import MAGNITUDES, Class, fold, is_mark, token_class
-from keras_copy.text.tokens.compounds import (
-    TokenFlags,
-    find_phrases,
-    number_joins,
-    part_joins,
-    rare_joins,
-)
 from keras_copy.text.tokens.keys import hash_codes, token_codes, word_keys
 from keras_copy.text.tokens.tokenizer import Shape, Tokenizer, Tokens, describe
 from keras_copy.text.tokens.whole_words import WholeWords
@@ -54,24 +40,28 @@ class DecodeConstraints:
 
     def constraints(
         self, tokens: Tokens, ids: SourceIds, grounding: Grounding | None = None
-    ) -> list[Constraint]:
+    ) -> list[constraints.Constraint]:
         decode = self._decode
         id_limit = len(self._vocabulary) + tf.shape(ids.words)[1]
-        rules: list[Constraint] = [BanWords([PAD, START] + [UNK] * decode.ban_unknown)]
+        rules: list[constraints.Constraint] = [
+            constraints.BanWords([PAD, START] + [UNK] * decode.ban_unknown)
+        ]
         if self._vocabulary.lossless and self.guards_words:
-            rules.append(BanRange(BYTE_IDS))
+            rules.append(constraints.BanRange(BYTE_IDS))
         if decode.min_length:
-            rules.append(MinLength(decode.min_length))
+            rules.append(constraints.MinLength(decode.min_length))
         if decode.block_ngrams:
-            rules.append(BlockNgrams(decode.block_ngrams, id_limit))
+            rules.append(constraints.BlockNgrams(decode.block_ngrams, id_limit))
         if self._banned.size:
-            rules.append(BanPhrases(self._number(self._banned, ids), id_limit))
+            rules.append(constraints.BanPhrases(self._number(self._banned, ids), id_limit))
         if self._banned.size and self._tokenizer.lossless:
-            rules.append(BanPhrases(self._banned_in_parts(tokens, ids), id_limit))
+            rules.append(constraints.BanPhrases(self._banned_in_parts(tokens, ids), id_limit))
         if self._names.size:
             names = self._number(self._names, ids)
-            _, _, found = find_phrases(ids.words, names)
-            rules.append(BanPhrases(names * tf.cast(~found, tf.int32)[..., None], id_limit))
+            _, _, found = compounds.find_phrases(ids.words, names)
+            rules.append(
+                constraints.BanPhrases(names * tf.cast(~found, tf.int32)[..., None], id_limit)
+            )
         if limit := self.character_limit(tokens, ids):
             rules.append(limit)
         if grounding:
@@ -86,11 +76,13 @@ class DecodeConstraints:
         is_byte = np.isin(np.arange(generable), BYTE_IDS)
         return np.where(is_byte, np.log(0.5), IMPOSSIBLE).astype("float32")
 
-    def character_limit(self, tokens: Tokens, ids: SourceIds) -> CostLimit | None:
+    def character_limit(self, tokens: Tokens, ids: SourceIds) -> constraints.CostLimit | None:
         """None for pieces, where it would end the search inside a word. `restore` then holds it."""
         if not self._decode.max_characters or self._tokenizer.unit in CUTTING_UNITS:
             return None
-        return CostLimit(self._character_costs(tokens, ids), self._decode.max_characters + 1)
+        return constraints.CostLimit(
+            self._character_costs(tokens, ids), self._decode.max_characters + 1
+        )
 
     def grounding(self, tokens: Tokens, ids: SourceIds) -> Grounding | None:
         decode, vocabulary = self._decode, self._vocabulary
@@ -99,8 +91,10 @@ class DecodeConstraints:
         codes = token_codes(
             tokens.text.codes, tokens.begin, tokens.end, self._tokenizer.token_length
         )
-        flags = TokenFlags.of(codes, tokens.gaps)
-        joined = part_joins(flags) if vocabulary.lossless else number_joins(flags)
+        flags = compounds.TokenFlags.of(codes, tokens.gaps)
+        joined = (
+            compounds.part_joins(flags) if vocabulary.lossless else compounds.number_joins(flags)
+        )
         guarded = flags.has_digit
         closed = flags.ends_digit | (joined & flags.han)
         known = np.array([any(token_class(c) == Class.DIGIT for c in w) for w in vocabulary.words])
@@ -122,10 +116,10 @@ class DecodeConstraints:
                 rare_words |= [token_class(w[0]) in _LETTERS for w in vocabulary.words]
             rare = tf.equal(ids.ids, UNK) | (tf.gather(rare_words.astype("int32"), ids.ids) > 0)
             rare &= flags.word | flags.han
-            joined |= rare_joins(flags, rare)
+            joined |= compounds.rare_joins(flags, rare)
             guarded, known = guarded | rare, known | rare_words
         if self._names.size:
-            named, goes_on, _ = find_phrases(ids.words, self._number(self._names, ids))
+            named, goes_on, _ = compounds.find_phrases(ids.words, self._number(self._names, ids))
             elsewhere = tf.reduce_any(matches(ids.words, ids.words) & ~named[:, None], -1)
             # The "of" in "Bank of England" stays free for other uses.
             filler = goes_on & after(goes_on) & tf.equal(tokens.shapes, Shape.LOWER.value)
@@ -148,7 +142,7 @@ class DecodeConstraints:
         """[batch, phrases, longest]: the banned phrases, with each word in the parts that the
         source has it in, so that a ban on iphone holds for i|Phone."""
         codes = token_codes(tokens.text.codes, tokens.begin, tokens.end, LONGEST_TOKEN)
-        flags = TokenFlags.of(codes, tokens.gaps)
+        flags = compounds.TokenFlags.of(codes, tokens.gaps)
         attached = flags.attached & ~flags.has_digit & ~before(flags.has_digit)
         runs = WholeWords.of(attached)
         length = tf.where(~attached & after(attached), runs.total(tokens.end - tokens.begin), 0)

@@ -10,16 +10,7 @@ import grpc
 import numpy as np
 from google.protobuf.message import DecodeError
 
-from serving.protocol import (
-    PREDICTION_SERVICE,
-    MetadataRequest,
-    PredictRequest,
-    PredictResponse,
-    StatusRequest,
-    numpy_dtype,
-    read_tensor,
-    write_tensor,
-)
+from serving import protocol
 from serving.server.batcher import Caller
 from serving.server.refusal import Refusal
 from serving.server.request_size import check_protobuf_fields
@@ -63,14 +54,16 @@ class GrpcApi:
 def _handlers(service: Service) -> list[grpc.GenericRpcHandler]:
     method = partial(_method, service.settings.max_request_rows + _SPARE_FIELDS)
     prediction = {
-        "Predict": method(PredictRequest, partial(_predict, service)),
+        "Predict": method(protocol.PredictRequest, partial(_predict, service)),
         "GetModelMetadata": method(
-            MetadataRequest, lambda r, _: service.metadata(r.model_spec, r.metadata_field)
+            protocol.MetadataRequest, lambda r, _: service.metadata(r.model_spec, r.metadata_field)
         ),
     }
-    model = {"GetModelStatus": method(StatusRequest, lambda r, _: service.status(r.model_spec))}
+    model = {
+        "GetModelStatus": method(protocol.StatusRequest, lambda r, _: service.status(r.model_spec))
+    }
     return [
-        grpc.method_handlers_generic_handler(PREDICTION_SERVICE, prediction),
+        grpc.method_handlers_generic_handler(protocol.PREDICTION_SERVICE, prediction),
         grpc.method_handlers_generic_handler("tensorflow.serving.ModelService", model),
     ]
 
@@ -107,9 +100,9 @@ def _predict(service: Service, request: Any, context: grpc.ServicerContext) -> A
             for key, tensor in request.inputs.items()
         }
         outputs = service.predict(target, inputs, caller, request.output_filter)
-        response = PredictResponse(model_spec=target.spec)
+        response = protocol.PredictResponse(model_spec=target.spec)
     for key, value in outputs.items():
-        write_tensor(value, response.outputs[key])
+        protocol.write_tensor(value, response.outputs[key])
     return response
 
 
@@ -118,10 +111,10 @@ def _to_array(key: str, tensor: Any, target: Target, max_bytes: int) -> np.ndarr
     shape = [dim.size for dim in tensor.tensor_shape.dim]
     target.check_shape(key, shape)
     try:
-        if (found := numpy_dtype(tensor.dtype)) != (wanted := target.dtype(key)):
+        if (found := protocol.numpy_dtype(tensor.dtype)) != (wanted := target.dtype(key)):
             names = ["string" if dtype.hasobject else dtype.name for dtype in (wanted, found)]
             raise ValueError(f"it must be {names[0]}, not {names[1]}")
-        array = read_tensor(tensor, max_size=max_bytes // 4)
+        array = protocol.read_tensor(tensor, max_size=max_bytes // 4)
         if found.hasobject and sum(map(len, array.ravel())) > max_bytes:
             raise ValueError(f"it holds more than {max_bytes} bytes")
     except ValueError as error:

@@ -8,13 +8,7 @@ from typing import Any
 from grpc import StatusCode
 
 from keras_copy.data.streaming import BATCHES_AT_ONCE
-from serving.protocol import (
-    DEFAULT_SIGNATURE,
-    MetadataResponse,
-    ModelSpec,
-    SignatureMap,
-    StatusResponse,
-)
+from serving import protocol
 from serving.server.batcher import Batcher, Caller, Tensors
 from serving.server.refusal import Refusal
 from serving.server.settings import ModelChoice, ServerSettings
@@ -37,14 +31,16 @@ class Service:
     def admit(self, spec: Any, unknown_signature: StatusCode) -> Iterator[Target]:
         """Give a prediction one of the queue's places, and the version that will answer it."""
         version, model = self._find(spec)
-        signature = spec.signature_name or DEFAULT_SIGNATURE
+        signature = spec.signature_name or protocol.DEFAULT_SIGNATURE
         if signature not in model.signatures:
             known = ", ".join(sorted(model.signatures))
             raise Refusal(unknown_signature, f"No signature {signature!r}. There are: {known}.")
         if not self._places.acquire(blocking=False):
             raise Refusal(StatusCode.UNAVAILABLE, "The queue is full. Try again shortly.")
         try:
-            used = ModelSpec(name=spec.name, version={"value": version}, signature_name=signature)
+            used = protocol.ModelSpec(
+                name=spec.name, version={"value": version}, signature_name=signature
+            )
             yield Target(used, model, self.settings.max_request_rows)
         finally:
             self._places.release()
@@ -66,9 +62,9 @@ class Service:
         if set(fields) != {"signature_def"}:
             raise Refusal.invalid('metadata_field must be ["signature_def"].')
         version, model = self._find(spec)
-        used = ModelSpec(name=spec.name, version={"value": version})
-        response = MetadataResponse(model_spec=used)
-        signatures, packed = SignatureMap(), response.metadata["signature_def"]
+        used = protocol.ModelSpec(name=spec.name, version={"value": version})
+        response = protocol.MetadataResponse(model_spec=used)
+        signatures, packed = protocol.SignatureMap(), response.metadata["signature_def"]
         for name, signature in model.metadata.signature_def.items():
             signatures.signature_def[name].ParseFromString(signature.SerializeToString())
         packed.type_url, packed.value = _SIGNATURE_MAP, signatures.SerializeToString()
@@ -78,7 +74,7 @@ class Service:
         wanted, statuses = self._version_of(spec), self._versions.statuses
         if wanted is not None and wanted not in statuses:
             raise Refusal(StatusCode.NOT_FOUND, f"{spec.name} has no version {wanted}.")
-        response = StatusResponse()
+        response = protocol.StatusResponse()
         for version in sorted(statuses, reverse=True) if wanted is None else [wanted]:
             status = statuses[version]
             error = {"error_code": status.code.value[0], "error_message": status.message}

@@ -9,24 +9,18 @@ from rapidfuzz.distance import Levenshtein
 
 from keras_copy.data.shards import Pair
 from keras_copy.settings import TextSettings
-from keras_copy.tasks.editing.marks import (
-    CLAUSE_END,
-    CLOSERS,
-    LINE,
-    SPACE,
-    STOP,
-    UNSPACED,
-    WIDE_STOP,
-)
+from keras_copy.tasks.editing import marks
 from keras_copy.text.tokens.patterns import SMALLEST_TOKEN
 
 _AGREEING = 2  # letters on each side of a cut
 _LETTER = re.compile(r"[^\W_]")
-_GAP = re.compile(f"[{SPACE}]+")
-_UNSPACED = re.compile(f"[{UNSPACED}]")
+_GAP = re.compile(f"[{marks.SPACE}]+")
+_UNSPACED = re.compile(f"[{marks.UNSPACED}]")
 _ENDS = [
-    re.compile(f"(?<=\\w\\w\\w)[{STOP}][{CLOSERS}]*[{SPACE}]|[{WIDE_STOP}{LINE}]"),
-    re.compile(CLAUSE_END),
+    re.compile(
+        f"(?<=\\w\\w\\w)[{marks.STOP}][{marks.CLOSERS}]*[{marks.SPACE}]|[{marks.WIDE_STOP}{marks.LINE}]"
+    ),
+    re.compile(marks.CLAUSE_END),
 ]
 _SENTENCE, _WORD = 0, len(_ENDS)
 
