@@ -7,7 +7,6 @@ from typing import NamedTuple, Self
 
 from keras_copy.text.tokens.patterns import TOKEN
 
-Pair = tuple[str, str]
 Span = tuple[int, int]
 """The code points at which a piece of text begins and ends."""
 

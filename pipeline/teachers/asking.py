@@ -12,13 +12,12 @@ from beam_jobs.labelling.chat import ChatTeacher
 from beam_jobs.labelling.job import ask_teacher
 from beam_jobs.labelling.prompts import prompts
 from beam_jobs.labelling.trained import TrainedTeacher
+from keras_copy.data.shards import Pair
 from keras_copy.errors import InputError
 from keras_copy.settings import DecodeSettings
 from keras_copy.tasks.extraction.schema.schema import load_schema
 from pipeline.config.schema import TeacherSettings
 from pipeline.console import say
-
-Pair = tuple[str, str]
 
 _NO_TIME = Answer(problem="no time left")
 

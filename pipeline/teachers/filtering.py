@@ -9,12 +9,11 @@ from typing import Any, NamedTuple
 
 from beam_jobs.labelling.answers import Answer
 from beam_jobs.readers.rows import LABELLED_BY
+from keras_copy.data.shards import Pair
 from keras_copy.tasks.text_task import TextTask
 from keras_copy.text.tokens.characters import fold
 from keras_copy.text.tokens.patterns import tokenize
 from pipeline.evaluation.faithfulness import invented
-
-Pair = tuple[str, str]
 
 _GROUNDING = {"invented_numbers": "invents a number", "invented_names": "invents a word"}
 _USUAL = 10.0  # Where more percent of the real targets invent such a thing, so may a label.

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from keras_copy.tasks.text_spans import Pair, Span, Tokens, new_digits, replaced
+from keras_copy.data.shards import Pair
+from keras_copy.tasks.text_spans import Span, Tokens, new_digits, replaced
 from keras_copy.text.json_values import Path, container_in, leaves
 
 _SPLICED, _SWAPPED, _INVENTED = 0.4, 0.7, 0.4  # chances

@@ -7,7 +7,7 @@ which words do not belong where they are, and none of its steps goes into guessi
 import random
 from collections.abc import Sequence
 
-from keras_copy.tasks.text_spans import Pair
+from keras_copy.data.shards import Pair
 from keras_copy.text.tokens.patterns import SPACED_TOKEN, TOKEN
 
 LONGEST = 32

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from keras_copy.tasks.text_spans import Pair, Span, Tokens, new_digits, replaced
+from keras_copy.data.shards import Pair
+from keras_copy.tasks.text_spans import Span, Tokens, new_digits, replaced
 
 _SPLICED, _RENAMED = 0.5, 0.5  # chances
 _MOSTLY_COPIED = 0.75

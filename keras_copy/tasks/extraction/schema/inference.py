@@ -14,10 +14,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from keras_copy.data.shards import Pair
 from keras_copy.errors import InputError
 from keras_copy.text.json_values import container_in
 
-Pair = tuple[str, str]
 Tags = Mapping[tuple, str]
 """For each place whose objects are of several kinds, the key that tells the kind. A place is the
 path to it: `(kind, key)` for each object on the way, and None for each list."""
