@@ -16,11 +16,12 @@ class Cell(Block):
     """Call it with a state [..., state_size] and `project(inputs)` to get the next state."""
 
     gates: int
-    state_size: int
+    parts = 1
+    """Vectors of `size` in a state."""
 
     def __init__(self, size: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.size = size
+        self.size, self.state_size = size, self.parts * size
         self.project = Linear(self.gates * size, bias_initializer=self._bias())
         self.recur = Linear(self.gates * size, use_bias=False, kernel_initializer="orthogonal")
 
@@ -44,10 +45,6 @@ class GRU(Cell):
 
     gates = 3
 
-    @property
-    def state_size(self) -> int:  # type: ignore[override]
-        return self.size
-
     def update(self, state: Tensor, projected: Tensor, recurred: Tensor) -> Tensor:
         keep, reset, new = ops.split(projected, 3, -1)
         old_keep, old_reset, old = ops.split(recurred, 3, -1)
@@ -60,10 +57,7 @@ class LSTM(Cell):
     """Its state is [cell; output]. The forget gate starts open."""
 
     gates = 4
-
-    @property
-    def state_size(self) -> int:  # type: ignore[override]
-        return 2 * self.size
+    parts = 2
 
     def update(self, state: Tensor, projected: Tensor, recurred: Tensor) -> Tensor:
         cell, _ = ops.split(state, 2, -1)

@@ -1,11 +1,11 @@
 """Decoders: from the previous word's vector and the source to a `Readout`."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from keras import ops
 
 from keras_copy.layers.attention import Scorer, ScorerKind, attend
-from keras_copy.layers.base import Block, Linear, Readout, Source, register
+from keras_copy.layers.base import Block, Linear, Memory, Readout, Source, register
 from keras_copy.layers.cells import CELLS
 from keras_copy.layers.dropout import Dropout
 from keras_copy.layers.transformer import DecoderLayer, Norm, position_codes
@@ -15,6 +15,13 @@ from keras_copy.ops.tensors import Tensor
 
 State = dict[str, Any]
 """A decoder's state. Every tensor is [batch, beams, ...], so one gather reorders them all."""
+
+
+class Feed(NamedTuple):
+    """What enters a decoder, each [batch, steps or beams, ...]."""
+
+    inputs: Tensor
+    features: Tensor | None  # as in `Readout`
 
 
 class Decoder(Block):
@@ -32,14 +39,7 @@ class Decoder(Block):
         raise NotImplementedError
 
     def step(
-        self,
-        inputs: Tensor,
-        features: Tensor | None,
-        state: State,
-        index: Tensor,
-        source: Source,
-        keys: Any,
-        training: bool = False,
+        self, feed: Feed, state: State, index: Tensor, memory: Memory, training: bool = False
     ) -> tuple[Readout, State]:
         raise NotImplementedError
 
@@ -81,7 +81,7 @@ class RecurrentDecoder(Decoder):
         self.scorer = Scorer(attention, attention_size, covers=True)
         self.feed = Linear(input_size) if feeding == "previous" else None
         self.mix = Linear(size) if feeding == "output" else None
-        parts = 0 if bridge == "identity" else self.cell.state_size // size
+        parts = 0 if bridge == "identity" else self.cell.parts
         self.bridges = [Linear(size, "tanh" if bridge == "mean" else "relu") for _ in range(parts)]
         self.splits_summary = summary_parts == parts
         self.dropout = Dropout(dropout)
@@ -104,15 +104,10 @@ class RecurrentDecoder(Decoder):
         return {name: ops.tile(ops.expand_dims(x, 1), (1, beams, 1)) for name, x in state.items()}
 
     def step(
-        self,
-        inputs: Tensor,
-        features: Tensor | None,
-        state: State,
-        index: Tensor,
-        source: Source,
-        keys: Tensor,
-        training: bool = False,
+        self, feed: Feed, state: State, index: Tensor, memory: Memory, training: bool = False
     ) -> tuple[Readout, State]:
+        (inputs, features), source, keys = feed, memory.source, memory.decoder_keys
+
         def attend_from(query: Tensor) -> tuple[Tensor, Tensor]:
             return attend(self.scorer(query, keys, features, state.get("coverage")), source)
 
@@ -202,20 +197,14 @@ class TransformerDecoder(Decoder):
         return {"caches": [ops.zeros((*shape, layer.own.memory_size)) for layer in self.stack]}
 
     def step(
-        self,
-        inputs: Tensor,
-        features: Tensor | None,
-        state: State,
-        index: Tensor,
-        source: Source,
-        keys: list[Tensor],
-        training: bool = False,
+        self, feed: Feed, state: State, index: Tensor, memory: Memory, training: bool = False
     ) -> tuple[Readout, State]:
-        states, caches = self.widen(inputs) + position_codes(index, self.size), []
-        for layer, cache, memory in zip(self.stack, state["caches"], keys[:-1], strict=True):
-            states, cache = layer.step(states, cache, index, memory, source.mask)
+        source, keys = memory.source, memory.decoder_keys
+        states, caches = self.widen(feed.inputs) + position_codes(index, self.size), []
+        for layer, cache, seen in zip(self.stack, state["caches"], keys[:-1], strict=True):
+            states, cache = layer.step(states, cache, index, seen, source.mask)
             caches.append(cache)
-        return self._read_out(states, inputs, features, source, keys[-1]), {"caches": caches}
+        return self._read_out(states, feed, source, keys[-1]), {"caches": caches}
 
     def call(
         self,
@@ -229,11 +218,9 @@ class TransformerDecoder(Decoder):
         states = self.widen(inputs) + position_codes(ops.arange(ops.shape(inputs)[1]), self.size)
         for layer, memory in zip(self.stack, keys[:-1], strict=True):
             states = layer(states, memory, source.mask, training=training)
-        return self._read_out(states, inputs, features, source, keys[-1])
+        return self._read_out(states, Feed(inputs, features), source, keys[-1])
 
-    def _read_out(
-        self, states: Tensor, inputs: Tensor, features: Tensor | None, source: Source, keys: Tensor
-    ) -> Readout:
+    def _read_out(self, states: Tensor, feed: Feed, source: Source, keys: Tensor) -> Readout:
         output = self.norm(states)
-        attention, context = attend(self.scorer(output, keys, features), source)
-        return Readout(output, context, attention, output, inputs, features)
+        attention, context = attend(self.scorer(output, keys, feed.features), source)
+        return Readout(output, context, attention, output, *feed)

@@ -49,9 +49,8 @@ class Bidirectional(Block):
         projected = forward.project(vectors), backward.project(reverse(vectors, lengths))
         onward, behind = scan(step, (start, start), projected, training, accumulator)
         outputs = [forward.output_of(onward), reverse(backward.output_of(behind), lengths)]
-        parts = forward.state_size // forward.size
         ends = ops.maximum(lengths - 1, 0)
-        last = [ops.split(pick(swap_leading(x), ends), parts, -1) for x in (onward, behind)]
+        last = [ops.split(pick(swap_leading(x), ends), forward.parts, -1) for x in (onward, behind)]
         # An LSTM's summary is [both cells; both outputs], laid out as one wider cell's state.
         final = [half for part in zip(*last, strict=True) for half in part]
         return swap_leading(ops.concatenate(outputs, -1)), ops.concatenate(final, -1)

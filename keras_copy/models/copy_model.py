@@ -11,7 +11,7 @@ from keras_copy.heads.base import CopyHead, Scores
 from keras_copy.heads.span import Span
 from keras_copy.layers.attention import coverage_loss, selective_read
 from keras_copy.layers.base import Memory, Readout, Source, register
-from keras_copy.layers.decoders import Decoder, RecurrentDecoder, State
+from keras_copy.layers.decoders import Decoder, Feed, RecurrentDecoder, State
 from keras_copy.layers.embedders import Embedder, History
 from keras_copy.layers.encoders import RecurrentEncoder
 from keras_copy.models.copy_losses import Forced, best_word_metrics, span_loss, uniform_loss
@@ -127,22 +127,15 @@ class CopyModel(Trainable):
         recent = ops.stack([last, *older], -1)
         index = ops.zeros_like(last) + ops.arange(ops.shape(last)[1])
         written = ops.cumsum(self.embedder.tally(recent, index, memory.inputs), 1)
-        vectors, features = self._feed(History(recent, written, index), memory, training)
+        feed = self._feed(History(recent, written, index), memory, training)
         if self.decoder.parallel and self.selective_read != "scores":
             given = (
                 {"accumulator": accumulator} if isinstance(self.decoder, RecurrentDecoder) else {}
             )
-            readout = self.decoder(
-                vectors,
-                features,
-                source,
-                memory.summary,
-                memory.decoder_keys,
-                training=training,
-                **given,
-            )
+            encoded = source, memory.summary, memory.decoder_keys
+            readout = self.decoder(*feed, *encoded, training=training, **given)
         else:
-            readout = self._unroll(memory, vectors, features, last, training, accumulator)
+            readout = self._unroll(memory, feed, last, training, accumulator)
         return readout, self.head(readout, source, memory.head_keys, training=training)
 
     def stepper(
@@ -170,8 +163,8 @@ class CopyModel(Trainable):
             recent = ops.concatenate([ops.expand_dims(feed, -1), state["recent"][..., :-1]], -1)
             number = ops.zeros_like(feed) + index
             written = state["written"] + self.embedder.tally(recent, number, memory.inputs)
-            vectors, features = self._feed(History(recent, written, number), memory, False)
-            readout, core = self._step(memory, vectors, features, feed, state["core"], index, False)
+            fed = self._feed(History(recent, written, number), memory, False)
+            readout, core = self._step(memory, fed, feed, state["core"], index, False)
             scores = self.head(readout, source, memory.head_keys)
             if hard_switch:
                 scores = scores.switched()
@@ -206,9 +199,7 @@ class CopyModel(Trainable):
         parts = {name: keras.saving.deserialize_keras_object(config[name]) for name in _PARTS}
         return cls(**config | parts)
 
-    def _feed(
-        self, history: History, memory: Memory, training: bool
-    ) -> tuple[Tensor, Tensor | None]:
+    def _feed(self, history: History, memory: Memory, training: bool) -> Feed:
         source = memory.source
         vectors, features = self.embedder.feed(history, memory.inputs, source, training)
         if self.selective_read == "match":
@@ -216,7 +207,7 @@ class CopyModel(Trainable):
             bigram = matches(history.recent[..., 1], shift(source.words, 1, 1, fill=-1))
             logits = ops.cast(bigram, "float32") * math.log(_BIGRAM_WEIGHT)
             vectors = ops.concatenate([vectors, selective_read(logits, here, source.states)], -1)
-        return vectors, features
+        return Feed(vectors, features)
 
     def _start(self, memory: Memory, beams: int, steps: int) -> State:
         state = {"decoder": self.decoder.start(memory.source, memory.summary, beams, steps)}
@@ -225,22 +216,13 @@ class CopyModel(Trainable):
         return state
 
     def _step(
-        self,
-        memory: Memory,
-        vectors: Tensor,
-        features: Tensor | None,
-        last: Tensor,
-        state: State,
-        index: Tensor,
-        training: bool,
+        self, memory: Memory, feed: Feed, last: Tensor, state: State, index: Tensor, training: bool
     ) -> tuple[Readout, State]:
         source = memory.source
         if "copy" in state:
             read = selective_read(state["copy"], matches(last, source.words), source.states)
-            vectors = ops.concatenate([vectors, read], -1)
-        readout, decoder = self.decoder.step(
-            vectors, features, state["decoder"], index, source, memory.decoder_keys, training
-        )
+            feed = feed._replace(inputs=ops.concatenate([feed.inputs, read], -1))
+        readout, decoder = self.decoder.step(feed, state["decoder"], index, memory, training)
         following = {"decoder": decoder}
         if "copy" in state:
             hidden = self.head.hidden(readout, training)
@@ -248,28 +230,21 @@ class CopyModel(Trainable):
         return readout, following
 
     def _unroll(
-        self,
-        memory: Memory,
-        vectors: Tensor,
-        features: Tensor | None,
-        last: Tensor,
-        training: bool,
-        accumulator: Accumulator,
+        self, memory: Memory, feed: Feed, last: Tensor, training: bool, accumulator: Accumulator
     ) -> Readout:
         """Teacher forcing as a search with one beam. Words are still scored outside the loop."""
 
         def step(state: State, now: dict[str, Tensor]) -> tuple[State, tuple]:
             now = {name: ops.expand_dims(x, 1) for name, x in now.items()}
-            readout, state = self._step(
-                memory, now["vectors"], now.get("features"), now["last"], state, None, training
-            )
+            fed = Feed(now["vectors"], now.get("features"))
+            readout, state = self._step(memory, fed, now["last"], state, None, training)
             return state, tuple(ops.squeeze(x, 1) for x in readout[:-1])
 
-        steps = {"vectors": vectors, "last": last}
-        if features is not None:
-            steps["features"] = features
+        steps = {"vectors": feed.inputs, "last": last}
+        if feed.features is not None:
+            steps["features"] = feed.features
         parts = scan(step, self._start(memory, 1, 0), swap_leading(steps), training, accumulator)
-        return Readout(*swap_leading(parts))._replace(features=features)
+        return Readout(*swap_leading(parts))._replace(features=feed.features)
 
 
 def _zero_for_each_position(source: Source, beams: int) -> Tensor:
