@@ -22,7 +22,7 @@ from keras_copy.tasks.free_text.locating import Located, keep_together, locate
 from keras_copy.tasks.free_text.searching import Encoded, copies_spans, set_up_search
 from keras_copy.tasks.text_graph import TextGraph
 from keras_copy.tasks.text_task import TextTask
-from keras_copy.text.restoring.choices import Choices
+from keras_copy.text.restoring.choices import Choices, Material
 from keras_copy.text.restoring.restoration import Restored, restore
 from keras_copy.text.tokens.tokenizer import Text, tokenize
 from keras_copy.text.vocabulary.ids import END
@@ -125,8 +125,8 @@ class SearchGraph(TextGraph):
         self, choices: Choices, located: Located, encoded: Encoded, accumulator: Accumulator
     ) -> tuple[Restored, Located, Tensor]:
         """The text, where its words are from, and bool [rows]: whether it had to be completed."""
-        source = encoded.tokens, encoded.ids, self.lexicon, self.tokenizer
-        restored = restore(choices, *source, self.decode.max_characters, self.given.guards_words)
+        material = Material(encoded.tokens, encoded.ids, self.lexicon, self.tokenizer)
+        restored = restore(choices, material, self.decode.max_characters, self.given.guards_words)
         return restored, located, False
 
     def would_go_on(self, found: Hypotheses, located: Located) -> Tensor:

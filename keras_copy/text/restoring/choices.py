@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from keras_copy.text.tokens.tokenizer import Tokenizer, Tokens
+from keras_copy.text.vocabulary.lexicon import Lexicon, SourceIds
+
 
 class Choices(NamedTuple):
     """What a model decided to write. int32 [batch, steps], but for `count`."""
@@ -15,3 +18,12 @@ class Choices(NamedTuple):
     count: tf.Tensor  # [batch]
     inside: tf.Tensor | None = None  # bool, with grounding: goes on with a unit of the source
     copied_gaps: tf.Tensor | None = None  # bool: the gap is the source's own white space
+
+
+class Material(NamedTuple):
+    """Where the chosen words get their letters: the sources, and how the model reads text."""
+
+    tokens: Tokens
+    ids: SourceIds
+    lexicon: Lexicon
+    tokenizer: Tokenizer

@@ -5,17 +5,10 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from keras_copy.settings import LONGEST_TOKEN
-from keras_copy.text.restoring.choices import Choices
-from keras_copy.text.restoring.spacing import (
-    beside_han,
-    gap_codes,
-    keep_units,
-    part_words,
-    plain_gaps,
-)
+from keras_copy.text.restoring import spacing
+from keras_copy.text.restoring.choices import Choices, Material
 from keras_copy.text.restoring.spelling import spell
-from keras_copy.text.tokens.tokenizer import Tokenizer, Tokens, describe
-from keras_copy.text.vocabulary.lexicon import Lexicon, SourceIds
+from keras_copy.text.tokens.tokenizer import describe
 
 
 class Restored(NamedTuple):
@@ -28,21 +21,18 @@ class Restored(NamedTuple):
 
 def restore(
     choices: Choices,
-    tokens: Tokens,
-    source: SourceIds,
-    lexicon: Lexicon,
-    tokenizer: Tokenizer,
+    material: Material,
     max_characters: int | None = None,
     guards_words: bool = False,
 ) -> Restored:
     """The text of the chosen words, within `max_characters`."""
     steps = tf.range(tf.shape(choices.words)[1])
-    gaps, words = spell_and_space(choices, tokens, source, lexicon, tokenizer, guards_words)
+    gaps, words = spell_and_space(choices, material, guards_words)
     codes, count = tf.concat([gaps, words], -1), choices.count
     if max_characters is not None:
         # Keep whole words: cut only at a gap or beside Han, never inside O'Neil or 3.14.
         used = tf.cumsum(tf.reduce_sum(tf.cast(codes > 0, tf.int32), -1), 1, exclusive=True)
-        boundary = (tf.reduce_max(gaps, -1) > 0) | beside_han(describe(words[..., 0])[0])
+        boundary = (tf.reduce_max(gaps, -1) > 0) | spacing.beside_han(describe(words[..., 0])[0])
         boundary |= tf.equal(steps, count[:, None])
         if choices.inside is not None:
             boundary &= ~choices.inside
@@ -53,28 +43,24 @@ def restore(
 
 
 def spell_and_space(
-    choices: Choices,
-    tokens: Tokens,
-    source: SourceIds,
-    lexicon: Lexicon,
-    tokenizer: Tokenizer,
-    guards_words: bool = False,
-    same_letters: bool = False,
+    choices: Choices, material: Material, guards_words: bool, same_letters: bool = False
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """The code points [batch, steps, width] of the gap before each chosen word, and of the word.
 
     A lossless model may put words together, unless it `guards_words` that they could make. See
     `spell` for `same_letters`.
     """
-    codes = spell(choices, tokens, source, lexicon, same_letters)
+    tokens, _, _, tokenizer = material
+    codes = spell(choices, material, same_letters)
     classes, _, _ = describe(codes[..., 0])
-    gaps = plain_gaps(choices.positions, tokens, classes) if choices.gaps is None else choices.gaps
+    if (gaps := choices.gaps) is None:
+        gaps = spacing.plain_gaps(choices.positions, tokens, classes)
     if choices.inside is not None:
-        codes, gaps = keep_units(choices, tokens, codes, gaps, classes, tokenizer)
+        codes, gaps = spacing.keep_units(choices, material, codes, gaps, classes)
     if not tokenizer.lossless or (guards_words and tokenizer.token_length > 1):
-        gaps = part_words(choices, tokens, source, lexicon, tokenizer, codes, gaps)
+        gaps = spacing.part_words(choices, material, codes, gaps)
     gaps = tf.where((tf.range(tf.shape(gaps)[1]) > 0) & (codes[..., 0] > 0), gaps, 0)
-    return gap_codes(choices, tokens, gaps, tokenizer), codes
+    return spacing.gap_codes(choices, tokens, gaps, tokenizer), codes
 
 
 def to_strings(codes: tf.Tensor) -> tf.Tensor:

@@ -5,7 +5,7 @@ import tensorflow as tf
 from keras_copy.ops.indexing import pick
 from keras_copy.ops.tensors import after, before, extend, matches, shift
 from keras_copy.settings import LONGEST_TOKEN
-from keras_copy.text.restoring.choices import Choices
+from keras_copy.text.restoring.choices import Choices, Material
 from keras_copy.text.restoring.spelling import widened
 from keras_copy.text.tokens.characters import HYPHENS, Class
 from keras_copy.text.tokens.compounds import TokenFlags, number_joins, part_joins
@@ -13,7 +13,6 @@ from keras_copy.text.tokens.keys import token_codes
 from keras_copy.text.tokens.splitting import in_run, stands_alone
 from keras_copy.text.tokens.tokenizer import Gap, Tokenizer, Tokens, describe
 from keras_copy.text.tokens.whole_words import WholeWords
-from keras_copy.text.vocabulary.lexicon import Lexicon, SourceIds
 
 _GAP_CODES = {Gap.NONE: 0, Gap.SPACE: ord(" "), Gap.NEWLINE: ord("\n")}
 
@@ -33,19 +32,13 @@ def plain_gaps(positions: tf.Tensor, tokens: Tokens, classes: tf.Tensor) -> tf.T
 
 
 def keep_units(
-    choices: Choices,
-    tokens: Tokens,
-    codes: tf.Tensor,
-    gaps: tf.Tensor,
-    classes: tf.Tensor,
-    tokenizer: Tokenizer,
+    choices: Choices, material: Material, codes: tf.Tensor, gaps: tf.Tensor, classes: tf.Tensor
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """Space and punctuate units as the source does, and part those that would form a new number."""
+    tokens, _, _, tokenizer = material
     inside: tf.Tensor = choices.inside
     at = tf.maximum(choices.positions, 0)
-    begin, end, in_source = (
-        tf.gather(x, at, batch_dims=1) for x in (tokens.begin, tokens.end, tokens.gaps)
-    )
+    begin, end, in_source = (pick(x, at) for x in (tokens.begin, tokens.end, tokens.gaps))
     mark = inside & tf.equal(classes, Class.SYMBOL.value)
     codes = tf.where(
         mark[..., None], token_codes(tokens.text.codes, begin, end, LONGEST_TOKEN), codes
@@ -58,23 +51,18 @@ def keep_units(
 
 
 def part_words(
-    choices: Choices,
-    tokens: Tokens,
-    source: SourceIds,
-    lexicon: Lexicon,
-    tokenizer: Tokenizer,
-    codes: tf.Tensor,
-    gaps: tf.Tensor,
+    choices: Choices, material: Material, codes: tf.Tensor, gaps: tf.Tensor
 ) -> tf.Tensor:
     """`gaps`, with a space between words that would be read as one, and none between pieces.
 
     In a lossless tokenizer, words that touch in the source may touch.
     """
+    tokens, ids, lexicon, tokenizer = material
     classes, _, _ = describe(codes[..., 0])
     runs = in_run(classes)
     if tokenizer.lossless:
         runs &= ~stands_alone(codes[..., 0])
-        pairs = extend(tf.cast(matches(choices.words, source.words), tf.int32))
+        pairs = extend(tf.cast(matches(choices.words, ids.words), tf.int32))
         touching = tf.reduce_max(pairs * tf.cast(tokens.gaps < 1, tf.int32)[:, None], -1) > 0
         return tf.maximum(gaps, tf.cast(runs & before(runs) & ~touching, tf.int32))
     lengths = tf.reduce_sum(tf.cast(codes > 0, tf.int32), -1)

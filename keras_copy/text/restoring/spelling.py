@@ -3,35 +3,27 @@
 import numpy as np
 import tensorflow as tf
 
-from keras_copy.ops.indexing import place
+from keras_copy.ops.indexing import pick, place
 from keras_copy.settings import LONGEST_TOKEN
 from keras_copy.text.restoring.byte_words import decode_bytes, is_byte
-from keras_copy.text.restoring.choices import Choices
+from keras_copy.text.restoring.choices import Choices, Material
 from keras_copy.text.tokens.keys import token_codes
-from keras_copy.text.tokens.tokenizer import Tokens
 from keras_copy.text.tokens.whole_words import WholeWords
 from keras_copy.text.vocabulary.ids import UNK
-from keras_copy.text.vocabulary.lexicon import Case, Lexicon, SourceIds, recase
+from keras_copy.text.vocabulary.lexicon import Case, recase
 
 
-def spell(
-    choices: Choices,
-    tokens: Tokens,
-    source: SourceIds,
-    lexicon: Lexicon,
-    same_letters: bool = False,
-) -> tf.Tensor:
+def spell(choices: Choices, material: Material, same_letters: bool = False) -> tf.Tensor:
     """[batch, steps, LONGEST_TOKEN], zero-padded.
 
     With `same_letters`, each folds to the word that was chosen, so ß does not become SS.
     """
+    tokens, ids, lexicon, _ = material
     if lexicon.vocabulary.cuts_words:
         whole_words = WholeWords.of(lexicon.continues(choices.words, choices.positions, tokens))
         choices = choices._replace(cases=_one_case_a_word(choices.cases, whole_words))
     at, in_source = tf.maximum(choices.positions, 0), choices.positions >= 0
-    begin, end, translation = (
-        tf.gather(x, at, batch_dims=1) for x in (tokens.begin, tokens.end, source.translations)
-    )
+    begin, end, translation = (pick(x, at) for x in (tokens.begin, tokens.end, ids.translations))
     translated = in_source & (translation >= 0)
     generable = choices.words < lexicon.vocabulary.generable
     entries = tf.where(generable, choices.words, tf.where(translated, translation, UNK))
@@ -66,7 +58,7 @@ def _with_double_s(upper: tf.Tensor) -> tf.Tensor:
 
 
 def _one_case_a_word(cases: tf.Tensor, whole_words: WholeWords) -> tf.Tensor:
-    cases = tf.gather(cases, whole_words.first, batch_dims=1)
+    cases = pick(cases, whole_words.first)
     later = (whole_words.rank > 0) & tf.equal(cases, Case.CAPITALISED.value)
     return tf.where(later, Case.LOWER.value, cases)
 

@@ -15,7 +15,7 @@ from keras_copy.data.records import parse_record
 from keras_copy.layers.speller import Speller, Spelling
 from keras_copy.tasks.fixed_shapes import unpad
 from keras_copy.text.restoring.byte_words import decode_bytes
-from keras_copy.text.restoring.choices import Choices
+from keras_copy.text.restoring.choices import Choices, Material
 from keras_copy.text.restoring.restoration import restore
 from keras_copy.text.tokens.composition import compose
 from keras_copy.text.tokens.tokenizer import Tokenizer, decode_text, tokenize
@@ -71,7 +71,9 @@ def write(vocabulary):
         words, positions, cases, gaps, copied = tf.unstack(choices[:, None])
         count = tf.reduce_sum(tf.sign(words), 1)
         chosen = Choices(words, positions, cases, gaps, count, None, copied > 0)
-        return restore(chosen, tokens, lexicon.number_source(tokens), lexicon, TOKENIZER).codes
+        return restore(
+            chosen, Material(tokens, lexicon.number_source(tokens), lexicon, TOKENIZER)
+        ).codes
 
     full = tf.function(lambda x, y: restored(decode_text(x, TOKENIZER), y), autograph=False)
     specs = [tf.TensorSpec([TOKENIZER.characters], tf.int32), tf.TensorSpec([5, STEPS], tf.int32)]

@@ -1,6 +1,7 @@
 import pytest
 import tensorflow as tf
 
+from keras_copy.text.restoring.choices import Material
 from keras_copy.text.restoring.restoration import Choices, restore, to_text
 from keras_copy.text.tokens.tokenizer import Tokenizer, decode_text, tokenize
 from keras_copy.text.vocabulary.ids import SPECIAL_WORDS, UNK
@@ -23,7 +24,7 @@ def write(source, steps, max_characters=None, spaced=True):
     words, positions, cases, gaps = tf.unstack(tf.constant([[*rows, (3, -1, 0, 0)]]), axis=-1)
     choices = Choices(words, positions, cases, gaps if spaced else None, tf.constant([len(rows)]))
     return (
-        to_text(restore(choices, tokens, ids, LEXICON, TOKENIZER, max_characters))[0]
+        to_text(restore(choices, Material(tokens, ids, LEXICON, TOKENIZER), max_characters))[0]
         .numpy()
         .decode()
     )

@@ -9,6 +9,7 @@ import tensorflow_text
 from numpy.testing import assert_array_equal
 
 import keras_copy as kc
+from keras_copy.text.restoring.choices import Material
 from keras_copy.text.restoring.restoration import Choices, restore, to_text
 from keras_copy.text.tokens.ngrams import NGRAMS, hash_ngrams
 from keras_copy.text.tokens.piece_lists import learn_pieces, read_pieces
@@ -134,7 +135,9 @@ def write(unit, source, steps):
     ids = lexicon.number_source(tokens)
     rows = [(int(ids.words[0, at]) if at >= 0 else 4, at, int(case), 0) for at, case in steps]
     columns = tf.unstack(tf.constant([[*rows, (END, -1, 0, 0)]]), axis=-1)
-    restored = restore(Choices(*columns, tf.constant([len(rows)])), tokens, ids, lexicon, chosen)
+    restored = restore(
+        Choices(*columns, tf.constant([len(rows)])), Material(tokens, ids, lexicon, chosen)
+    )
     return to_text(restored)[0].numpy().decode()
 
 

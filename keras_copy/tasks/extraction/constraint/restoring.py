@@ -18,7 +18,7 @@ from keras_copy.tasks.extraction.constraint.word_automaton import Edge, Role
 from keras_copy.tasks.extraction.schema.automata import Automaton
 from keras_copy.tasks.extraction.schema.grammar import LONGEST_ESCAPE, Grammar
 from keras_copy.tasks.extraction.schema.json_text import escape, escape_controls
-from keras_copy.text.restoring.choices import Choices
+from keras_copy.text.restoring.choices import Choices, Material
 from keras_copy.text.restoring.restoration import Restored, spell_and_space
 from keras_copy.text.tokens.tokenizer import Tokenizer, Tokens
 from keras_copy.text.vocabulary.lexicon import Case, Lexicon, SourceIds
@@ -120,15 +120,8 @@ class Restorer:
             choices = _from_source(choices, steps, tokens, ids)
             copied = tf.where(steps.copied > 0, 1.0, copied)
 
-        gaps, codes = spell_and_space(
-            choices,
-            tokens,
-            ids,
-            self._lexicon,
-            self._tokenizer,
-            guards_words,
-            bool(self._respeller),
-        )
+        material = Material(tokens, ids, self._lexicon, self._tokenizer)
+        gaps, codes = spell_and_space(choices, material, guards_words, bool(self._respeller))
         if self._checks.copies.any():
             own = source_gaps(tokens, tf.maximum(choices.positions, 0))
             gaps = tf.pad(gaps, [[0, 0], [0, 0], [0, LONGEST_TOKEN - gaps.shape[2]]])
