@@ -37,7 +37,7 @@ TOKENIZATION = (
 )
 _ACCENTED = regex.compile(r"[\x80-\u024f]")
 _ROUGE_TYPES = {"rouge1": "rouge1", "rouge2": "rouge2", "rougeL": "rougeLsum"}
-_RESAMPLES_AT_ONCE = 100
+_RESAMPLES, _RESAMPLES_AT_ONCE = 2000, 100
 _LONGEST_UNSTEMMED = 3  # as in rouge-score and the Perl scorer
 
 
@@ -170,9 +170,7 @@ class Difference:
 def paired_bootstrap(
     candidate: Sequence[float] | np.ndarray,
     baseline: Sequence[float] | np.ndarray,
-    samples: int = 2000,
     confidence: float = 0.95,
-    seed: int = 0,
 ) -> Difference:
     """Compare two systems' `row_scores` on the same rows, by resampling the rows."""
     if len(candidate) != len(baseline) or not len(candidate):
@@ -183,14 +181,14 @@ def paired_bootstrap(
     found = stats.bootstrap(
         [np.resize(gains, max(len(gains), 2))],  # SciPy refuses a single row.
         np.mean,
-        n_resamples=samples,
+        n_resamples=_RESAMPLES,
         batch=_RESAMPLES_AT_ONCE,
         confidence_level=confidence,
         method="percentile",
-        rng=seed,
+        rng=0,
     )
     means, (low, high) = found.bootstrap_distribution, found.confidence_interval
-    tail = (min((means <= 0).sum(), (means >= 0).sum()) + 1) / (samples + 1)
+    tail = (min((means <= 0).sum(), (means >= 0).sum()) + 1) / (_RESAMPLES + 1)
     return Difference(float(gains.mean()), float(low), float(high), min(1.0, 2 * float(tail)))
 
 

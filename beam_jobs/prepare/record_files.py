@@ -71,13 +71,10 @@ class RecordFiles:
 
     def write_extras(self) -> Written:
         """It counts the records of each kind."""
-        total, tasks = Written(), [*enumerate(self._extras)]
-        for one in (
-            for_each(self._runner, "Extras", partial(_write_chunk, self._plan), tasks)
-            if tasks
-            else ()
-        ):
-            total.add(one)
+        total, write = Written(), partial(_write_chunk, self._plan)
+        if self._extras:
+            for one in for_each(self._runner, "Extras", write, [*enumerate(self._extras)]):
+                total.add(one)
         return total
 
 

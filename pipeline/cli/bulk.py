@@ -44,7 +44,7 @@ def bulk(
     call = ModelCall(model)  # One fixed version, whatever is pushed during the job.
     call.require_text("Use `keras-copy predict --input`.")
 
-    from beam_jobs.bulk import predict_files
+    from beam_jobs.bulk.job import predict_files
 
     given = read.model_dump(exclude_defaults=True)
     cut: Counter[bool] = Counter()

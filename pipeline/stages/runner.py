@@ -42,7 +42,8 @@ def run_stages(run: Run, names: Sequence[str] = tuple(STAGES), show_checks: bool
     # Libraries print their progress, and standard output is for results.
     with locked(run.folder), disk_errors(), redirect_stdout(sys.stderr):
         for name in list(STAGES)[: list(STAGES).index(names[0])]:
-            if reason := _why_unusable(run, name):
+            reasons = (stage.why_unusable() for stage in _parts(run, name))
+            if reason := next(filter(None, reasons), None):
                 raise InputError(
                     f"{names[0]} needs {name} to be up to date in {run.folder}, but {reason}. "
                     f"Run `keras-copy {name}` with these options first, or `keras-copy run`."
@@ -65,10 +66,6 @@ def _parts(run: Run, name: str) -> list[Stage]:
     if name == "train" and run.has_teacher:
         return [Teach(run), Label(run), Train(run)]
     return [STAGES[name](run)]
-
-
-def _why_unusable(run: Run, name: str) -> str | None:
-    return next(filter(None, (stage.why_unusable() for stage in _parts(run, name))), None)
 
 
 def _assist(run: Run, names: Sequence[str]) -> None:

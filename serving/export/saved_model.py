@@ -27,13 +27,23 @@ def export_saved_model(
 ) -> None:
     """Export from raw input to finished output. `about` is JSON that the export carries along.
 
+    The SavedModel is checked, and holds its warm-up requests and the model that it came from.
     With `dev`, it first does to `model` what `keras_copy.calibrate` does, in less time.
     """
     graph = model.graph(decode, about)
     if dev is not None:
         graph.calibrate(dev)
     about = {**(about or {}), **graph.describe()}
-    write_saved_model(model, signatures_of(graph, about), path, about)
+    path = Path(path)
+    replaceable = path.is_dir() and ((path / "saved_model.pb").exists() or not any(path.iterdir()))
+    if path.exists() and not replaceable:
+        raise InputError(f"{path} exists and is not a SavedModel. Export to a new folder.")
+    with atomic_directory(path) as folder:
+        save_graph(model, signatures_of(graph, about), folder)
+        check_ops(folder)
+        write_warmup(folder)
+        save_model(model, folder / KERAS_FILE)
+        (folder / EXTRA / METADATA_NAME).write_text(metadata_json(about), encoding="utf-8")
 
 
 def signatures_of(graph: Graph, about: Mapping[str, Any]) -> dict[str, Any]:
@@ -41,22 +51,6 @@ def signatures_of(graph: Graph, about: Mapping[str, Any]) -> dict[str, Any]:
     text = metadata_json(about)
     tell = signature(SOURCE)(lambda source: {"json": tf.fill(tf.shape(source), text)})
     return graph.signatures() | {"about": tell}
-
-
-def write_saved_model(
-    model: keras.Model, signatures: Mapping[str, Any], path: PathLike, about: Mapping[str, Any]
-) -> None:
-    """Write a checked SavedModel, with its warm-up requests and the model that it came from."""
-    path = Path(path)
-    replaceable = path.is_dir() and ((path / "saved_model.pb").exists() or not any(path.iterdir()))
-    if path.exists() and not replaceable:
-        raise InputError(f"{path} exists and is not a SavedModel. Export to a new folder.")
-    with atomic_directory(path) as folder:
-        save_graph(model, signatures, folder)
-        check_ops(folder)
-        write_warmup(folder)
-        save_model(model, folder / KERAS_FILE)
-        (folder / EXTRA / METADATA_NAME).write_text(metadata_json(about), encoding="utf-8")
 
 
 def save_graph(model: keras.Model, signatures: Mapping[str, Any], folder: PathLike) -> None:

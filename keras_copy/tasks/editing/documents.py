@@ -131,7 +131,9 @@ class Editor:
         # The model takes a sentence that was cut for a whole one, and would mend its two ends.
         goes_on = tf.gather(before(segments.unfinished), index)[:, None] & (edits.begin < 1)
         stops = unfinished[:, None] & (edits.end >= (end - begin)[:, None])
-        places = edits.new_begin[..., None] + tf.range(_widest(edits))
+        places = edits.new_begin[..., None] + tf.range(
+            tf.reduce_max(edits.new_end - edits.new_begin)
+        )
         codes = tf.gather(edits.output, places % tf.shape(edits.output)[1], batch_dims=1)
         found |= {
             "edit_begin": edits.begin,
@@ -163,10 +165,6 @@ class Editor:
     def _array(self, name: str, dtype: tf.DType) -> tf.TensorArray:
         shape = [None, self.rules.longest] if name in _MAPS else [None]
         return tf.TensorArray(dtype, 0, dynamic_size=True, element_shape=shape, infer_shape=False)
-
-
-def _widest(edits: Edits) -> Tensor:
-    return tf.reduce_max(edits.new_end - edits.new_begin)
 
 
 def _mask(count: Tensor, like: Tensor) -> Tensor:

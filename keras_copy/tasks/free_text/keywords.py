@@ -136,7 +136,7 @@ def _choose(scores: Tensor, groups: _Groups, count: Tensor, most: int) -> tuple[
 
     def step(covered: Tensor, _: Tensor) -> tuple[Tensor, tuple[Tensor, Tensor]]:
         # In whole numbers, since an exact half would round either way.
-        mostly_new = 2 * groups.total(_sums(covered)) < count * _lengths()
+        mostly_new = 2 * groups.total(_sums(covered)) < count * tf.range(1.0, _LONGEST + 1)
         left = tf.reshape(tf.where(mostly_new, scores, IMPOSSIBLE), flat)
         chosen = argmax(left)
         group = pick(tf.reshape(groups.ids, flat), chosen)[:, None, None]
@@ -157,10 +157,6 @@ def _spans(values: Tensor, ahead: int = 0) -> Tensor:
 
 def _sums(values: Tensor) -> Tensor:
     return tf.cumsum(_spans(values), -1)
-
-
-def _lengths() -> Tensor:
-    return tf.range(1.0, _LONGEST + 1)
 
 
 def _running(spans: Tensor, combine: Callable[[Tensor, Tensor], Tensor]) -> Tensor:

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from beam_jobs.bulk import predict_files
+from beam_jobs.bulk.job import predict_files
 from beam_jobs.readers import ReadSettings
 from keras_copy.errors import InputError
 

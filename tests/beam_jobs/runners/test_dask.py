@@ -11,7 +11,7 @@ import psutil
 import pytest
 from distributed import Client
 
-from beam_jobs.bulk import predict_files
+from beam_jobs.bulk.job import predict_files
 from beam_jobs.prepare import Data, prepare
 
 LOOPBACK = ["--host=127.0.0.1", "--dashboard-address=127.0.0.1:0", "--no-dashboard"]

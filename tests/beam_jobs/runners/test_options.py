@@ -1,6 +1,6 @@
 import pytest
 
-from beam_jobs.bulk import predict_files
+from beam_jobs.bulk.job import predict_files
 from beam_jobs.prepare import Data, prepare
 from beam_jobs.runners.options import use_options
 from keras_copy.errors import InputError

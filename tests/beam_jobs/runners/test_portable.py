@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from beam_jobs.bulk import predict_files
+from beam_jobs.bulk.job import predict_files
 from beam_jobs.prepare import Data, prepare
 from beam_jobs.runners.wheel import build_wheel
 

@@ -11,7 +11,7 @@ from apache_beam.io.filesystem import FileMetadata
 from apache_beam.io.localfilesystem import LocalFileSystem
 from apache_beam.options.pipeline_options import HadoopFileSystemOptions
 
-from beam_jobs.bulk import predict_files
+from beam_jobs.bulk.job import predict_files
 from beam_jobs.prepare import Data, prepare
 from beam_jobs.runners.options import use_options
 from beam_jobs.runners.processes import start_pool
