@@ -14,6 +14,7 @@ import grpc
 import numpy as np
 from numpy.typing import ArrayLike
 
+from keras_copy.data.streaming import in_chunks
 from keras_copy.errors import InputError
 from keras_copy.storage import migrations
 from keras_copy.storage.files import PathLike
@@ -144,13 +145,10 @@ class Client:
     def predict(self, texts: Iterable[str]) -> Iterator[Prediction]:
         """Stream a prediction for each text, in order. Without `provenance`, none has tokens."""
         signature = "provenance" if "provenance" in self.signatures else DEFAULT_SIGNATURE
-        for batch in self._batches(texts):
-            outputs = self.run(signature, {"source": _strings(batch)})
-            if not {"text", "score"} <= outputs.keys():
+        for row in self._rows(signature, texts):
+            if not {"text", "score"} <= row.keys():
                 raise InputError(f"The model {self._spec.name!r} gives no text and score.")
-            for i in range(len(batch)):
-                row = {key: value[i] for key, value in outputs.items()}
-                yield read_provenance({"count": 0, "truncated": False} | row)
+            yield read_provenance({"count": 0, "truncated": False} | row)
 
     def alternatives(self, text: str) -> list[tuple[str, float]]:
         """The beam's texts with their scores, best first."""
@@ -160,10 +158,7 @@ class Client:
 
     def keywords(self, texts: Iterable[str]) -> Iterator[list[Keyword]]:
         """Stream each text's keywords, the weightiest first."""
-        for batch in self._batches(texts):
-            outputs = self.run("keywords", {"source": _strings(batch)})
-            for i in range(len(batch)):
-                yield read_keywords({key: value[i] for key, value in outputs.items()})
+        return map(read_keywords, self._rows("keywords", texts))
 
     def predict_points(self, sets: Iterable[ArrayLike]) -> Iterator[tuple[list[int], float]]:
         """Stream the indices, counted from 1, and the score for each [n, 2] set of points."""
@@ -210,19 +205,13 @@ class Client:
                     raise ServerError(code, message) from None
                 time.sleep(pause)
 
-    def _batches(self, texts: Iterable[str]) -> Iterator[list[str]]:
+    def _rows(self, signature: str, texts: Iterable[str]) -> Iterator[dict[str, Any]]:
         if isinstance(texts, str):
             raise InputError("This takes several texts. Put a single one in a list.")
-        batch: list[str] = []
-        size = 0
-        for text in texts:
-            batch.append(text)
-            size += 4 * len(text)  # UTF-8 at its longest
-            if len(batch) == self.batch_size or size >= _BATCH_BYTES:
-                yield batch
-                batch, size = [], 0
-        if batch:
-            yield batch
+        # A character takes up to 4 bytes in UTF-8.
+        for batch in in_chunks(texts, len, self.batch_size, _BATCH_BYTES // 4):
+            outputs = self.run(signature, {"source": _strings(batch)})
+            yield from ({key: x[i] for key, x in outputs.items()} for i in range(len(batch)))
 
 
 def _strings(texts: Iterable[str]) -> np.ndarray:

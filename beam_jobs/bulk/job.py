@@ -11,11 +11,12 @@ import apache_beam as beam
 from apache_beam.ml.inference.base import KeyedModelHandler, ModelHandler, RunInference
 
 from beam_jobs.bulk.output import output_format, write_rows
-from beam_jobs.readers import ReadSettings, Row, storage
+from beam_jobs.readers import ReadSettings, storage
 from beam_jobs.readers.datasets import Group, file_groups, sources_in
 from beam_jobs.runners.options import use_options
 from beam_jobs.runners.runner import open_runner
 from beam_jobs.runners.workspace import Workspace
+from keras_copy.data.streaming import in_chunks
 from keras_copy.errors import InputError
 from keras_copy.storage.files import local_path
 
@@ -115,28 +116,15 @@ def _cut(
     trained: ReadSettings | None,
     workspace: Workspace,
 ) -> list[str] | InputError:
-    """Read some files into chunks. Damage is returned, for a runner would try again."""
+    """Read files into chunks of (id, source). Damage is returned, for a runner would try again."""
     number, groups = task
     rows = (row for group in groups for row in sources_in([group], read, trained))
+    keyed = ((row.id or f"{os.path.basename(row.file)}:{row.line}", row.source) for row in rows)
     try:
-        chunks = enumerate(_chunks(rows))
+        chunks = enumerate(in_chunks(keyed, lambda x: len(x[1]), CHUNK_ROWS, _CHUNK_CHARACTERS))
         return [workspace.save(f"chunk-{number}-{index}", chunk) for index, chunk in chunks]
     except InputError as error:
         return error
-
-
-def _chunks(rows: Iterable[Row]) -> Iterator[list[tuple[str, str]]]:
-    """Lists of (id, source)."""
-    chunk = []
-    characters = 0
-    for row in rows:
-        chunk.append((row.id or f"{os.path.basename(row.file)}:{row.line}", row.source))
-        characters += len(row.source)
-        if len(chunk) >= CHUNK_ROWS or characters >= _CHUNK_CHARACTERS:
-            yield chunk
-            chunk, characters = [], 0
-    if chunk:
-        yield chunk
 
 
 def _save_outputs(

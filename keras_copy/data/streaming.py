@@ -15,6 +15,21 @@ BATCHES_AT_ONCE = min(cores(), 4)
 """A search is a chain of small ops, so each core does most with a batch of its own."""
 
 
+def in_chunks(
+    items: Iterable[Item], size: Callable[[Item], int], most_rows: int, full_size: int
+) -> Iterator[list[Item]]:
+    """The items in order. A chunk ends at `most_rows`, or once its sizes add up to `full_size`."""
+    chunk, total = [], 0
+    for item in items:
+        chunk.append(item)
+        total += size(item)
+        if len(chunk) >= most_rows or total >= full_size:
+            yield chunk
+            chunk, total = [], 0
+    if chunk:
+        yield chunk
+
+
 def by_size(
     run: Callable[[list[Item]], Iterable[Result]],
     items: Iterable[Item],
