@@ -10,9 +10,8 @@ from typing import Annotated, Any
 import typer
 
 from pipeline.cli.config_options import checked_beam_options
-from pipeline.cli.inputs import Source
+from pipeline.cli.inputs import ReadOverrides, Source, read_settings
 from pipeline.cli.models import Engine, Model, ModelCall
-from pipeline.cli.reading import ReadOverrides, read_settings
 from pipeline.console import native_logs_hidden
 from serving.runtime import EngineName
 

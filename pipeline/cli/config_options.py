@@ -10,58 +10,18 @@ import typer
 
 from keras_copy.errors import InputError
 from keras_copy.storage.files import local_path
-from pipeline.cli.inputs import Source
+from pipeline.cli.inputs import Source, Target
 from pipeline.own_heads import trust_heads
 
 
-def _text(name: str, metavar: str, help: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=help)
+def _option(
+    flag: str, metavar: str, help: str, setting: str = "", kind: Any = str
+) -> tuple[Any, str]:
+    return Annotated[kind | None, typer.Option(flag, metavar=metavar, help=help)], setting
 
 
-Out = Annotated[Path, _text("--out", "DIR", "The folder to write, or to go on in.")]
-Train = Annotated[
-    str | None, _text("--train", "FILE", "Training pairs. Without it, DIR/config.yaml is used.")
-]
-Dev = Annotated[str | None, _text("--dev", "FILE", "By default, split off the training pairs.")]
-Test = Annotated[str | None, _text("--test", "FILE", "Pairs to score; they decide nothing.")]
-Target = Annotated[
-    list[str] | None, _text("--target", "COL", "A target column's name or number. Repeatable.")
-]
-Mechanism = Annotated[
-    str | None,
-    _text(
-        "--mechanism",
-        "M",
-        "pointer, pointer-softmax, copynet, pointer-generator, span, none, or module:Class.",
-    ),
-]
-Presets = Annotated[list[str] | None, _text("--preset", "NAME", "A named config. Repeatable.")]
-ConfigFiles = Annotated[
-    list[Path] | None, _text("--config", "FILE", "Settings in YAML, over the presets. Repeatable.")
-]
-Minutes = Annotated[float | None, _text("--minutes", "N", "Wall time of training; by default 10.")]
-Steps = Annotated[int | None, _text("--steps", "N", "Train for N steps, which is repeatable.")]
-InitFrom = Annotated[
-    str | None, _text("--init-from", "RUN", "Start from that run's weights and vocabulary.")
-]
-SchemaFile = Annotated[
-    str | None,
-    _text("--schema", "FILE", "A JSON Schema or a list of tools that every output fits, or none."),
-]
-Unlabelled = Annotated[
-    str | None, _text("--unlabelled", "FILE", "Sources with no targets, to learn from too.")
-]
-Teacher = Annotated[
-    str | None,
-    _text(
-        "--teacher",
-        "T",
-        "Who labels the sources: a preset such as minilm, a run folder, the base URL of an "
-        "OpenAI-compatible server, self or none.",
-    ),
-]
-Overrides = Annotated[
-    list[str] | None, _text("--set", "KEY=VALUE", "Any setting, such as decode.beam=8. Repeatable.")
+Out = Annotated[
+    Path, typer.Option("--out", metavar="DIR", help="The folder to write, or to go on in.")
 ]
 BeamOptions = Annotated[
     list[str] | None,
@@ -70,26 +30,53 @@ BeamOptions = Annotated[
     ),
 ]
 
-
-_OPTIONS: dict[str, tuple[Any, str | None]] = {
-    "train": (Train, "data.train"),
-    "dev": (Dev, "data.dev"),
-    "test": (Test, "data.test"),
+_OPTIONS: dict[str, tuple[Any, str]] = {
+    "train": _option(
+        "--train", "FILE", "Training pairs. Without it, DIR/config.yaml is used.", "data.train"
+    ),
+    "dev": _option("--dev", "FILE", "By default, split off the training pairs.", "data.dev"),
+    "test": _option("--test", "FILE", "Pairs to score; they decide nothing.", "data.test"),
     "source": (Source, "read.source"),
     "target": (Target, "read.target"),
-    "mechanism": (Mechanism, "model.mechanism"),
-    "presets": (Presets, None),
-    "minutes": (Minutes, "train.minutes"),
-    "steps": (Steps, "train.steps"),
-    "init_from": (InitFrom, "init_from"),
-    "schema": (SchemaFile, "decode.schema"),
-    "unlabelled": (Unlabelled, "data.unlabelled"),
-    "teacher": (Teacher, "teacher.name"),
-    "files": (ConfigFiles, None),
-    "overrides": (Overrides, None),
-    "beam_options": (BeamOptions, None),
+    "mechanism": _option(
+        "--mechanism",
+        "M",
+        "pointer, pointer-softmax, copynet, pointer-generator, span, none, or module:Class.",
+        "model.mechanism",
+    ),
+    "presets": _option("--preset", "NAME", "A named config. Repeatable.", kind=list[str]),
+    "minutes": _option(
+        "--minutes", "N", "Wall time of training; by default 10.", "train.minutes", float
+    ),
+    "steps": _option("--steps", "N", "Train for N steps, which is repeatable.", "train.steps", int),
+    "init_from": _option(
+        "--init-from", "RUN", "Start from that run's weights and vocabulary.", "init_from"
+    ),
+    "schema": _option(
+        "--schema",
+        "FILE",
+        "A JSON Schema or a list of tools that every output fits, or none.",
+        "decode.schema",
+    ),
+    "unlabelled": _option(
+        "--unlabelled", "FILE", "Sources with no targets, to learn from too.", "data.unlabelled"
+    ),
+    "teacher": _option(
+        "--teacher",
+        "T",
+        "Who labels the sources: a preset such as minilm, a run folder, the base URL of an "
+        "OpenAI-compatible server, self or none.",
+        "teacher.name",
+    ),
+    "files": _option(
+        "--config", "FILE", "Settings in YAML, over the presets. Repeatable.", kind=list[Path]
+    ),
+    "overrides": _option(
+        "--set", "KEY=VALUE", "Any setting, such as decode.beam=8. Repeatable.", kind=list[str]
+    ),
+    "beam_options": (BeamOptions, ""),
 }
-"""By parameter: the option, and the setting that it stands for."""
+"""By parameter: the option, and the setting that it stands for, if any."""
 
 
 class RunOptions:

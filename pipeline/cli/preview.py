@@ -7,9 +7,8 @@ from typing import Annotated
 import typer
 
 from keras_copy.errors import InputError
-from pipeline.cli.inputs import Source
+from pipeline.cli.inputs import ReadOverrides, Source, Target, read_settings
 from pipeline.cli.output import json_line, one_line
-from pipeline.cli.reading import ReadOverrides, read_settings
 
 _CHECKED_ROWS = 1000
 _SHOWN = 5
@@ -19,10 +18,7 @@ _WIDTH = 160
 def preview(
     file: Annotated[str, typer.Argument(help="A file, folder or glob, or SOURCES,TARGETS.")],
     source: Source = None,
-    target: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COL", help="A target column's name or number. Repeatable."),
-    ] = None,
+    target: Target = None,
     overrides: ReadOverrides = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print every training pair as a JSON line.")

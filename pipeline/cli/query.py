@@ -9,9 +9,8 @@ import typer
 
 from keras_copy.errors import InputError
 from pipeline.cli import EXIT_FAILURE
-from pipeline.cli.inputs import AsJson, Input, Source, Texts, is_typed
+from pipeline.cli.inputs import AsJson, Input, ReadOverrides, Source, Texts, given_reading, is_typed
 from pipeline.cli.output import one_line, print_predictions
-from pipeline.cli.reading import ReadOverrides, given_reading
 from pipeline.tasks import task_for_export
 from pipeline.tasks.sources import read_point_sets, read_texts
 from serving.runtime.prediction import Prediction

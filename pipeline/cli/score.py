@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from keras_copy.errors import InputError
-from pipeline.cli.reading import ReadOverrides, read_settings
+from pipeline.cli.inputs import ReadOverrides, read_settings
 
 if TYPE_CHECKING:
     from beam_jobs.readers import ReadSettings

@@ -1,30 +1,25 @@
 """`keras-copy tflite`: convert a served model for phones, and measure the result."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from keras_copy.errors import InputError
 from keras_copy.storage.files import local_path
-from pipeline.cli.inputs import Source
+from pipeline.cli.inputs import ReadOverrides, Source, given_reading
 from pipeline.cli.output import json_line
-from pipeline.cli.reading import ReadOverrides, given_reading
 from pipeline.console import native_logs_hidden
 from pipeline.own_heads import take_heads
 
-
-class Quantize(StrEnum):
-    none = "none"
-    int8 = "int8"
+Quantize = Literal["none", "int8"]
 
 
 def tflite(
     folder: Annotated[
         Path, typer.Argument(metavar="DIR", help="A run folder, a repository or a SavedModel.")
     ],
-    quantize: Annotated[Quantize, typer.Option(help="How weights are stored.")] = Quantize.none,
+    quantize: Annotated[Quantize, typer.Option(help="How weights are stored.")] = "none",
     out: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="By default DIR/model.tflite or DIR/model-int8.tflite."),
@@ -48,12 +43,12 @@ def tflite(
     if out is None:
         if not (folder / STAMPS).is_dir():
             raise InputError(f"{folder} is not a run folder. Name the file to write with --out.")
-        out = folder / (TFLITE if quantize is Quantize.none else f"model-{quantize}.tflite")
+        out = folder / (TFLITE if quantize == "none" else f"model-{quantize}.tflite")
     if out.suffix != ".tflite":
         raise InputError(f"--out {out}: give a file name that ends in .tflite.")
     reading = given_reading(take_heads(overrides)) | ({"source": source} if source else {})
     with native_logs_hidden():
-        figures = convert_and_measure(folder, out, quantize.value, input, reading, rows)
+        figures = convert_and_measure(folder, out, quantize, input, reading, rows)
     if as_json:
         print(json_line({"file": str(out), **figures.to_json()}))
         return
