@@ -50,7 +50,7 @@ def convert_and_measure(
     task = task_for_export(export.metadata)
     rows = []
     if input:
-        sources = list(islice(task.read_inputs(None, input, reading, export.metadata), most))
+        sources = list(islice(task.read_inputs(None, input, reading), most))
     else:
         if (folder / RECORDS).is_dir():
             rows = spread(read_split(folder / RECORDS, "dev"), most)

@@ -52,7 +52,7 @@ class ModelCall:
             raise InputError(f"{self.path} is a model of point sets. {remedy}")
 
     def read(self, texts: Sequence[str] | None, input: str | None) -> Iterator[str]:
-        return self.task.read_inputs(texts, input, self._reading, self.metadata)
+        return self.task.read_inputs(texts, input, self._reading)
 
     def read_batches(
         self, texts: Sequence[str] | None, input: str | None

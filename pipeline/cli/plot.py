@@ -24,13 +24,13 @@ def plot(
     local_path(out, "--out")
 
     from pipeline.tasks.points.plots import plot_solutions
-    from pipeline.tasks.points.task import read_sets
+    from pipeline.tasks.points.task import Points
 
     call = ModelCall(model)
     metadata = call.metadata
     if metadata["task"] == "text":
         raise InputError(f"{model} is a model of text. Give one for hull, delaunay or tsp.")
-    instances = list(islice(read_sets(texts, input, metadata), count))
+    instances = list(islice(Points(metadata["task"], metadata).read_sets(texts, input), count))
     if not instances:
         raise InputError("There is no point set to draw. Give lines, or a file with --input.")
     with native_logs_hidden():

@@ -33,10 +33,10 @@ def task_for_records(config: "RunConfig", records: Path) -> Task:
 
 
 def task_for_export(metadata: Mapping[str, Any]) -> Task:
-    return _task(metadata["task_name"], metadata["target_kind"])
+    return _task(metadata["task_name"], metadata["target_kind"], metadata)
 
 
-def _task(name: str, kind: str | None) -> Task:
+def _task(name: str, kind: str | None, metadata: Mapping[str, Any] | None = None) -> Task:
     if name not in TASKS:
         raise InputError(f"This release knows no task {name!r}. Upgrade keras-copy.")
-    return resolve_name(f"{__name__}.{TASKS[name]}")(kind)
+    return resolve_name(f"{__name__}.{TASKS[name]}")(kind, metadata)

@@ -35,9 +35,11 @@ class Task(ABC):
     local_files: tuple[str, ...] = ("wordpieces", "vectors")
     """The settings of `data` that cannot be URLs."""
 
-    def __init__(self, kind: Any) -> None:
+    def __init__(self, kind: Any, metadata: Mapping[str, Any] | None = None) -> None:
         self.kind = kind
         """What the targets are, if that is known."""
+        self.metadata = metadata or {}
+        """That of the export that it is the task of, if any."""
 
     @abstractmethod
     def prepare(
@@ -76,11 +78,7 @@ class Task(ABC):
 
     @abstractmethod
     def read_inputs(
-        self,
-        texts: Sequence[str] | None,
-        input: str | None,
-        reading: Mapping[str, Any],
-        metadata: Mapping[str, Any],
+        self, texts: Sequence[str] | None, input: str | None, reading: Mapping[str, Any]
     ) -> Iterator[str]:
         """The sources that a command was given. `reading` holds the `read` settings for `input`."""
 

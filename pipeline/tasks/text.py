@@ -9,18 +9,12 @@ from keras_copy.errors import InputError
 from pipeline.reports.data_checks import DataChecks
 from pipeline.tasks.sources import read_texts
 from pipeline.tasks.task import Scores, Task
-from pipeline.tasks.text_records import (
-    prepare_records,
-    train_on_records,
-    vocabulary_of,
-)
+from pipeline.tasks.text_records import prepare_records, train_on_records, vocabulary_of
 
 if TYPE_CHECKING:
-    import keras
     import numpy as np
 
     from beam_jobs.readers import Row
-    from keras_copy.training.checkpoint import TrainingSummary
     from pipeline.config import RunConfig
     from pipeline.reports.run_report import Example
 
@@ -38,10 +32,8 @@ class TextTask(Task):
     data_sections: tuple[str, ...] = ("read", "text", "vocabulary")
     model_sections: tuple[str, ...] = ("text", "model")
 
-    def prepare(
-        self, config: "RunConfig", out: Path, start: Path | None, beam_options: Sequence[str]
-    ) -> dict[str, Any]:
-        return prepare_records(config, out, start, beam_options)
+    prepare = staticmethod(prepare_records)
+    train = staticmethod(train_on_records)
 
     def choose_metric(self, config: "RunConfig", records: Path) -> tuple[str, str]:
         return ("rougeL", "free text") if self.kind == "free" else self.exactly(records)
@@ -66,25 +58,11 @@ class TextTask(Task):
 
         return PrepareReport.load(records).pairs
 
-    def train(
-        self,
-        config: "RunConfig",
-        records: Path,
-        directory: Path,
-        start: Path | None,
-        started: float,
-    ) -> "tuple[keras.Model, TrainingSummary]":
-        return train_on_records(config, records, directory, start, started)
-
     def read_inputs(
-        self,
-        texts: Sequence[str] | None,
-        input: str | None,
-        reading: Mapping[str, Any],
-        metadata: Mapping[str, Any],
+        self, texts: Sequence[str] | None, input: str | None, reading: Mapping[str, Any]
     ) -> Iterator[str]:
         reading = self.reading_for(input, reading)
-        return read_texts(texts, input, reading.get("source"), metadata.get("read"), reading)
+        return read_texts(texts, input, reading.get("source"), self.metadata.get("read"), reading)
 
     def scores(self, outputs: Sequence[str], rows: "Sequence[Row]", records: Path) -> Scores:
         from pipeline import metrics

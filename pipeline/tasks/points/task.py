@@ -12,6 +12,7 @@ from keras_copy.tasks.points.point_settings import PointTaskName
 from pipeline.reports.data_checks import DataChecks
 from pipeline.tasks.points import files as point_files
 from pipeline.tasks.points import scores as point_scores
+from pipeline.tasks.points.files import Instance
 from pipeline.tasks.sources import read_point_sets
 from pipeline.tasks.task import Scores, Task
 from serving.runtime.prediction import Prediction
@@ -38,8 +39,8 @@ class Points(Task):
     model_sections: tuple[str, ...] = ("points", "model")
     local_files = ("train", "dev", "test")
 
-    def __init__(self, kind: PointTaskName) -> None:
-        super().__init__(kind)
+    def __init__(self, kind: PointTaskName, metadata: Mapping[str, Any] | None = None) -> None:
+        super().__init__(kind, metadata)
         self.metrics = _METRICS[kind]
         # A polygon that crosses itself has no area.
         self.row_metrics = tuple(metric for metric in self.metrics if metric != "area")
@@ -87,15 +88,16 @@ class Points(Task):
         return {"max_points": config.export.max_points}
 
     def read_inputs(
-        self,
-        texts: Sequence[str] | None,
-        input: str | None,
-        reading: Mapping[str, Any],
-        metadata: Mapping[str, Any],
+        self, texts: Sequence[str] | None, input: str | None, reading: Mapping[str, Any]
     ) -> Iterator[str]:
         if reading:
             raise InputError("--source and the read settings are for text. Leave them out.")
-        return (point_files.format_points(i.points) for i in read_sets(texts, input, metadata))
+        return (point_files.format_points(one.points) for one in self.read_sets(texts, input))
+
+    def read_sets(self, lines: Sequence[str] | None, input: str | None) -> Iterator[Instance]:
+        """The sets that a command was given, each of which the export must have room for."""
+        most = self.metadata["max_points"]
+        return (point_files.check_size(one, most) for one in read_point_sets(lines, input))
 
     def predict(self, predictor: Any, sources: Iterable[str]) -> Iterator[Prediction]:
         sets = (point_files.parse_line(source).points for source in sources)
@@ -117,18 +119,7 @@ class Points(Task):
         return {"nearest neighbour": list(map(point_files.format_indices, tours))}
 
 
-def read_sets(
-    lines: Sequence[str] | None, input: str | None, metadata: Mapping[str, Any]
-) -> Iterator[point_files.Instance]:
-    """The sets that a command was given for the model that `metadata` describes."""
-    return (
-        point_files.check_size(one, metadata["max_points"]) for one in read_point_sets(lines, input)
-    )
-
-
-def _parse(
-    outputs: Sequence[str], rows: "Sequence[Row]"
-) -> tuple[list[list[int]], list[point_files.Instance]]:
+def _parse(outputs: Sequence[str], rows: "Sequence[Row]") -> tuple[list[list[int]], list[Instance]]:
     truths = [
         point_files.parse_line(f"{row.source} output {row.targets[0]}", row.file) for row in rows
     ]
