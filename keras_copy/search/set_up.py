@@ -8,7 +8,15 @@ import tensorflow as tf
 
 from keras_copy.ops.indexing import compact, pick, place
 from keras_copy.ops.tensors import IMPOSSIBLE, Tensor, after, before, matches
-from keras_copy.search import constraints
+from keras_copy.search.constraints import (
+    BanPhrases,
+    BanRange,
+    BanWords,
+    BlockNgrams,
+    Constraint,
+    CostLimit,
+    MinLength,
+)
 from keras_copy.search.grounding import Grounding
 from keras_copy.settings import CUTTING_UNITS, LONGEST_TOKEN, DecodeSettings
 from keras_copy.text.tokens import compounds
@@ -40,28 +48,24 @@ class DecodeConstraints:
 
     def constraints(
         self, tokens: Tokens, ids: SourceIds, grounding: Grounding | None = None
-    ) -> list[constraints.Constraint]:
+    ) -> list[Constraint]:
         decode = self._decode
         id_limit = len(self._vocabulary) + tf.shape(ids.words)[1]
-        rules: list[constraints.Constraint] = [
-            constraints.BanWords([PAD, START] + [UNK] * decode.ban_unknown)
-        ]
+        rules: list[Constraint] = [BanWords([PAD, START] + [UNK] * decode.ban_unknown)]
         if self._vocabulary.lossless and self.guards_words:
-            rules.append(constraints.BanRange(BYTE_IDS))
+            rules.append(BanRange(BYTE_IDS))
         if decode.min_length:
-            rules.append(constraints.MinLength(decode.min_length))
+            rules.append(MinLength(decode.min_length))
         if decode.block_ngrams:
-            rules.append(constraints.BlockNgrams(decode.block_ngrams, id_limit))
+            rules.append(BlockNgrams(decode.block_ngrams, id_limit))
         if self._banned.size:
-            rules.append(constraints.BanPhrases(self._number(self._banned, ids), id_limit))
+            rules.append(BanPhrases(self._number(self._banned, ids), id_limit))
         if self._banned.size and self._tokenizer.lossless:
-            rules.append(constraints.BanPhrases(self._banned_in_parts(tokens, ids), id_limit))
+            rules.append(BanPhrases(self._banned_in_parts(tokens, ids), id_limit))
         if self._names.size:
             names = self._number(self._names, ids)
             _, _, found = compounds.find_phrases(ids.words, names)
-            rules.append(
-                constraints.BanPhrases(names * tf.cast(~found, tf.int32)[..., None], id_limit)
-            )
+            rules.append(BanPhrases(names * tf.cast(~found, tf.int32)[..., None], id_limit))
         if limit := self.character_limit(tokens, ids):
             rules.append(limit)
         if grounding:
@@ -76,13 +80,11 @@ class DecodeConstraints:
         is_byte = np.isin(np.arange(generable), BYTE_IDS)
         return np.where(is_byte, np.log(0.5), IMPOSSIBLE).astype("float32")
 
-    def character_limit(self, tokens: Tokens, ids: SourceIds) -> constraints.CostLimit | None:
+    def character_limit(self, tokens: Tokens, ids: SourceIds) -> CostLimit | None:
         """None for pieces, where it would end the search inside a word. `restore` then holds it."""
         if not self._decode.max_characters or self._tokenizer.unit in CUTTING_UNITS:
             return None
-        return constraints.CostLimit(
-            self._character_costs(tokens, ids), self._decode.max_characters + 1
-        )
+        return CostLimit(self._character_costs(tokens, ids), self._decode.max_characters + 1)
 
     def grounding(self, tokens: Tokens, ids: SourceIds) -> Grounding | None:
         decode, vocabulary = self._decode, self._vocabulary
