@@ -80,10 +80,7 @@ class MinLength(Constraint):
     """No end before `length` words."""
 
     length: int
-
-    @property
-    def most_refused(self) -> int:
-        return 0
+    most_refused = 0
 
     @property
     def cuts_spans(self) -> bool:

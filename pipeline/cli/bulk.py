@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+import serving
 from pipeline.cli.config_options import checked_beam_options
 from pipeline.cli.inputs import ReadOverrides, Source, read_settings
 from pipeline.cli.models import Engine, Model, ModelCall
@@ -65,8 +66,6 @@ def bulk(
 def _load(
     path: Path, tokens: bool, engine: EngineName
 ) -> Callable[[Sequence[str]], Iterator[dict[str, Any]]]:
-    import serving
-
     predictor = serving.load(path, engine=engine)
     with native_logs_hidden():  # LiteRT announces itself at its first call.
         list(predictor.predict([""]))

@@ -6,13 +6,21 @@ from typing import Annotated, Any
 
 import typer
 
+import serving
 from keras_copy.errors import InputError
 from pipeline.cli.inputs import is_typed
+from pipeline.exported_model import ExportedModel
 from pipeline.own_heads import take_heads
+from pipeline.tasks import task_for_export
+from serving.repository import resolve
 from serving.runtime import EngineName
+from serving.runtime.metadata import read_metadata, takes_text
 
 Model = Annotated[
     Path, typer.Argument(help="A run folder (its served version), a SavedModel or a .tflite file.")
+]
+ModelFolder = Annotated[
+    Path, typer.Argument(metavar="DIR", help="A run folder, a repository or a SavedModel.")
 ]
 Overrides = Annotated[
     list[str] | None,
@@ -34,10 +42,6 @@ class ModelCall:
         columns: Sequence[str] | None = None,
         overrides: Sequence[str] | None = None,
     ) -> None:
-        from pipeline.tasks import task_for_export
-        from serving.repository import resolve
-        from serving.runtime.metadata import read_metadata
-
         self._decode, self._reading = _parse_settings(take_heads(overrides))
         if columns:
             self._reading["source"] = columns
@@ -46,8 +50,6 @@ class ModelCall:
         self.task = task_for_export(self.metadata)
 
     def require_text(self, remedy: str) -> None:
-        from serving.runtime.metadata import takes_text
-
         if not takes_text(self.metadata):
             raise InputError(f"{self.path} is a model of point sets. {remedy}")
 
@@ -62,9 +64,6 @@ class ModelCall:
         return ([text] for text in sources) if is_typed(texts, input) else [sources]
 
     def load(self, engine: EngineName = "auto") -> Any:
-        import serving
-        from pipeline.exported_model import ExportedModel
-
         if self._decode and self.path.is_dir():
             ExportedModel(self.path).find_own_head()
         return serving.load(self.path, self._decode or None, engine)

@@ -13,6 +13,7 @@ from keras_copy.storage.migrations import earlier_defaults
 from pipeline.cli import EXIT_REFUSED, ready_for_precision
 from pipeline.cli.config_options import Out, RunOptions, with_run_options
 from pipeline.cli.output import print_table
+from pipeline.reports.score_table import score_table
 
 if TYPE_CHECKING:
     from pipeline.run_folder.run import Run
@@ -65,7 +66,6 @@ def _execute(name: str, run: "Run") -> None:
 
 
 def _print_scores(run: "Run") -> None:
-    from pipeline.reports.score_table import score_table
     from pipeline.run_folder.run import REPORT
     from pipeline.stages.evaluate import read_metrics
 

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from keras_copy.errors import InputError
+from keras_copy.text.json_values import container_in, looks_like_json
 from pipeline.cli.inputs import ReadOverrides, read_settings
+from pipeline.evaluation.intervals import intervals, shown
 
 if TYPE_CHECKING:
     from beam_jobs.readers import ReadSettings
@@ -61,7 +63,6 @@ def _score_text(
     from keras_copy.text.vocabulary.targets import are_json
     from pipeline import metrics
     from pipeline.config.schema_files import read_schema
-    from pipeline.evaluation.intervals import intervals, shown
 
     settings = read_settings(None, None, overrides)
     schema = Schema.of(read_schema(schema_file)) if schema_file else None
@@ -97,7 +98,6 @@ def _read_texts(spec: str, settings: "ReadSettings", is_json: bool) -> list[list
     """Each row's texts. Lines of JSON are texts themselves where they have no column to score, or
     where the texts are known to be JSON (`is_json`) and that column's are not."""
     from beam_jobs.readers import read_column
-    from keras_copy.text.json_values import looks_like_json
 
     def read(settings: "ReadSettings") -> list[list[str]]:
         return [list(map(_unescaped, row)) for row in read_column(spec, settings)]
@@ -125,8 +125,6 @@ def _read_texts(spec: str, settings: "ReadSettings", is_json: bool) -> list[list
 
 def _unescaped(text: str) -> str:
     """`predict` escapes line breaks, which ROUGE-L needs. In JSON the escape is the text's own."""
-    from keras_copy.text.json_values import container_in
-
     return text.replace("\\n", "\n") if container_in(text) is None else text
 
 

@@ -15,16 +15,16 @@ import typer
 
 from keras_copy.errors import InputError
 from keras_copy.storage.files import local_path
-from pipeline.cli.models import Engine
+from pipeline.cli.models import Engine, ModelFolder
+from serving.repository import Repository, resolve
+from serving.server import tf_serving
 from serving.server.settings import ModelChoice, ServerSettings
 
 _DEFAULT = ServerSettings()
 
 
 def serve(
-    folder: Annotated[
-        Path, typer.Argument(metavar="DIR", help="A run folder, a repository or a SavedModel.")
-    ],
+    folder: ModelFolder,
     name: Annotated[str, typer.Option(help="The model's name in requests.")] = "copy",
     host: Annotated[str, typer.Option(help="0.0.0.0 lets other machines in.")] = _DEFAULT.host,
     port: Annotated[
@@ -99,9 +99,7 @@ def _labels(pairs: Sequence[str]) -> dict[str, int]:
 
 
 def _run_embedded(folder: Path, choice: ModelChoice, settings: ServerSettings) -> None:
-    from serving.repository import resolve
-
-    resolve(folder)  # A wrong path fails before anything is imported.
+    resolve(folder)  # A wrong path fails before the server is imported.
     from serving.server.app import Server
 
     gc.freeze()  # Full collections would walk the imported modules while requests wait.
@@ -122,9 +120,6 @@ def _run_embedded(folder: Path, choice: ModelChoice, settings: ServerSettings) -
 def _use_tf_serving(
     folder: Path, choice: ModelChoice, settings: ServerSettings, config: Path | None
 ) -> None:
-    from serving.repository import Repository
-    from serving.server import tf_serving
-
     for option, given in [
         ("--host", settings.host not in (_DEFAULT.host, "0.0.0.0")),
         ("--engine litert", settings.engine == "litert"),

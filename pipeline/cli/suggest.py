@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from keras_copy.data.splits import sample_rank
 from keras_copy.errors import InputError
 from keras_copy.storage.files import local_path
 from pipeline.cli.inputs import Source
@@ -27,7 +28,6 @@ def suggest(
     call = ModelCall(model, source, overrides)
     call.require_text("A solver labels those.")
 
-    from keras_copy.data.splits import sample_rank
     from pipeline.teachers.suggesting import CANDIDATES, write_suggestions
 
     distinct = {sample_rank(text): text for text in call.read(None, input) if text.strip()}

@@ -8,6 +8,7 @@ import typer
 from keras_copy.errors import InputError
 from keras_copy.storage.files import local_path
 from pipeline.cli.inputs import ReadOverrides, Source, given_reading
+from pipeline.cli.models import ModelFolder
 from pipeline.cli.output import json_line
 from pipeline.console import native_logs_hidden
 from pipeline.own_heads import take_heads
@@ -16,9 +17,7 @@ Quantize = Literal["none", "int8"]
 
 
 def tflite(
-    folder: Annotated[
-        Path, typer.Argument(metavar="DIR", help="A run folder, a repository or a SavedModel.")
-    ],
+    folder: ModelFolder,
     quantize: Annotated[Quantize, typer.Option(help="How weights are stored.")] = "none",
     out: Annotated[
         Path | None,

@@ -7,6 +7,8 @@ from typing import Annotated
 import typer
 
 from pipeline.cli.output import json_line, one_line
+from pipeline.run_folder.device_model import sync_device_model
+from serving.repository import Repository
 
 Folder = Annotated[
     Path, typer.Argument(metavar="DIR", help="A run folder, or a repository's folder or s3:// URL.")
@@ -18,8 +20,6 @@ def versions(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON lines.")] = False,
 ) -> None:
     """List a model's versions with their state and scores, oldest first."""
-    from serving.repository import Repository
-
     history = Repository.find(folder).history()
     if not as_json:
         print(f"{'version':>7}  {'state':<9}  {'pushed':<25}  scores")
@@ -40,9 +40,6 @@ def rollback(
     ] = None,
 ) -> None:
     """Serve an earlier version. Running servers follow, and `run` does not undo it."""
-    from pipeline.run_folder.device_model import sync_device_model
-    from serving.repository import Repository
-
     repository = Repository.find(folder)
     number = repository.rollback(to)
     if isinstance(repository.path, Path):

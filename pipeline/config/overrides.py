@@ -7,6 +7,7 @@ from typing import Any, get_args, get_origin
 import yaml
 from pydantic import BaseModel
 
+from beam_jobs.readers import ReadSettings, read_sources
 from keras_copy.errors import InputError
 from pipeline.config.limited_yaml import MOST_BYTES, MOST_DEPTH, MOST_VALUES, PastLimit, load_yaml
 from pipeline.config.schema_files import schema_setting
@@ -53,8 +54,6 @@ def section_of(schema: type[BaseModel], name: str) -> type[BaseModel] | None:
 
 
 def _read_lines(path: str) -> list[str]:
-    from beam_jobs.readers import ReadSettings, read_sources
-
     rows = read_sources(path, ReadSettings(format="lines"), None)
     lines, size = [], 0
     for line in filter(None, (row.source.strip() for row in rows)):

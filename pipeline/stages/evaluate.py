@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from rich.console import Console
 from rich.progress import track
 
 import serving
+from beam_jobs.prepare.stored_rows import read_split
+from beam_jobs.prepare.unlabelled import stored_unlabelled
+from beam_jobs.readers import Row
 from keras_copy.errors import InputError
 from keras_copy.storage import migrations
 from keras_copy.storage.files import atomic_directory, read_json, write_json
@@ -26,10 +29,8 @@ from pipeline.run_folder.fingerprints import digest_file, digest_value
 from pipeline.run_folder.run import METRICS, PREDICTIONS, REPORT, TO_LABEL, Run, Stamp
 from pipeline.stages.stage import Stage
 from pipeline.tasks.task import Split
+from pipeline.teachers.suggesting import CANDIDATES, write_suggestions
 from serving.runtime.prediction import Prediction
-
-if TYPE_CHECKING:
-    from beam_jobs.readers import Row
 
 FORMAT_VERSION = 1
 _SERVED = "the served version"
@@ -122,9 +123,6 @@ class Evaluate(Stage):
 
     def _suggest(self, predictor: Any) -> str | None:
         """Write the sources to label next, and return the file's digest."""
-        from beam_jobs.prepare.unlabelled import stored_unlabelled
-        from pipeline.teachers.suggesting import CANDIDATES, write_suggestions
-
         path, earlier = self.run.folder / TO_LABEL, self.run.stamp(self.name)
         if path.exists() and digest_file(path) != (earlier and earlier.result.get(TO_LABEL)):
             say(f"evaluate: {path} has been edited, so it stays. Move it away to get a new one.")
@@ -135,7 +133,7 @@ class Evaluate(Stage):
         return digest_file(path)
 
     def _intervals(
-        self, scores: dict[str, float], outputs: Sequence[str], rows: "list[Row]"
+        self, scores: dict[str, float], outputs: Sequence[str], rows: list[Row]
     ) -> dict[str, Interval]:
         def score(indices: Sequence[int]) -> dict[str, float]:
             chosen = [outputs[i] for i in indices], [rows[i] for i in indices]
@@ -143,13 +141,13 @@ class Evaluate(Stage):
 
         return intervals(scores, score, len(rows))
 
-    def _scores(self, outputs: Sequence[str], rows: "list[Row]") -> dict[str, float]:
+    def _scores(self, outputs: Sequence[str], rows: list[Row]) -> dict[str, float]:
         run = self.run
         faults = run.task.faults(outputs, rows, run.config, run.records)
         return run.task.scores(outputs, rows, run.records) | faults
 
     def _judge(
-        self, scores: dict[str, float], metric: str, by_row: Any, rows: "list[Row]"
+        self, scores: dict[str, float], metric: str, by_row: Any, rows: list[Row]
     ) -> dict[str, Any]:
         run, task, release = self.run, self.run.task, self.run.config.release
         checks = blessing.check_thresholds(scores, release.thresholds, task.lower_is_better)
@@ -167,7 +165,7 @@ class Evaluate(Stage):
         blessed = all(check.passed for check in checks)
         return verdict | {"blessed": blessed, "checks": [asdict(check) for check in checks]}
 
-    def _served_outputs(self, served: ExportedModel, rows: "list[Row]") -> list[str]:
+    def _served_outputs(self, served: ExportedModel, rows: list[Row]) -> list[str]:
         if served.metadata["task"] != self.run.config.task:
             raise InputError(
                 f"{served.folder} is a model for the task {served.metadata['task']}, which one for "
@@ -176,7 +174,7 @@ class Evaluate(Stage):
         return [p.text for p in self._predict(serving.load(served.folder), rows, "served version")]
 
     @native_logs_hidden()
-    def _predict(self, predictor: Any, rows: "list[Row]", label: str) -> list[Prediction]:
+    def _predict(self, predictor: Any, rows: list[Row], label: str) -> list[Prediction]:
         console = Console(stderr=True)
         predictions = self.run.task.predict(predictor, (row.source for row in rows))
         quiet = not console.is_terminal
@@ -191,10 +189,8 @@ def release_metric(run: Run) -> str:
     return run.config.release.metric or chosen
 
 
-def scored_rows(run: Run) -> "dict[Split, list[Row]]":
+def scored_rows(run: Run) -> dict[Split, list[Row]]:
     """The rows that evaluate scores, for the splits that have any."""
-    from beam_jobs.prepare.stored_rows import read_split
-
     settings = run.config.evaluate
     limits: dict[Split, int | None] = {"dev": settings.dev_rows, "test": settings.test_rows}
     splits = {s: spread(read_split(run.records, s), most) for s, most in limits.items()}
@@ -219,7 +215,7 @@ def read_outputs(run: Run, split: Split) -> list[str]:
         return [json.loads(line)["prediction"] for line in file]
 
 
-def _write_predictions(path: Path, rows: "list[Row]", predictions: list[Prediction]) -> None:
+def _write_predictions(path: Path, rows: list[Row], predictions: list[Prediction]) -> None:
     with path.open("w", encoding="utf-8") as file:
         for row, prediction in zip(rows, predictions, strict=True):
             line = {

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import keras_copy
+import serving
+from beam_jobs.prepare.stored_rows import unseen_dev
 from keras_copy.errors import InputError
 from keras_copy.storage.files import atomic_directory
 from pipeline.console import say
@@ -22,10 +25,6 @@ class Export(Stage):
         return run.config.by_name("decode", "export", "read") | {MODEL: weights}
 
     def execute(self, inputs: dict[str, Any]) -> dict[str, Any]:
-        import keras_copy
-        import serving
-        from beam_jobs.prepare.stored_rows import unseen_dev
-
         run = self.run
         config = run.config.model_dump(mode="json")
         inherited = ("task", *run.task.model_sections, "vocabulary")

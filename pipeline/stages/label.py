@@ -3,8 +3,10 @@
 import math
 import time
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from beam_jobs.labelling.answers import FAILURES, Answer
+from beam_jobs.readers import Row
 from keras_copy.errors import InputError
 from keras_copy.storage.files import atomic_directory
 from pipeline.console import say
@@ -23,11 +25,8 @@ from pipeline.stages.train import student_start
 from pipeline.tasks.text_records import prepare_records
 from pipeline.teachers import time_shares
 from pipeline.teachers.checks import teacher_export
+from pipeline.teachers.filtering import count_labels, describe_counts, write_labels
 from pipeline.teachers.labelling import example_rows, label_sources, local_answers, local_teacher
-
-if TYPE_CHECKING:
-    from beam_jobs.labelling.answers import Answer
-    from beam_jobs.readers import Row
 
 _SCORED_PAIRS = 50
 
@@ -55,9 +54,6 @@ class Label(Stage):
             return self.why_stale(stamp.inputs)
 
     def execute(self, inputs: dict[str, Any]) -> dict[str, Any]:
-        from beam_jobs.labelling.answers import FAILURES
-        from pipeline.teachers.filtering import count_labels, describe_counts, write_labels
-
         require_data_files(self.run)
         run, is_self = self.run, self.run.config.teacher_kind == "self"
         seconds = 60 * time_shares.minutes_left(run, time_shares.UNTIL_LABELLED, "teach")
@@ -88,10 +84,10 @@ class Label(Stage):
             prepare_records(run.config, out / RECORDS, start, run.beam_options, pairs, not is_self)
         return counts | {"scores": scores}
 
-    def _scores(self, answers: "Mapping[str, Answer]", rows: "list[Row]") -> dict[str, float]:
+    def _scores(self, answers: Mapping[str, Answer], rows: list[Row]) -> dict[str, float]:
         outputs = [answers[row.source].text for row in rows]
         return self.run.task.scores(outputs, rows, self.run.records)
 
 
-def _sources(rows: "Sequence[Row]") -> list[str]:
+def _sources(rows: Sequence[Row]) -> list[str]:
     return [row.source for row in rows]

@@ -5,6 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from pipeline.reports.data_checks import DataChecks
+from serving.runtime.prediction import Prediction
+
 if TYPE_CHECKING:
     import keras
     import numpy as np
@@ -12,9 +15,7 @@ if TYPE_CHECKING:
     from beam_jobs.readers import Row
     from keras_copy.training.checkpoint import TrainingSummary
     from pipeline.config import RunConfig
-    from pipeline.reports.data_checks import DataChecks
     from pipeline.reports.run_report import Example
-    from serving.runtime.prediction import Prediction
 
 Split = Literal["dev", "test"]
 Scores = dict[str, float]
@@ -55,7 +56,7 @@ class Task(ABC):
         """The row metric that suits the targets, and what they are, as a phrase."""
 
     @abstractmethod
-    def checks(self, config: "RunConfig", records: Path) -> "DataChecks": ...
+    def checks(self, config: "RunConfig", records: Path) -> DataChecks: ...
 
     def count_pairs(self, records: Path) -> int | None:
         """How many pairs the user gave to train on. None where more can be generated at will."""
@@ -86,7 +87,7 @@ class Task(ABC):
         """The given `read` settings, with those that the task needs for that file of sources."""
         return dict(reading)
 
-    def predict(self, predictor: Any, sources: Iterable[str]) -> "Iterator[Prediction]":
+    def predict(self, predictor: Any, sources: Iterable[str]) -> Iterator[Prediction]:
         """Run what `serving.load` returned, or a `Client`."""
         return predictor.predict(sources)
 
@@ -107,7 +108,7 @@ class Task(ABC):
     def baselines(self, rows: "Sequence[Row]") -> dict[str, list[str]]:
         """The outputs of methods that need no training, by name."""
 
-    def changes(self, source: str, prediction: "Prediction") -> list[tuple[str, str]] | None:
+    def changes(self, source: str, prediction: Prediction) -> list[tuple[str, str]] | None:
         """For a task whose outputs are best shown as changes to their sources."""
         return None
 

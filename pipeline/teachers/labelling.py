@@ -5,6 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from beam_jobs.labelling.answers import Answer
+from beam_jobs.prepare.stored_rows import EXAMPLES, read_split
+from beam_jobs.prepare.unlabelled import stored_unlabelled
+from beam_jobs.readers import Row
 from keras_copy.settings import DecodeSettings
 from keras_copy.tasks.text_task import task_of
 from pipeline.console import say
@@ -12,21 +16,17 @@ from pipeline.run_folder.fingerprints import digest_file
 from pipeline.run_folder.run import ANSWERS, MODEL, TEACHER, TRAINING, Run
 from pipeline.tasks.text_records import vocabulary_of
 from pipeline.teachers.checks import teacher_export
+from pipeline.teachers.filtering import LabelledSource, filter_labels
 
 if TYPE_CHECKING:
-    from beam_jobs.labelling.answers import Answer
-    from beam_jobs.readers import Row
     from pipeline.teachers.asking import LocalTeacher
-    from pipeline.teachers.filtering import LabelledSource
 
 
 def label_sources(
     run: Run, deadline: float = math.inf, judged: Sequence[str] = ()
-) -> "tuple[list[LabelledSource], dict[str, Answer]]":
+) -> tuple[list[LabelledSource], dict[str, Answer]]:
     """The unlabelled sources with their filtered answers, and the answers to the `judged` ones."""
-    from beam_jobs.prepare.unlabelled import stored_unlabelled
     from pipeline.teachers.asking import RemoteTeacher
-    from pipeline.teachers.filtering import filter_labels
 
     config, kind = run.config, run.config.teacher_kind
     sources = list(stored_unlabelled(run.records))
@@ -62,7 +62,5 @@ def local_answers(run: Run) -> Path:
     return run.folder / TRAINING / "label" / ANSWERS
 
 
-def example_rows(run: Run) -> "list[Row]":
-    from beam_jobs.prepare.stored_rows import EXAMPLES, read_split
-
+def example_rows(run: Run) -> list[Row]:
     return read_split(run.records, EXAMPLES)
