@@ -29,7 +29,7 @@ from keras_copy.hardware import cores
 from keras_copy.text.tokens.patterns import tokenize
 
 ROWS, TURNS = 300, 3
-LOOPS = ("Accents", "Encoder", "Span", "Search", "Last pass")
+LOOPS = ("Accents", "Encoder", "Search", "Last pass")
 
 
 def milliseconds(call: Callable[[], object]) -> float:

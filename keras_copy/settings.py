@@ -305,8 +305,6 @@ class DecodeSettings(Settings):
     Raise it for fewer wrong edits, and lower it for fewer missed ones."""
     switch: Literal["joint", "hard"] = "joint"
     """`hard` decides between generating and copying at 0.5 before it picks a word."""
-    spans: bool = True
-    """Let the mechanism `span` copy several words in a step. Otherwise it writes word by word."""
     top_k: int = Field(0, ge=0)
     """Sample from the likeliest k candidates instead of searching; 0 is off."""
     top_p: float = Field(1.0, gt=0, le=1)

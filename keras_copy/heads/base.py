@@ -33,15 +33,6 @@ class Scores(NamedTuple):
         copying = ops.cast(ops.sum(ops.exp(self.copy), -1, keepdims=True) > 0.5, "float32")
         return Scores(self.generate - _FAR * copying, self.copy - _FAR * (1 - copying))
 
-    def pinned(self, positions: Tensor) -> "Scores":
-        """Certain copies of the `positions` [batch, steps] that are not negative."""
-        positions = ops.expand_dims(positions, -1)
-        here = ops.equal(ops.arange(ops.shape(self.copy)[-1]), positions)
-        return Scores(
-            self.generate + ops.where(positions < 0, 0.0, IMPOSSIBLE),
-            ops.where(positions < 0, self.copy, ops.where(here, 0.0, IMPOSSIBLE)),
-        )
-
     def above(self, least: Tensor | None) -> "Scores":
         """The words whose log-probability is below `least` stay just possible."""
         if least is None:

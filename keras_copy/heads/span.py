@@ -5,14 +5,13 @@ from typing import Any, NamedTuple
 
 from keras import ops
 
-from keras_copy.heads.base import Links, Scores, join, joint
+from keras_copy.heads.base import Scores, join, joint
 from keras_copy.heads.pointer_generator import PointerGenerator
 from keras_copy.layers.attention import Scorer
 from keras_copy.layers.base import Linear, Readout, Source, register
 from keras_copy.ops.indexing import cells, pick, segment_logsumexp, swap_leading
 from keras_copy.ops.loops import scan
 from keras_copy.ops.tensors import IMPOSSIBLE, Tensor, after, ahead, log_chances
-from keras_copy.search.spans import SpanCandidates
 
 _CERTAIN = 30.0  # a logit
 _STEP_COST = 0.3
@@ -30,7 +29,7 @@ class Steps(NamedTuple):
 
 @register
 class Span(PointerGenerator):
-    """A step copies a whole span, by choosing where it starts and where it stops:
+    """Also learns to copy a whole span in a step, by choosing where it starts and stops:
 
         P(i..j) = first(i) * goes_on(i) * ... * goes_on(j - 1) * stops(j)
 
@@ -38,9 +37,9 @@ class Span(PointerGenerator):
     and has no longest span. As there, the decoder reads every word, so its state does not depend on
     how the output was cut into steps, and `text_log_prob` can sum over all cuts.
 
-    Calling the head gives a pointer-generator's `Scores` for the next word alone. They are trained
-    too, since a model that is scored only where its spans end overfits early, and `first` is a
-    correction of them.
+    Calling the head gives a pointer-generator's `Scores` for the next word alone, and a search
+    writes by those. Spans are a second loss beside theirs, in which `first` is a correction of
+    them: a model that is scored only where its spans end overfits early.
     """
 
     def __init__(self, vocabulary_size: int, scorer_size: int = 128, **kwargs: Any) -> None:
@@ -49,21 +48,11 @@ class Span(PointerGenerator):
         self.border_layer = Linear(2 * scorer_size, "relu")
         self.start_scorer, self.stop_scorer = (Scorer("dot", scorer_size) for _ in range(2))
 
-    def keys(self, source: Source) -> tuple[Tensor, ...]:
+    def steps(self, scores: Scores, readout: Readout, source: Source) -> Steps:
+        """From the `scores` that calling the head gave."""
         states = source.states
         borders = self.border_layer(join(states, ahead(states, 1)))
-        return super().keys(source), self.start_scorer.keys(states), self.stop_scorer.keys(borders)
-
-    def position_logits(
-        self, hidden: Tensor, readout: Readout, source: Source, keys: Tensor | None = None
-    ) -> Tensor:
-        return super().position_logits(hidden, readout, source, None if keys is None else keys[0])
-
-    def steps(
-        self, scores: Scores, readout: Readout, source: Source, keys: Tensor | None = None
-    ) -> Steps:
-        """From the `scores` that calling the head gave."""
-        _, start_keys, stop_keys = self.keys(source) if keys is None else keys
+        start_keys, stop_keys = self.start_scorer.keys(states), self.stop_scorer.keys(borders)
         query = self.query_layer(join(readout.output, readout.context, readout.inputs))
         features = readout.features
         starts = scores.copy + self.start_scorer(query, start_keys, features)
@@ -107,17 +96,6 @@ class Span(PointerGenerator):
         return ops.maximum(
             scan(back, ops.zeros_like(by_step[:, 0]), backwards, True)[-1], IMPOSSIBLE
         )
-
-    def span_candidates(
-        self, steps: Steps, source: Source, links: Links, count: int | None
-    ) -> SpanCandidates:
-        """What a search chooses from. `count` is as for `likeliest`."""
-        alone = steps.first._replace(copy=steps.first.copy + steps.stops)
-        if count is None:
-            words = self.candidates(alone, source, links)
-        else:
-            words = self.likeliest(alone, source, links, count)
-        return SpanCandidates(words, steps.first.copy, steps.goes_on, steps.stops)
 
 
 def _from_each_match(where: Tensor, begun: Tensor, ended: Tensor) -> Tensor:

@@ -30,9 +30,9 @@ def uniform_loss(scores: Scores) -> Tensor:
 
 def span_loss(head: Span, forced: Forced, weight: Tensor, in_xla: bool) -> Tensor:
     """[batch, steps]: each target's loss by spans, shared out over its words."""
-    memory, targets = forced.memory, forced.inputs["target_words"]
-    steps = head.steps(forced.scores, forced.readout, memory.source, memory.head_keys)
-    loss = head.loss(steps, memory.source, targets, weight, dense=in_xla)
+    source, targets = forced.memory.source, forced.inputs["target_words"]
+    steps = head.steps(forced.scores, forced.readout, source)
+    loss = head.loss(steps, source, targets, weight, dense=in_xla)
     return weight / ops.maximum(ops.sum(weight, 1, keepdims=True), 1.0) * ops.expand_dims(loss, 1)
 
 

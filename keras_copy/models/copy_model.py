@@ -147,14 +147,12 @@ class CopyModel(Trainable):
         sum_attention: bool = False,
         likeliest: int | None = None,
         least: Tensor | None = None,
-        spans: bool = False,
     ) -> tuple[Step, State]:
         """A step function for `BeamSearch`, and its first state.
 
         With `sum_attention`, the state's "attention" [batch, beams, positions] is the total so far.
         With `likeliest`, a step may offer no more than END and that many words for each beam.
         `least` [generable words] is the log-probability below which a word is not generated.
-        With `spans`, a `Span` head offers `SpanCandidates`.
         """
         source, links = memory.source, self.head.links(memory.source)
         rows, positions = ops.shape(source.words)
@@ -171,11 +169,6 @@ class CopyModel(Trainable):
             following = {"core": core, "recent": recent, "written": written}
             if sum_attention:
                 following["attention"] = state["attention"] + ops.exp(readout.attention)
-            if spans and isinstance(self.head, Span):
-                offered = self.head.steps(scores, readout, source, memory.head_keys)
-                # After `steps`, whose softmax would hand a refused word's share to the others.
-                offered = offered._replace(first=offered.first.above(least))
-                return self.head.span_candidates(offered, source, links, likeliest), following
             scores = scores.above(least)
             if likeliest is None:
                 return self.head.candidates(scores, source, links), following

@@ -11,18 +11,16 @@ from keras_copy.ops.loops import loop
 from keras_copy.ops.tensors import IMPOSSIBLE, Tensor, is_possible
 from keras_copy.search.candidates import Candidates
 from keras_copy.search.constraints import Constraint
-from keras_copy.search.fast_forward import fast_forward, forced_words, start_cursors
-from keras_copy.search.spans import SpanCandidates, best_spans, merged
-from keras_copy.search.state import Cursors, Hypotheses, Searching, appended
+from keras_copy.search.fast_forward import fast_forward, forced_words
+from keras_copy.search.state import Hypotheses, Searching, appended
 from keras_copy.text.vocabulary.ids import END, START
 
-Step = Callable[[Tensor, Any, Tensor], tuple[Candidates | SpanCandidates, Any]]
+Step = Callable[[Tensor, Any, Tensor], tuple[Candidates, Any]]
 """(feed [batch, beams], state, `Prefix.length`) to the candidates and the next state."""
 Select = Callable[[Tensor, Tensor, Tensor], Tensor]
 """(log-probabilities [batch, beams, candidates], beams' totals, step number) to the indices
 [batch, beams] of the survivors in beams * candidates."""
 
-_SLACK = 3  # words. With more, dev scores are the same and the search takes longer.
 _FAR_BEHIND = 5.0  # in log-probability
 
 
@@ -43,9 +41,6 @@ class BeamSearch:
     final_penalty: Callable[[Any], Tensor] | None = None
     sampler: Select | None = None
     """Chooses in place of the search; then every beam is an independent sample."""
-    source: Tensor | None = None
-    """The words [batch, positions] that steps copy spans of, if they offer `SpanCandidates`. Then
-    hypotheses with the same text are merged, and there is no `sampler` or `final_penalty`."""
     margin: float = 0.0
     """A beam goes on while it can come this close to the `n_best`, for a caller that rescores."""
 
@@ -68,7 +63,7 @@ class BeamSearch:
         buffer = tf.zeros([rows, self.beams, 2, self.max_length + 1], tf.int32)
         feed = tf.fill([rows, self.beams], START)
         rules = [rule.start(rows, self.beams) for rule in self.constraints]
-        spans, forces = self.source is not None, forced_words(self.constraints, rules) is not None
+        forces = forced_words(self.constraints, rules) is not None
         return Searching(
             index=tf.constant(0),
             feed=feed,
@@ -77,8 +72,7 @@ class BeamSearch:
             states=(state, *rules),
             finished=buffer,
             scores=tf.fill([rows, self.beams], IMPOSSIBLE),
-            cursors=start_cursors(feed) if spans or forces else (),
-            divisors=tf.ones([rows, self.beams]) if spans else (),
+            forced=tf.zeros_like(feed) if forces else (),
         )
 
     def go_on(self, now: Searching, step: Step, n_best: Tensor, left: Tensor = 0) -> Searching:
@@ -90,26 +84,16 @@ class BeamSearch:
         )
 
     def _advance(self, now: Searching, step: Step, n_best: Tensor) -> Searching:
-        if now.cursors:
-            now = fast_forward(now, step, self.constraints, self.source, self.max_length)
-        if self.source is not None:
-            now = now._replace(totals=merged(now.prefix.words, now.totals))
+        if now.forces:
+            now = fast_forward(now, step, self.constraints, self.max_length)
         now, word = self._extend(now, step)
         now = self._finish(now, tf.equal(word, END))
         return now if self.sampler else self._prune(now, n_best)
 
     def _extend(self, now: Searching, step: Step) -> tuple[Searching, Tensor]:
         """The best continuations, and the word [batch, beams] that each has written."""
-        offered, state = step(now.feed, now.states[0], now.lengths)
-        candidates = offered.words if isinstance(offered, SpanCandidates) else offered
-        allowed = self._allowed(candidates, now)
-        log_probs, columns = self._best(candidates, allowed)
-        if isinstance(offered, SpanCandidates):
-            spans, first, last = best_spans(offered, allowed, self.beams)
-            before_source = tf.shape(candidates.word)[1] - tf.shape(self.source)[1]
-            ends = tf.concat([tf.zeros_like(columns), last + 1], -1)
-            log_probs = tf.concat([log_probs, spans], -1)
-            columns = tf.concat([columns, before_source + first], -1)
+        candidates, state = step(now.feed, now.states[0], now.lengths)
+        log_probs, columns = self._best(candidates, self._allowed(candidates, now))
         rows, width = tf.shape(log_probs)[0], tf.shape(log_probs)[2]
         everything = tf.reshape(now.totals[..., None] + log_probs, [rows, -1])
         if self.sampler is None:
@@ -121,19 +105,12 @@ class BeamSearch:
             totals = pick(everything, chosen)
         parent, column = chosen // width, pick(tf.reshape(columns, [rows, -1]), chosen)
         word, feed = pick(candidates.word, column), pick(candidates.feed, column)
-        state, *rules = tf.nest.map_structure(lambda x: pick(x, parent), (state, *now.states[1:]))
+        live, forced, state, *rules = tf.nest.map_structure(
+            lambda x: pick(x, parent), (now.live, now.forced, state, *now.states[1:])
+        )
         rules = [rule.advance(s, word) for rule, s in zip(self.constraints, rules, strict=True)]
-        lengths, cursors, recorded = now.index, now.cursors, feed
-        if cursors:
-            lengths = pick(cursors.lengths, parent)
-            cursors = Cursors(lengths + 1, pick(cursors.forced, parent), cursors.at, cursors.end)
-        if self.source is not None:
-            start, end = column - before_source, pick(tf.reshape(ends, [rows, -1]), chosen)
-            cursors = cursors._replace(at=tf.maximum(start + 1, 0), end=end)
-            recorded = tf.where(end > 0, -1 - start, feed)
-        live = appended(pick(now.live, parent), lengths, word, recorded)
-        changes = {"feed": feed, "totals": totals, "live": live, "states": (state, *rules)}
-        return now._replace(index=now.index + 1, cursors=cursors, **changes), word
+        now = now._replace(feed=feed, totals=totals, states=(state, *rules), forced=forced)
+        return now._replace(index=now.index + 1, live=appended(live, now.lengths, word, feed)), word
 
     def _allowed(self, candidates: Candidates, now: Searching) -> Tensor:
         """bool [batch, beams or 1, candidates]."""
@@ -159,44 +136,25 @@ class BeamSearch:
 
     def _finish(self, now: Searching, ended: Tensor) -> Searching:
         """Move the beams that have `ended` into the pool."""
-        counted = now.cursors.lengths - now.cursors.forced if now.cursors else now.index
-        divisors = tf.cast(counted, tf.float32) ** self.length_penalty
-        ends = now.totals / divisors
+        ends = now.totals / tf.cast(now.index, tf.float32) ** self.length_penalty
         if self.final_penalty is not None:
             ends += self.final_penalty(now.states[0])
         alive = is_possible(now.totals)
         scores = tf.concat([now.scores, tf.where(ended & alive, ends, IMPOSSIBLE)], 1)
-        pool = tf.concat([now.finished, now.live], 1)
-        if self.source is not None:
-            divisors = tf.concat([now.divisors, divisors], 1)
-            totals = merged(pool[:, :, 0], scores * divisors)
-            scores = tf.where(is_possible(totals), totals / divisors, IMPOSSIBLE)
         scores, best = tf.math.top_k(scores, self.beams)
         return now._replace(
             totals=tf.where(ended | ~alive, IMPOSSIBLE, now.totals),
-            finished=pick(pool, best),
+            finished=pick(tf.concat([now.finished, now.live], 1), best),
             scores=scores,
-            divisors=() if self.source is None else pick(divisors, best),
         )
 
     def _prune(self, now: Searching, n_best: Tensor) -> Searching:
         """Drop the beams that cannot enter the `n_best`."""
         to_beat = tf.gather(now.scores, [n_best - 1], axis=1) - self.margin
-        if self.source is None:
-            # Totals only fall, so the longest length gives the best score that a beam can reach.
-            best = tf.reduce_max(now.totals, 1, keepdims=True)
-            reach = best / (self.max_length + 1.0) ** self.length_penalty
-        else:
-            # By that bound, the search would go on through every other cut of the best text. So a
-            # beam is given as many words as its rival has, or a few more than its own.
-            cursors = now.cursors
-            own = (
-                cursors.lengths - cursors.forced + tf.maximum(cursors.end - cursors.at, 0) + _SLACK
-            )
-            rival = tf.gather(now.divisors, [n_best - 1], axis=1)
-            reach = now.totals / tf.maximum(tf.cast(own, tf.float32) ** self.length_penalty, rival)
-        dropped = reach <= to_beat
-        if forced_words(self.constraints, now.states[1:]) is not None:
+        # Totals only fall, so the longest length gives the best score that a beam can reach.
+        best = tf.reduce_max(now.totals, 1, keepdims=True)
+        dropped = best / (self.max_length + 1.0) ** self.length_penalty <= to_beat
+        if now.forces:
             # A beam that is far behind has other words forced on it, and all would wait for those.
             rivals = tf.math.top_k(now.totals, self.beams).values
             dropped |= now.totals < tf.gather(rivals, [n_best - 1], axis=1) - _FAR_BEHIND

@@ -19,4 +19,4 @@ class Prefix(NamedTuple):
     """What each beam has written."""
 
     words: Tensor  # int32 [batch, beams, steps], zero-padded
-    length: Tensor  # int32: a scalar, or [batch, beams] where a step may write several words
+    length: Tensor  # int32: a scalar, or [batch, beams] where a constraint forces words

@@ -20,11 +20,6 @@ class Constraint:
         """How many words, END aside, it can refuse in a step. None if there is no small bound."""
         return None
 
-    @property
-    def cuts_spans(self) -> bool:
-        """False if it never refuses a word of the source, so that no span need be checked."""
-        return True
-
     def allowed(self, candidates: Candidates, prefix: Prefix, state: Any) -> Tensor:
         """bool [batch, beams or 1, candidates]."""
         raise NotImplementedError
@@ -53,10 +48,6 @@ class BanWords(Constraint):
     def most_refused(self) -> int:
         return len(self.words)
 
-    @property
-    def cuts_spans(self) -> bool:
-        return max(self.words) > END
-
     def allowed(self, candidates: Candidates, prefix: Prefix, state: Any) -> Tensor:
         allowed = tf.not_equal(candidates.word, self.words[0])
         for word in self.words[1:]:
@@ -81,10 +72,6 @@ class MinLength(Constraint):
 
     length: int
     most_refused = 0
-
-    @property
-    def cuts_spans(self) -> bool:
-        return False
 
     def allowed(self, candidates: Candidates, prefix: Prefix, state: Any) -> Tensor:
         long_enough = tf.expand_dims(prefix.length >= self.length, -1)

@@ -12,18 +12,9 @@ class Hypotheses(NamedTuple):
     """Finished outputs, best first. A slot that is not filled has the score IMPOSSIBLE."""
 
     words: Tensor  # int32 [batch, beams, max_length + 1]: ends with END, then zeros
-    feeds: Tensor  # the same shape. A word of a span has -1 - its source position here.
+    feeds: Tensor  # the same shape: what the next step was given for each word
     lengths: Tensor  # int32 [batch, beams], without END
     scores: Tensor  # float [batch, beams]
-
-
-class Cursors(NamedTuple):
-    """int32 [batch, beams], for a search in which a step may write several words."""
-
-    lengths: Tensor
-    forced: Tensor  # how many of those words a constraint forced
-    at: Tensor  # the next source position of the span that is being copied
-    end: Tensor  # the position after its last
 
 
 class Searching(NamedTuple):
@@ -36,13 +27,16 @@ class Searching(NamedTuple):
     states: Any  # the model's state, then each constraint's; leaves are [batch, beams, ...]
     finished: Tensor  # as `live`
     scores: Tensor  # float [batch, beams], descending
-    cursors: Any = ()  # `Cursors`, or () if each step writes one word
-    divisors: Any = ()  # with spans, float [batch, beams]: what each score was divided by
+    forced: Any = ()  # int32 [batch, beams]: the words that constraints forced; () if none can
+
+    @property
+    def forces(self) -> bool:
+        return tf.is_tensor(self.forced)
 
     @property
     def lengths(self) -> Tensor:
-        """The words so far: a scalar, or with `cursors` [batch, beams]."""
-        return self.cursors.lengths if self.cursors else self.index
+        """The words so far: a scalar, or [batch, beams] if the search `forces` some."""
+        return self.index + self.forced if self.forces else self.index
 
     @property
     def prefix(self) -> Prefix:

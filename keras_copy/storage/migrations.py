@@ -16,7 +16,7 @@ ADDED_SETTINGS: Content = {
     "model.language_loss": 0.0,
 }
 """What was in effect before a setting existed, where that is not its default."""
-REMOVED_SETTINGS: Content = {}
+REMOVED_SETTINGS: Content = {"decode.spans": True}
 """Settings that are gone, with the default that each had."""
 
 _SIGNALS = "probability margin spelled weakest length loop cut truncated rarity"

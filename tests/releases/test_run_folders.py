@@ -130,7 +130,7 @@ def test_a_run_that_names_no_mechanism_keeps_the_one_that_it_has(release, comman
 @pytest.fixture(params=["added", "removed"])
 def changed_settings(request, monkeypatch):
     """As under a later release, which has `model.novel`, or has dropped `model.swap`."""
-    by_name, removed = RunConfig.by_name, {"model.swap": default_settings()["model.swap"]}
+    by_name, swap = RunConfig.by_name, default_settings()["model.swap"]
 
     def later(config, *sections):
         settings = by_name(config, *sections)
@@ -141,9 +141,8 @@ def changed_settings(request, monkeypatch):
         return settings
 
     monkeypatch.setattr(RunConfig, "by_name", later)
-    monkeypatch.setattr(
-        migrations, "REMOVED_SETTINGS", removed if request.param == "removed" else {}
-    )
+    if request.param == "removed":
+        monkeypatch.setitem(migrations.REMOVED_SETTINGS, "model.swap", swap)
     default_settings.cache_clear()
     yield
     default_settings.cache_clear()
@@ -172,13 +171,27 @@ def test_evaluating_again_gives_the_released_scores_and_a_report(release, comman
     assert "Worst dev examples" in Path("run/report.html").read_text(encoding="utf-8")
 
 
-@on(*but(FIRST, TAUGHT))
+@on(RECURRENT, PIECES, HULL)
 def test_the_weights_convert_to_a_file_that_predicts_the_same(
     release, command, main_signature_only
 ):
     shutil.copytree("run/serving/1", "served")
     command("tflite served --out new.tflite")
     assert_predicts_as_recorded(command, "new.tflite", "tflite")
+
+
+@on(CALLS, EDITING, BERT)
+def test_weights_that_were_searched_by_spans_convert_and_mostly_write_the_same(
+    release, command, main_signature_only
+):
+    """Word by word, a score differs, and so may an output of which the model is unsure."""
+    command("tflite run/serving/1 --out new.tflite")
+    lines = command(f"predict new.tflite --input {data('inputs')} --json").out.splitlines()
+    pairs = list(zip(map(json.loads, lines), read("outputs.json")["tflite"], strict=True))
+    same = [(now, then) for now, then in pairs if now["text"] == then["text"]]
+    assert len(same) >= len(pairs) / 2
+    for now, then in same:
+        assert now["confidence"] == pytest.approx(then["confidence"], abs=0.05)
 
 
 @on(FIRST)

@@ -1,9 +1,14 @@
-"""What a release's docs showed, and its settings, commands, flags and routes, are still there."""
+"""What a release's docs showed, and its settings, commands, flags and routes, are still there.
+
+A setting may go only if stored files that name it still open, and the changelog says so.
+"""
 
 import runpy
 from pathlib import Path
 
 import pytest
+
+from keras_copy.storage.migrations import REMOVED_SETTINGS
 
 HERE = Path(__file__).parent
 
@@ -19,8 +24,15 @@ def test_everything_that_was_released_is_still_there(script, unpack):
     files = HERE.glob("*/surface.txt")
     released = {line for file in files for line in file.read_text().splitlines()}
     assert "keras_copy:fit" in released
+    removed = {f"setting {name}" for name in REMOVED_SETTINGS}
+    released = {line for line in released if line.partition("=")[0] not in removed}
     shown = script["SHOWN"].strip().splitlines()
     assert sorted({*released, *shown} - {*script["surface"](Path("run"))}) == []
+
+
+@pytest.mark.parametrize("name", REMOVED_SETTINGS)
+def test_the_changelog_names_each_removed_setting(name):
+    assert f"`{name}`" in (HERE.parents[1] / "CHANGELOG.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(

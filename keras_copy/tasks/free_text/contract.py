@@ -13,7 +13,6 @@ from keras_copy.data.features import SOURCE_FEATURES, TARGET_FEATURES
 from keras_copy.heads.base import Scores
 from keras_copy.ops.tensors import Inputs, Tensor, is_possible
 from keras_copy.search.beam import BeamSearch
-from keras_copy.search.candidates import Candidates
 from keras_copy.search.constraints import BanWords
 from keras_copy.settings import ModelSettings
 from keras_copy.tasks.text_model import TextModel, build_model
@@ -77,7 +76,6 @@ def _stepwise(model: TextModel, scores: Scores) -> None:
     for index, last in enumerate(np.insert(_TARGETS, 0, START, axis=1).T[:-1]):
         feed = tf.constant(np.stack([last, np.full_like(last, 4)], 1), tf.int32)
         candidates, state = step(feed, state, tf.constant(index))
-        assert isinstance(candidates, Candidates)
         promise = "step by step must give the scores of teacher forcing"
         _same(np.exp(candidates.log_prob[:, 0]), probs[:, index], promise)
 

@@ -19,7 +19,7 @@ from keras_copy.tasks.decoded import TENSORFLOW, Decoded, Runtime
 from keras_copy.tasks.free_text.evidence import gather_evidence
 from keras_copy.tasks.free_text.keywords import keywords_signature
 from keras_copy.tasks.free_text.locating import Located, keep_together, locate
-from keras_copy.tasks.free_text.searching import Encoded, copies_spans, set_up_search
+from keras_copy.tasks.free_text.searching import Encoded, set_up_search
 from keras_copy.tasks.text_graph import TextGraph
 from keras_copy.tasks.text_task import TextTask
 from keras_copy.text.restoring.choices import Choices, Material
@@ -107,15 +107,14 @@ class SearchGraph(TextGraph):
             begin=tf.where(copied > 0.5, tokens.text.in_input(pick(tokens.begin, at)), -1),
             end=tf.where(copied > 0.5, tokens.text.in_input(pick(tokens.end, at)), -1),
             attention=tf.exp(located.readout.attention) * written[..., None],
-            pointing=tf.exp(located.pointing) * written[..., None],
+            pointing=tf.exp(located.scores.copy) * written[..., None],
             source=tokens,
             cut=cut,
             evidence=gather_evidence(self.model, encoded, located, spelling, cut),
         )
 
     def locate(self, encoded: Encoded, found: Hypotheses, accumulator: Accumulator) -> Located:
-        spans = copies_spans(self.model, self.decode)
-        return locate(self.model, encoded.memory, found, spans, accumulator)
+        return locate(self.model, encoded.memory, found, accumulator)
 
     def favour(self, spelling: Spelling, located: Located) -> Spelling:
         """The logits that cases and gaps are chosen by."""

@@ -24,21 +24,19 @@ class Located(NamedTuple):
     count: Tensor  # [rows]
     readout: Readout
     scores: Scores
-    pointing: Tensor  # [rows, steps, positions]: the log-probabilities of copying
     inside: Tensor | None = None  # as in `Choices`
 
 
 def locate(
-    model: CopyModel, memory: Memory, found: Hypotheses, spans: bool, accumulator: Accumulator
+    model: CopyModel, memory: Memory, found: Hypotheses, accumulator: Accumulator
 ) -> Located:
-    """By one teacher-forced pass. The words of copied `spans` are known to be where they were."""
+    """By one teacher-forced pass."""
     steps = tf.maximum(tf.reduce_max(found.lengths), 0) + 1
     words, feeds = found.words[:, :steps], found.feeds[:, :steps]
-    readout, scores = model.decode(memory, words if spans else feeds, False, accumulator)
-    pinned = scores.pinned(-1 - feeds) if spans else scores
-    positions, copied = model.head.locate(pinned, memory.source, words)
+    readout, scores = model.decode(memory, feeds, False, accumulator)
+    positions, copied = model.head.locate(scores, memory.source, words)
     copied = tf.where(positions >= 0, copied, 0.0)
-    return Located(words, positions, copied, found.lengths, readout, scores, pinned.copy)
+    return Located(words, positions, copied, found.lengths, readout, scores)
 
 
 def keep_together(
@@ -49,7 +47,7 @@ def keep_together(
     if lexicon.vocabulary.cuts_words:
         output = WholeWords.of(lexicon.continues(words, positions, tokens))
         source = WholeWords.of(tokens.continues)
-        positions = align_words(words, output, ids.words, source, located.pointing, positions)
+        positions = align_words(words, output, ids.words, source, located.scores.copy, positions)
     if not grounding:
         return located._replace(positions=positions)
     return located._replace(

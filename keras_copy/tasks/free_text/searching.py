@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from keras_copy.heads.span import Span
 from keras_copy.layers.base import Memory
 from keras_copy.models.copy_model import CopyModel
 from keras_copy.ops.tensors import Tensor
@@ -28,12 +27,6 @@ class Encoded(NamedTuple):
     grounding: Grounding | None
 
 
-def copies_spans(model: CopyModel, decode: DecodeSettings) -> bool:
-    """Settings that are defined word by word make a `Span` head write single words."""
-    by_word = decode.samples or decode.coverage_penalty or decode.switch == "hard"
-    return isinstance(model.head, Span) and decode.spans and not by_word
-
-
 def set_up_search(
     model: CopyModel, decode: DecodeSettings, encoded: Encoded, search: BeamSearch, least: Tensor
 ) -> tuple[BeamSearch, Step, Any]:
@@ -48,17 +41,13 @@ def set_up_search(
         logs = tf.math.log(tf.clip_by_value(state["attention"], 1e-9, 1.0))
         return decode.coverage_penalty * tf.reduce_sum(tf.where(mask[:, None], logs, 0.0), -1)
 
-    spans, sampler = copies_spans(model, decode), None
+    sampler = None
     if decode.samples:
         places = tf.cast(tf.range(tf.shape(mask)[1]) + 1, tf.int64)
         keys = tf.reduce_sum(tokens.keys % _PRIME * places, 1) % _PRIME
         sampler = Sampler(tf.cast(keys, tf.int32), decode.seed, decode.top_k, decode.top_p)
-    search = replace(
-        search,
-        final_penalty=uncovered if decode.coverage_penalty else None,
-        sampler=sampler,
-        source=memory.source.words if spans else None,
-    )
+    penalty = uncovered if decode.coverage_penalty else None
+    search = replace(search, final_penalty=penalty, sampler=sampler)
     step, state = model.stepper(
         memory,
         decode.beam,
@@ -67,6 +56,5 @@ def set_up_search(
         sum_attention=decode.coverage_penalty > 0,
         likeliest=search.candidates_needed,
         least=least,
-        spans=spans,
     )
     return search, step, state

@@ -22,11 +22,11 @@ def with_rules(vocabulary, least_kept):
     return replace(vocabulary, targets=replace(vocabulary.targets, rules=rules))
 
 
-def untrained(mechanism="pointer-generator", least_kept=0):
+def untrained(least_kept=0):
     text, words = kc.TextSettings(editing=True, max_source_tokens=20), kc.VocabularySettings()
     vocabulary = kc.build_vocabulary(kc.count_words(PAIRS, text, words), words)
     sizes = {f"{part}_size": 8 for part in ("embedding", "encoder", "decoder", "attention", "head")}
-    settings = kc.ModelSettings(mechanism=mechanism, self_attention_layers=0, **sizes)
+    settings = kc.ModelSettings(mechanism="pointer-generator", self_attention_layers=0, **sizes)
     return kc.build_model(with_rules(vocabulary, least_kept), text, settings)
 
 
@@ -41,10 +41,9 @@ def model():
     return untrained()
 
 
-@pytest.mark.parametrize("mechanism", ["pointer-generator", "span"])
-def test_text_comes_back_untouched_unless_an_edit_is_worth_the_margin(mechanism, eager):
+def test_text_comes_back_untouched_unless_an_edit_is_worth_the_margin(model, eager):
     decode = kc.DecodeSettings(edit_margin=100, beam=1, max_length=7)
-    assert kc.Writer(untrained(mechanism), decode).predict(TEXTS) == TEXTS
+    assert kc.Writer(model, decode).predict(TEXTS) == TEXTS
 
 
 def test_a_segment_that_is_cut_keeps_its_text(model, eager):
