@@ -201,22 +201,12 @@ class CopyHead(Block):
         """These generated `words` [batch, n], then the source's."""
         generated = ops.exp(pick(scores.generate, links.listed, 1, 2) + links.unlisted)
         if self.sums_positions:
-            copied = ops.matmul(ops.exp(scores.copy), links.same)
-            total = generated + copied
+            total = generated + ops.matmul(ops.exp(scores.copy), links.same)
         else:
             each = ops.expand_dims(ops.exp(scores.copy), -1) * ops.expand_dims(links.same, 1)
-            copied = ops.max(each, 2)
-            total = ops.maximum(generated, copied)
-        share = copied / (generated + copied + _SMALLEST)
-        positions = ops.zeros_like(source.words) + ops.arange(ops.shape(source.words)[1])
-        offered = ops.concatenate([words, source.words], -1)
-        return Candidates(
-            log_prob=ops.concatenate([log_probs, ops.log(total + _SMALLEST) + links.later], -1),
-            word=offered,
-            position=ops.concatenate([ops.full_like(words, -1), positions], -1),
-            feed=offered,
-            copied=ops.concatenate([ops.zeros_like(log_probs), share], -1),
-        )
+            total = ops.maximum(generated, ops.max(each, 2))
+        log_probs = ops.concatenate([log_probs, ops.log(total + _SMALLEST) + links.later], -1)
+        return Candidates(log_probs, ops.concatenate([words, source.words], -1))
 
 
 def join(*parts: Tensor | None) -> Tensor:

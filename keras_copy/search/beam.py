@@ -12,11 +12,11 @@ from keras_copy.ops.tensors import IMPOSSIBLE, Tensor, is_possible
 from keras_copy.search.candidates import Candidates
 from keras_copy.search.constraints import Constraint
 from keras_copy.search.fast_forward import fast_forward, forced_words
-from keras_copy.search.state import Hypotheses, Searching, appended
+from keras_copy.search.state import Hypotheses, Searching
 from keras_copy.text.vocabulary.ids import END, START
 
 Step = Callable[[Tensor, Any, Tensor], tuple[Candidates, Any]]
-"""(feed [batch, beams], state, `Prefix.length`) to the candidates and the next state."""
+"""(the last words [batch, beams], state, `Prefix.length`) to the candidates and the next state."""
 Select = Callable[[Tensor, Tensor, Tensor], Tensor]
 """(log-probabilities [batch, beams, candidates], beams' totals, step number) to the indices
 [batch, beams] of the survivors in beams * candidates."""
@@ -60,19 +60,19 @@ class BeamSearch:
     def begin(self, state: Any, active: Tensor) -> Searching:
         rows = tf.shape(active)[0]
         first = tf.range(self.beams) < (self.beams if self.sampler else 1)
-        buffer = tf.zeros([rows, self.beams, 2, self.max_length + 1], tf.int32)
-        feed = tf.fill([rows, self.beams], START)
+        buffer = tf.zeros([rows, self.beams, self.max_length + 1], tf.int32)
+        last = tf.fill([rows, self.beams], START)
         rules = [rule.start(rows, self.beams) for rule in self.constraints]
         forces = forced_words(self.constraints, rules) is not None
         return Searching(
             index=tf.constant(0),
-            feed=feed,
+            last=last,
             totals=tf.where(active[:, None] & first, 0.0, IMPOSSIBLE),
             live=buffer,
             states=(state, *rules),
             finished=buffer,
             scores=tf.fill([rows, self.beams], IMPOSSIBLE),
-            forced=tf.zeros_like(feed) if forces else (),
+            forced=tf.zeros_like(last) if forces else (),
         )
 
     def go_on(self, now: Searching, step: Step, n_best: Tensor, left: Tensor = 0) -> Searching:
@@ -86,13 +86,12 @@ class BeamSearch:
     def _advance(self, now: Searching, step: Step, n_best: Tensor) -> Searching:
         if now.forces:
             now = fast_forward(now, step, self.constraints, self.max_length)
-        now, word = self._extend(now, step)
-        now = self._finish(now, tf.equal(word, END))
+        now = self._finish(self._extend(now, step))
         return now if self.sampler else self._prune(now, n_best)
 
-    def _extend(self, now: Searching, step: Step) -> tuple[Searching, Tensor]:
-        """The best continuations, and the word [batch, beams] that each has written."""
-        candidates, state = step(now.feed, now.states[0], now.lengths)
+    def _extend(self, now: Searching, step: Step) -> Searching:
+        """The best continuations, each by one word."""
+        candidates, state = step(now.last, now.states[0], now.lengths)
         log_probs, columns = self._best(candidates, self._allowed(candidates, now))
         rows, width = tf.shape(log_probs)[0], tf.shape(log_probs)[2]
         everything = tf.reshape(now.totals[..., None] + log_probs, [rows, -1])
@@ -104,13 +103,13 @@ class BeamSearch:
             chosen = self.sampler(log_probs, now.totals, now.index)
             totals = pick(everything, chosen)
         parent, column = chosen // width, pick(tf.reshape(columns, [rows, -1]), chosen)
-        word, feed = pick(candidates.word, column), pick(candidates.feed, column)
+        word = pick(candidates.word, column)
         live, forced, state, *rules = tf.nest.map_structure(
             lambda x: pick(x, parent), (now.live, now.forced, state, *now.states[1:])
         )
         rules = [rule.advance(s, word) for rule, s in zip(self.constraints, rules, strict=True)]
-        now = now._replace(feed=feed, totals=totals, states=(state, *rules), forced=forced)
-        return now._replace(index=now.index + 1, live=appended(live, now.lengths, word, feed)), word
+        now = now._replace(totals=totals, live=live, states=(state, *rules), forced=forced)
+        return now._replace(index=now.index + 1, last=word, live=now.appended(word))
 
     def _allowed(self, candidates: Candidates, now: Searching) -> Tensor:
         """bool [batch, beams or 1, candidates]."""
@@ -134,12 +133,12 @@ class BeamSearch:
         ending = pick(candidates.log_prob, end, 1, 2)
         return tf.where(stuck, ending, best), tf.where(stuck, end[:, None], columns)
 
-    def _finish(self, now: Searching, ended: Tensor) -> Searching:
-        """Move the beams that have `ended` into the pool."""
+    def _finish(self, now: Searching) -> Searching:
+        """Move the beams that have just written END into the pool."""
         ends = now.totals / tf.cast(now.index, tf.float32) ** self.length_penalty
         if self.final_penalty is not None:
             ends += self.final_penalty(now.states[0])
-        alive = is_possible(now.totals)
+        alive, ended = is_possible(now.totals), tf.equal(now.last, END)
         scores = tf.concat([now.scores, tf.where(ended & alive, ends, IMPOSSIBLE)], 1)
         scores, best = tf.math.top_k(scores, self.beams)
         return now._replace(

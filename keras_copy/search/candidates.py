@@ -10,9 +10,6 @@ class Candidates(NamedTuple):
 
     log_prob: Tensor  # float [batch, beams, candidates]
     word: Tensor  # int32 [batch, candidates]: extended id
-    position: Tensor  # int32 [batch, candidates]: the word's first source position, or -1
-    feed: Tensor  # int32 [batch, candidates]: what the next step is given
-    copied: Tensor  # float [batch, beams, candidates]: the share that comes from copying
 
 
 class Prefix(NamedTuple):

@@ -13,7 +13,7 @@ import tensorflow as tf
 from keras_copy.ops.loops import loop
 from keras_copy.ops.tensors import Tensor, is_possible
 from keras_copy.search.constraints import Constraint
-from keras_copy.search.state import Searching, appended
+from keras_copy.search.state import Searching
 
 
 def forced_words(constraints: Sequence[Constraint], states: Sequence[Any]) -> Tensor | None:
@@ -40,7 +40,7 @@ def fast_forward(
     def write(pending: tuple[Searching, Tensor]) -> tuple[Searching, Tensor]:
         now, word = pending
         writes = word > 0
-        _, read = step(now.feed, now.states[0], now.lengths)
+        _, read = step(now.last, now.states[0], now.lengths)
         rules = (rule.advance(s, word) for rule, s in zip(constraints, now.states[1:], strict=True))
 
         def choose(new: Tensor, old: Tensor) -> Tensor:
@@ -50,8 +50,8 @@ def fast_forward(
 
         return following(
             now._replace(
-                feed=tf.where(writes, word, now.feed),
-                live=appended(now.live, now.lengths, word, word),
+                last=tf.where(writes, word, now.last),
+                live=now.appended(word),
                 states=tf.nest.map_structure(choose, (read, *rules), now.states),
                 forced=now.forced + tf.sign(word),
             )

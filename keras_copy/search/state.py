@@ -12,7 +12,6 @@ class Hypotheses(NamedTuple):
     """Finished outputs, best first. A slot that is not filled has the score IMPOSSIBLE."""
 
     words: Tensor  # int32 [batch, beams, max_length + 1]: ends with END, then zeros
-    feeds: Tensor  # the same shape: what the next step was given for each word
     lengths: Tensor  # int32 [batch, beams], without END
     scores: Tensor  # float [batch, beams]
 
@@ -21,9 +20,9 @@ class Searching(NamedTuple):
     """A search between two steps."""
 
     index: Tensor  # int32 scalar: the steps so far
-    feed: Tensor  # int32 [batch, beams]
+    last: Tensor  # int32 [batch, beams]: the word written last, or START
     totals: Tensor  # float [batch, beams]: log-probability so far; IMPOSSIBLE if not live
-    live: Tensor  # int32 [batch, beams, 2, steps]: words and feeds
+    live: Tensor  # int32 [batch, beams, steps]: the words so far, zero-padded
     states: Any  # the model's state, then each constraint's; leaves are [batch, beams, ...]
     finished: Tensor  # as `live`
     scores: Tensor  # float [batch, beams], descending
@@ -40,7 +39,12 @@ class Searching(NamedTuple):
 
     @property
     def prefix(self) -> Prefix:
-        return Prefix(self.live[:, :, 0], self.lengths)
+        return Prefix(self.live, self.lengths)
+
+    def appended(self, word: Tensor) -> Tensor:
+        """`live` with `word` [batch, beams] after each beam's words."""
+        slot = tf.equal(tf.range(self.live.shape[-1]), tf.expand_dims(self.lengths, -1))
+        return self.live + tf.expand_dims(word, -1) * tf.cast(slot, tf.int32)
 
     def unsettled(self) -> Tensor:
         """bool [batch]."""
@@ -48,14 +52,6 @@ class Searching(NamedTuple):
 
     def hypotheses(self) -> Hypotheses:
         found = tf.cast(is_possible(self.scores), tf.int32)
-        words, feeds = tf.unstack(self.finished * found[:, :, None, None], axis=2)
+        words = self.finished * found[:, :, None]
         lengths = tf.reduce_sum(tf.cast(words > 0, tf.int32), -1) - found
-        return Hypotheses(words, feeds, lengths, tf.maximum(self.scores, IMPOSSIBLE))
-
-
-def appended(live: Tensor, lengths: Tensor, word: Tensor, feed: Tensor) -> Tensor:
-    """`live` with `word` and `feed` [batch, beams] after its first `lengths` words."""
-    if lengths.shape.rank:
-        lengths = tf.reshape(lengths, [-1, lengths.shape[1], 1, 1])
-    slot = tf.cast(tf.equal(tf.range(live.shape[-1]), lengths), tf.int32)
-    return live + tf.expand_dims(tf.stack([word, feed], -1), -1) * slot
+        return Hypotheses(words, lengths, tf.maximum(self.scores, IMPOSSIBLE))

@@ -66,7 +66,8 @@ def _with_source(
 ) -> Hypotheses:
     length = tf.reduce_sum(tf.cast(memory.source.mask, tf.int32), 1)
     steps = tf.maximum(tf.reduce_max(tf.maximum(length, found.lengths[:, 0])), 0) + 1
-    # A search need not score word by word, so the source is measured against the best output.
+    # Settings such as a coverage penalty shift the scores of a search, so the source is
+    # measured against the best output.
     words = tf.reshape(tf.stack([source, found.words[:, 0]], 1), [-1, found.words.shape[2]])
     words = words[:, :steps]
     twice = take_rows(memory, tf.range(2 * tf.shape(source)[0]) // 2)
@@ -79,7 +80,7 @@ def _with_source(
     offered = ~known & tf.reduce_any(tf.equal(source, END), 1) & is_possible(total)
     score = tf.where(offered, total, IMPOSSIBLE)
     present = tf.cast(offered, tf.int32)
-    own = Hypotheses(source * present[:, None], source * present[:, None], length * present, score)
+    own = Hypotheses(source * present[:, None], length * present, score)
     return Hypotheses(*(tf.concat([a, b[:, None]], 1) for a, b in zip(found, own, strict=True)))
 
 

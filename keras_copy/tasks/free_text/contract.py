@@ -84,7 +84,7 @@ def _greedy(model: TextModel, scores: Scores) -> None:
     memory = model.encode(_batch(_SOURCES, _TARGETS))
     search = BeamSearch(1, 3, 1.0, [BanWords([PAD])])
     found = search(*model.stepper(memory, 1, 4), tf.constant([True, True]))
-    forced = model.head.candidates(model.decode(memory, found.feeds[:, 0])[1], memory.source)
+    forced = model.head.candidates(model.decode(memory, found.words[:, 0])[1], memory.source)
     words = np.asarray(forced.word)
     best = np.where(words[:, None] == PAD, -np.inf, forced.log_prob).argmax(-1)
     greedy = np.take_along_axis(words, best, 1)

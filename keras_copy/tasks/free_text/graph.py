@@ -18,7 +18,7 @@ from keras_copy.settings import LONGEST_TOKEN, DecodeSettings
 from keras_copy.tasks.decoded import TENSORFLOW, Decoded, Runtime
 from keras_copy.tasks.free_text.evidence import gather_evidence
 from keras_copy.tasks.free_text.keywords import keywords_signature
-from keras_copy.tasks.free_text.locating import Located, keep_together, locate
+from keras_copy.tasks.free_text.locating import Located, keep_together
 from keras_copy.tasks.free_text.searching import Encoded, set_up_search
 from keras_copy.tasks.text_graph import TextGraph
 from keras_copy.tasks.text_task import TextTask
@@ -114,7 +114,12 @@ class SearchGraph(TextGraph):
         )
 
     def locate(self, encoded: Encoded, found: Hypotheses, accumulator: Accumulator) -> Located:
-        return locate(self.model, encoded.memory, found, accumulator)
+        """By one teacher-forced pass."""
+        words = found.words[:, : tf.maximum(tf.reduce_max(found.lengths), 0) + 1]
+        readout, scores = self.model.decode(encoded.memory, words, False, accumulator)
+        positions, copied = self.model.head.locate(scores, encoded.memory.source, words)
+        copied = tf.where(positions >= 0, copied, 0.0)
+        return Located(words, positions, copied, found.lengths, readout, scores)
 
     def favour(self, spelling: Spelling, located: Located) -> Spelling:
         """The logits that cases and gaps are chosen by."""

@@ -2,14 +2,10 @@
 
 from typing import NamedTuple
 
-import tensorflow as tf
-
 from keras_copy.heads.base import Scores
-from keras_copy.layers.base import Memory, Readout
-from keras_copy.models.copy_model import CopyModel
+from keras_copy.layers.base import Readout
 from keras_copy.ops.loops import Accumulator
 from keras_copy.ops.tensors import Tensor
-from keras_copy.search.state import Hypotheses
 from keras_copy.tasks.free_text.searching import Encoded
 from keras_copy.text.tokens.whole_words import WholeWords, align_words
 from keras_copy.text.vocabulary.lexicon import Lexicon
@@ -25,18 +21,6 @@ class Located(NamedTuple):
     readout: Readout
     scores: Scores
     inside: Tensor | None = None  # as in `Choices`
-
-
-def locate(
-    model: CopyModel, memory: Memory, found: Hypotheses, accumulator: Accumulator
-) -> Located:
-    """By one teacher-forced pass."""
-    steps = tf.maximum(tf.reduce_max(found.lengths), 0) + 1
-    words, feeds = found.words[:, :steps], found.feeds[:, :steps]
-    readout, scores = model.decode(memory, feeds, False, accumulator)
-    positions, copied = model.head.locate(scores, memory.source, words)
-    copied = tf.where(positions >= 0, copied, 0.0)
-    return Located(words, positions, copied, found.lengths, readout, scores)
 
 
 def keep_together(

@@ -27,7 +27,7 @@ def run(search, table, n_best=1, active=None):
     def step(feed, state, index):
         log_probs = tf.gather_nd(table, tf.stack([state["before"], feed], -1), batch_dims=1)
         state = {"before": feed, "steps": state["steps"] + 1}
-        return Candidates(log_probs, words, words * 0 - 1, words, log_probs * 0), state
+        return Candidates(log_probs, words), state
 
     zeros = tf.zeros([len(table), search.beams], tf.int32)
     active = tf.constant(active or [True] * len(table))

@@ -131,7 +131,7 @@ def wander(grammar, vocabulary, repeats=24, steps=32):
     # Bytes are so many that they would crowd out all else.
     odds = np.where(np.isin(offered, BYTE_IDS) & vocabulary.lossless, 0.02, 1.0)
     odds[offered == vocabulary.spellings.index('"' if '"' in vocabulary.words else "<0x22>")] = 4
-    candidates = Candidates(None, tf.constant(offered), None, None, None)
+    candidates = Candidates(None, tf.constant(offered))
     [rule] = compiled.constraints([], tokens, ids)
     state, words = rule.start(rows, 1), np.zeros((rows, steps + 1), "int32")
     limits = np.where(rng.random(rows) < 0.5, steps, rng.integers(0, steps, rows))

@@ -55,7 +55,7 @@ def follow(sources, words):
     state, forced, allowed = rule.start(len(sources), 1), [], []
     for word in tf.split(words, words.shape[1], 1):
         forced.append(rule.forced(state)[:, 0])
-        allowed.append(rule.allowed(Candidates(None, word, None, None, None), None, state)[:, 0, 0])
+        allowed.append(rule.allowed(Candidates(None, word), None, state)[:, 0, 0])
         state = rule.advance(state, word)
     return np.stack(forced, 1), np.stack(allowed, 1), (compiled, tokens, ids)
 
