@@ -7,17 +7,10 @@ from typing import Any
 
 from beam_jobs.labelling.answers import FAILURES, Answer
 from beam_jobs.readers import Row
-from keras_copy.errors import InputError
 from keras_copy.storage.files import atomic_directory
 from pipeline.console import say
 from pipeline.run_folder.fingerprints import digest_value
-from pipeline.run_folder.run import (
-    LABELS,
-    PAIRS_ALONE_MODEL,
-    RECORDS,
-    STAMPS,
-    TEACHER,
-)
+from pipeline.run_folder.run import LABELS, PAIRS_ALONE_MODEL, RECORDS, STAMPS, TEACHER
 from pipeline.stages.evaluate import scored_rows
 from pipeline.stages.prepare import require_data_files
 from pipeline.stages.stage import Stage
@@ -45,13 +38,8 @@ class Label(Stage):
             "the records": digest_value(run.finished("prepare").outputs),
         }
 
-    def why_unusable(self) -> str | None:
-        try:
-            return super().why_unusable()
-        except InputError:  # The labels outlive the run folder that wrote them.
-            if (stamp := self.run.stamp(self.name)) is None:
-                raise
-            return self.why_stale(stamp.inputs)
+    def lasting_inputs(self) -> dict[str, Any]:
+        return {}  # The labels outlive the run folder that wrote them.
 
     def execute(self, inputs: dict[str, Any]) -> dict[str, Any]:
         require_data_files(self.run)

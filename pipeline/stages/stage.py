@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from importlib import metadata
 from typing import Any, ClassVar
 
+from keras_copy.errors import InputError
 from pipeline.console import say
 from pipeline.run_folder.fingerprints import differences, digest_bert, digest_tree
 from pipeline.run_folder.run import Run, Stamp
@@ -32,7 +33,11 @@ class Stage(ABC):
 
     def ignored_inputs(self, stamp: Stamp) -> set[str]:
         """Inputs that changed only because this very run went on to be served."""
-        return set()
+        return self.own_start(stamp)
+
+    def lasting_inputs(self) -> dict[str, Any]:
+        """Those that still count once the files outside the run folder are gone."""
+        return self.inputs()
 
     def bring_up_to_date(self) -> None:
         inputs = self.inputs()
@@ -65,7 +70,12 @@ class Stage(ABC):
 
     def why_unusable(self) -> str | None:
         """Why a later stage, run on its own, cannot build on this one."""
-        return self.why_stale(self.inputs())
+        try:
+            return self.why_stale(self.inputs())
+        except InputError:
+            if (stamp := self.run.stamp(self.name)) is None:
+                raise
+            return self.why_stale(stamp.inputs | self.lasting_inputs())
 
     def start_input(self) -> dict[str, Any]:
         """The input that stands for `init_from`."""
@@ -78,6 +88,6 @@ class Stage(ABC):
 
     def own_start(self, stamp: Stamp) -> set[str]:
         """A run that starts from its own folder must not go on from its own result for ever."""
-        trained = self.run.stamp("train")
+        trained = stamp.inputs.get("init_from") and self.run.stamp("train")
         own = trained and self.start_input()["init_from"] in trained.outputs.values()
-        return {"init_from"} if own and stamp.inputs["init_from"] else set()
+        return {"init_from"} if own else set()

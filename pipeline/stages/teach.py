@@ -5,21 +5,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import keras_copy
-from keras_copy.errors import InputError
 from keras_copy.storage.files import atomic_directory
 from keras_copy.training.allocator import keep_freed_memory
 from keras_copy.training.strategy import strategy_scope
 from pipeline.config import RunConfig, load_config, read_preset
 from pipeline.console import say
 from pipeline.run_folder.checkpoints import checkpoint_folder, list_inputs
-from pipeline.run_folder.run import (
-    MODEL,
-    PAIRS_ALONE_MODEL,
-    RECORDS,
-    TEACHER,
-    Run,
-    Stamp,
-)
+from pipeline.run_folder.run import MODEL, PAIRS_ALONE_MODEL, RECORDS, TEACHER, Run
 from pipeline.stages.prepare import require_data_files
 from pipeline.stages.stage import Stage
 from pipeline.stages.train import Train
@@ -44,16 +36,8 @@ class Teach(Stage):
         trained = run.config.teacher_kind in ("self", "preset")
         return Train(run).inputs_on_pairs() | {"teacher.name": trained and run.config.teacher.name}
 
-    def why_unusable(self) -> str | None:
-        try:
-            return super().why_unusable()
-        except InputError:  # as for `Train`
-            if (stamp := self.run.stamp(self.name)) is None:
-                raise
-            return self.why_stale(stamp.inputs | Train(self.run).own_inputs())
-
-    def ignored_inputs(self, stamp: Stamp) -> set[str]:
-        return self.own_start(stamp)
+    def lasting_inputs(self) -> dict[str, Any]:
+        return Train(self.run).own_inputs()
 
     def execute(self, inputs: dict[str, Any]) -> dict[str, Any]:
         run, kind = self.run, self.run.config.teacher_kind

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import keras_copy
-from keras_copy.errors import InputError
 from keras_copy.storage.files import atomic_file
 from keras_copy.training.allocator import keep_freed_memory
 from keras_copy.training.strategy import strategy_scope
@@ -16,15 +15,7 @@ from pipeline.console import say
 from pipeline.own_heads import locate_head
 from pipeline.run_folder.checkpoints import checkpoint_folder, list_inputs
 from pipeline.run_folder.fingerprints import digest_data, digest_file, digest_value
-from pipeline.run_folder.run import (
-    LABELS,
-    MODEL,
-    PREVIOUS,
-    RECORDS,
-    TEACHER,
-    Run,
-    Stamp,
-)
+from pipeline.run_folder.run import LABELS, MODEL, PREVIOUS, RECORDS, TEACHER, Run
 from pipeline.stages.stage import Stage
 from pipeline.teachers.time_shares import minutes_left, with_minutes
 
@@ -47,14 +38,9 @@ class Train(Stage):
             "the BERT": self.bert_input(),
         }
 
-    def why_unusable(self) -> str | None:
-        try:
-            return super().why_unusable()
-        except InputError:
-            # A trained model no longer needs the files that its first weights came from.
-            if (stamp := self.run.stamp(self.name)) is None:
-                raise
-            return self.why_stale(stamp.inputs | self.own_inputs() | self._labels_input())
+    def lasting_inputs(self) -> dict[str, Any]:
+        """A trained model no longer needs the files that its first weights came from."""
+        return self.own_inputs() | self._labels_input()
 
     def own_inputs(self) -> dict[str, Any]:
         run = self.run
@@ -96,9 +82,6 @@ class Train(Stage):
         keep_freed_memory()
         with strategy_scope(run.config.train):
             return run.task.train(config, records, checkpoint_folder(run, inputs), start, started)
-
-    def ignored_inputs(self, stamp: Stamp) -> set[str]:
-        return self.own_start(stamp)
 
     def _keep_previous(self) -> None:
         """It may never have been served, and then this is its only copy."""

@@ -12,13 +12,7 @@ from google.protobuf.message import DecodeError
 from keras_copy.errors import InputError
 from serving import protocol
 from serving.runtime.litert import LiteRtEngine
-from serving.runtime.metadata import (
-    EXTRA,
-    METADATA_NAME,
-    TFLITE_FILE,
-    read_metadata,
-    takes_text,
-)
+from serving.runtime.metadata import EXTRA, METADATA_NAME, TFLITE_FILE, read_metadata, takes_text
 from serving.runtime.padding import join_rows
 from serving.runtime.predictor import Arrays, Engine
 
