@@ -6,7 +6,6 @@ text as it is written, and `json_valid`, `json_match` and `field_f1` on its pars
 """
 
 import statistics
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
@@ -23,6 +22,7 @@ from scipy import stats
 
 from keras_copy.errors import InputError
 from keras_copy.text.json_values import container_in, leaves, parse, same_json
+from keras_copy.text.tokens.normal_form import nfc
 from keras_copy.text.tokens.patterns import TOKEN, WORD, tokenize
 from keras_copy.text.vocabulary.targets import are_json
 
@@ -107,14 +107,14 @@ def unchanged(
     predictions: Sequence[str], targets: Sequence[str], sources: Sequence[str]
 ) -> float | None:
     """Of the rows whose target is their source, the share returned untouched; None if none is."""
-    rows = (map(_composed, row) for row in zip(predictions, targets, sources, strict=True))
+    rows = (map(nfc, row) for row in zip(predictions, targets, sources, strict=True))
     kept = [text == source for text, target, source in rows if target == source]
     return 100.0 * statistics.mean(kept) if kept else None
 
 
 def chrf(predictions: Sequence[str], references: References) -> float:
     """sacrebleu's corpus chrF, with case and with all references."""
-    return CHRF().corpus_score(*_for_sacrebleu(predictions, references, _composed)).score
+    return CHRF().corpus_score(*_for_sacrebleu(predictions, references, nfc)).score
 
 
 def bleu(predictions: Sequence[str], references: References) -> float:
@@ -205,10 +205,7 @@ def _rouge(predictions: Sequence[str], references: References, stem: bool) -> di
 
 
 def _against_target(predictions: Sequence[str], references: References) -> dict[str, np.ndarray]:
-    pairs = [
-        (_composed(text), _composed(row[0]))
-        for text, row in zip(predictions, references, strict=True)
-    ]
+    pairs = [(nfc(text), nfc(row[0])) for text, row in zip(predictions, references, strict=True)]
     same_tokens = ["".join(tokenize(text)) == "".join(tokenize(target)) for text, target in pairs]
     distances = np.array([Levenshtein.distance(*pair) for pair in pairs])
     characters = max(sum(len(target) for _, target in pairs), 1)
@@ -232,10 +229,6 @@ def _for_sacrebleu(
     return list(map(prepare, predictions)), streams
 
 
-def _composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
-
-
 class _RougeWords:
     """A tokenizer for rouge-score, whose own drops everything but ASCII."""
 
@@ -243,7 +236,7 @@ class _RougeWords:
         self._stem = lru_cache(maxsize=None)(PorterStemmer().stem) if stem else None
 
     def tokenize(self, text: str) -> list[str]:
-        text = _composed(text).lower()
+        text = nfc(text).lower()
         if self._stem is None:
             return WORD.findall(text)
         # Stemming is for comparing with published English figures, whose scorers end a word at

@@ -5,25 +5,18 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Protocol
 
 from beam_jobs.labelling.answers import Answer, AnswerCache
 from beam_jobs.runners.options import use_options
 from beam_jobs.runners.runner import open_runner
 
 Keep = Callable[[Mapping[str, Answer]], None]
+Teacher = Callable[[Sequence[str], Keep, Path | None, float], dict[str, Answer]]
+"""From (questions, keep, model, deadline) to answers, of which each that is final goes to `keep` as
+soon as it is known. It is pickled for the workers."""
 
 _CHUNK_ROWS = 512
 _CHUNKS_A_JOB = 40  # Answers from remote workers reach the cache when their job ends.
-
-
-class Teacher(Protocol):
-    """It is pickled for the workers."""
-
-    def __call__(
-        self, questions: Sequence[str], keep: Keep, model: Path | None, deadline: float
-    ) -> dict[str, Answer]:
-        """Answers, of which each that is final goes to `keep` as soon as it is known."""
 
 
 def ask_teacher(

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-Pair = tuple[str, str]
+from keras_copy.data.shards import Pair
 
 INSTRUCTION = (
     "Turn each input into its output, exactly as the earlier turns do. Keep names and numbers as "

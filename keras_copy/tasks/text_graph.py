@@ -23,6 +23,7 @@ SOURCE = tf.TensorSpec([None], tf.string, "source")
 Write = Callable[[Tensor, int], Outputs]
 """`TextGraph.outputs`, or a trace of it."""
 
+_AS_WRITTEN = ("score", "evidence", "cut", "copied", "begin", "end", "attention", "pointing", "own")
 _ALWAYS = ("text", "score", "confidence", "declined")
 _PROVENANCE = (*_ALWAYS, "truncated", "cut", "count", "tokens", "copied", "begin", "end")
 _ATTENTION = (*_PROVENANCE, "attention", "pointing", "source_count", "source_begin", "source_end")
@@ -74,17 +75,7 @@ class TextGraph(Graph):
         """All that is known of the outputs for string[batch], but for their confidence."""
         written = self.write(decode_text(source, self.tokenizer), n_best)
         tokens, restored = written.source, written.restored
-        as_they_are = (
-            "score",
-            "evidence",
-            "cut",
-            "copied",
-            "begin",
-            "end",
-            "attention",
-            "pointing",
-        )
-        return {name: getattr(written, name) for name in (*as_they_are, "own")} | {
+        return {name: getattr(written, name) for name in _AS_WRITTEN} | {
             "text": to_text(restored),
             "count": restored.count,
             "tokens": to_strings(restored.tokens),

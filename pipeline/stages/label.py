@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from beam_jobs.labelling.answers import FAILURES, Answer
+from beam_jobs.prepare.stored_rows import EXAMPLES, read_split
 from beam_jobs.readers import Row
 from keras_copy.storage.files import atomic_directory
 from pipeline.console import say
@@ -19,7 +20,7 @@ from pipeline.tasks.text_records import prepare_records
 from pipeline.teachers import time_shares
 from pipeline.teachers.checks import teacher_export
 from pipeline.teachers.filtering import count_labels, describe_counts, write_labels
-from pipeline.teachers.labelling import example_rows, label_sources, local_answers, local_teacher
+from pipeline.teachers.labelling import label_sources
 
 _SCORED_PAIRS = 50
 
@@ -42,18 +43,20 @@ class Label(Stage):
         return {}  # The labels outlive the run folder that wrote them.
 
     def execute(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        from pipeline.teachers.asking import ask_model
+
         require_data_files(self.run)
         run, is_self = self.run, self.run.config.teacher_kind == "self"
         seconds = 60 * time_shares.minutes_left(run, time_shares.UNTIL_LABELLED, "teach")
         deadline = math.inf if run.config.train.steps else time.time() + seconds
         dev = scored_rows(run)["dev"]
-        alone = local_teacher(run.folder / TEACHER / PAIRS_ALONE_MODEL, run.config.decode)
+        alone = run.folder / TEACHER / PAIRS_ALONE_MODEL
         name = f"the pairs alone, {run.finished('teach').result['steps']['alone']:,} steps"
-        scores = {name: self._scores(alone.ask(_sources(dev), local_answers(run)), dev)}
+        scores = {name: self._scores(ask_model(alone, run.config.decode, _sources(dev), run), dev)}
         # No dev source is sent away, so a server is tried on training pairs that it is not shown.
         is_remote = run.config.teacher_kind == "url"
         count = min(_SCORED_PAIRS, run.config.teacher.most_requests // 10)
-        judged = example_rows(run)[:count] if is_remote else dev
+        judged = read_split(run.records, EXAMPLES)[:count] if is_remote else dev
         labels, answers = label_sources(run, deadline, _sources(judged))
         if judged := [row for row in judged if answers[row.source].problem != "no time left"]:
             name = f"the teacher, on {len(judged)} training pairs" if is_remote else "the teacher"

@@ -18,37 +18,31 @@ from keras_copy.settings import DecodeSettings
 from keras_copy.tasks.extraction.schema.schema import load_schema
 from pipeline.config.schema import TeacherSettings
 from pipeline.console import say
+from pipeline.run_folder.fingerprints import digest_file
+from pipeline.run_folder.run import ANSWERS, TRAINING, Run
 
 _NO_TIME = Answer(problem="no time left")
 
 
-@dataclass(frozen=True)
-class LocalTeacher:
-    """A `model.keras`, with its digest."""
-
-    file: Path
-    digest: str
-    decode: DecodeSettings
-
-    def ask(
-        self,
-        sources: Sequence[str],
-        cache: Path,
-        deadline: float = math.inf,
-        beam_options: Sequence[str] = (),
-    ) -> dict[str, Answer]:
-        # Its own thresholds would hide the labels that the filter is to count.
-        answering = dict.fromkeys(("precision", "min_confidence", "min_score"))
-        decode = self.decode.model_copy(update=answering).model_dump_json()
-        answers = ask_teacher(
-            TrainedTeacher(self.digest, decode),
-            sources,
-            AnswerCache(cache, self.digest + decode),
-            model=self.file,
-            deadline=deadline,
-            beam_options=beam_options,
-        )
-        return {source: answers.get(source, _NO_TIME) for source in sources}
+def ask_model(
+    file: Path,
+    decode: DecodeSettings,
+    sources: Sequence[str],
+    run: Run,
+    deadline: float = math.inf,
+    beam_options: Sequence[str] = (),
+) -> dict[str, Answer]:
+    """The answers of a `model.keras`. They are needed only to go on after a kill, and so are
+    cached among the run's checkpoints."""
+    # Its own thresholds would hide the labels that the filter is to count.
+    answering = dict.fromkeys(("precision", "min_confidence", "min_score"))
+    digest, settings = digest_file(file), decode.model_copy(update=answering).model_dump_json()
+    cache = AnswerCache(run.folder / TRAINING / "label" / ANSWERS, digest + settings)
+    teacher = TrainedTeacher(digest, settings)
+    answers = ask_teacher(
+        teacher, sources, cache, model=file, deadline=deadline, beam_options=beam_options
+    )
+    return {source: answers.get(source, _NO_TIME) for source in sources}
 
 
 @dataclass(frozen=True)
