@@ -1,10 +1,9 @@
 """Reading and comparing JSON values strictly. Imports no TensorFlow."""
 
 import json
+import unicodedata
 from collections.abc import Iterator
 from typing import Any
-
-from keras_copy.text.tokens.normal_form import nfc
 
 Path = tuple[str | int, ...]
 """The keys and list indices that lead to a value."""
@@ -39,7 +38,7 @@ def same_json(text: str, target: str) -> bool:
     try:
         one, other = (set(_walk(parse(x))) for x in (text, target))
     except ValueError:
-        return nfc(text) == nfc(target)
+        return _composed(text) == _composed(target)
     return one == other
 
 
@@ -53,14 +52,18 @@ def _walk(value: Any) -> Iterator[tuple[Path, str]]:
     while waiting:
         path, value = waiting.pop()
         if value and isinstance(value, dict):
-            waiting += [((*path, nfc(key)), inner) for key, inner in value.items()]
+            waiting += [((*path, _composed(key)), inner) for key, inner in value.items()]
         elif value and isinstance(value, list):
             waiting += [((*path, index), inner) for index, inner in enumerate(value)]
         elif isinstance(value, float) and value.is_integer():
             yield path, str(int(value))
         else:
-            value = nfc(value) if isinstance(value, str) else value
+            value = _composed(value) if isinstance(value, str) else value
             yield path, json.dumps(value, ensure_ascii=False)
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
