@@ -28,6 +28,7 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 TESTED = {"confidence": 1, "editing": 2, "library": 2, "mechanisms": 1}
 TESTED |= {"releases": 1, "schemas": 1, "serving": 1}
 """How many Python examples of each page the tests below run."""
+SIZES = ("embedding_size", "encoder_size", "decoder_size", "attention_size", "head_size")
 
 
 def read(page):
@@ -56,8 +57,7 @@ def in_empty_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def one_step(eager, monkeypatch):
     """`fit` builds a narrow model, and trains it for one step."""
-    sizes = ("embedding_size", "encoder_size", "decoder_size", "attention_size", "head_size")
-    model = keras_copy.ModelSettings(**dict.fromkeys(sizes, 8), self_attention_layers=0)
+    model = keras_copy.ModelSettings(**dict.fromkeys(SIZES, 8), self_attention_layers=0)
     cheap = {"model": model, "train": keras_copy.TrainSettings(steps=1), "quiet": True}
     fit = keras_copy.fit
     monkeypatch.setattr(keras_copy, "fit", lambda *x, **given: fit(*x, **cheap | given))
@@ -76,11 +76,22 @@ def test_every_example_has_a_test():
 
 
 def test_from_pairs_to_an_exported_model(capsys, main_signature_only, monkeypatch):
-    monkeypatch.setattr(keras_copy.TextModel, "sampler", lambda *_: list)  # It costs a trace.
+    """With a small model. Of the SavedModel's export, tested elsewhere, only the call counts."""
+    off = dict.fromkeys(["self_attention_layers", "selection_loss", "language_loss", "repeats"], 0)
+    model = keras_copy.ModelSettings(**dict.fromkeys(SIZES, 32), **off)
+    fit, export = keras_copy.fit, create_autospec(serving.export_saved_model)
+
+    def fit_small(pairs, train):
+        train = train.model_copy(update={"validations": 1, "batch_size": 16, "learning_rate": 0.02})
+        return fit(pairs, model=model, train=train, augment=False, quiet=True)
+
+    monkeypatch.setattr(keras_copy, "fit", fit_small)
+    monkeypatch.setattr("keras_copy.recipe.fitting.calibrate", lambda model, dev: None)
+    monkeypatch.setattr(serving, "export_saved_model", export)
     run("library")
     output = capsys.readouterr().out
     assert output.startswith("Refund ZK77 [") and output.endswith("(20, 22), (22, 24)]\n")
-    assert Path("export/1/saved_model.pb").exists()
+    export.assert_called_once()
 
 
 def test_training_with_plain_keras(finished_run, eager, monkeypatch):
@@ -122,7 +133,7 @@ def test_applying_the_edits_gives_the_output():
 
 
 def test_calibrating_before_an_export(finished_run, monkeypatch):
-    """The exports only check their arguments here, since the first example writes both."""
+    """The exports only check their arguments here, since tests/serving writes both."""
     monkeypatch.syspath_prepend(finished_run.folder)
     __import__("users_head")
     exports = [create_autospec(f) for f in (serving.export_saved_model, serving.convert_to_tflite)]

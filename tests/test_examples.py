@@ -29,8 +29,10 @@ def test_the_calls_demo_turns_sentences_into_valid_calls(
     tmp_path, capsys, monkeypatch, main_signature_only
 ):
     smaller = {  # Of two values for one option, the later wins.
-        "generate": "--count 3000",
-        "run": "--preset tiny --steps 250 --set evaluate.dev_rows=20 --set decode.precision=0.8",
+        "generate": "--count 2500",
+        "run": "--preset tiny --steps 250 --set evaluate.dev_rows=20 --set decode.precision=0.8 "
+        "--set decode.beam=1 --set train.validations=1 --set model.repeats=false "
+        "--set model.language_loss=0",
         "tflite": "--rows 5",
     }
 

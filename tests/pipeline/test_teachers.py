@@ -13,12 +13,15 @@ from pipeline.cli import main
 NAMES = [a + b for a in "BDFG" for b in ("ana", "eri", "ilo", "onu", "ute")]
 FILES = "--train pairs.tsv --dev dev.tsv"
 QUICK = "--preset tiny --steps 2 --set train.validations=1 --set decode.beam=1"
-QUICK += " --set decode.max_length=3 --set model.repeats=false --set model.language_loss=0"
+QUICK += " --set decode.max_length=3 --set model.language_loss=0 --set model.selective_read=none"
+QUICK += " --set model.mechanism=pointer-generator --set train.optimizer=adamw"
+QUICK += "".join(f" --set model.{part}=false" for part in ("repeats", "match_features", "spelling"))
 
 
 @pytest.fixture
 def cli(tmp_path, monkeypatch, capsys, eager):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("pipeline.tasks.text_records._SAMPLES", 0)
     for name, part in [("pairs", NAMES[:10]), ("dev", NAMES[10:12])]:
         Path(f"{name}.tsv").write_text("".join(f"call {x} now\tRing {x}\n" for x in part))
     Path("log.txt").write_text("".join(f"call {x} now\n" for x in NAMES))

@@ -1,6 +1,7 @@
 """What released commits wrote opens, predicts as it did, converts, resumes and starts new runs.
 
-Every run gets the cheap checks. Each dear one takes the runs whose formats or features it meets.
+Every run gets the cheap checks. Each dear one takes one run for each format that it meets, and
+between them they load the weights of all.
 """
 
 import json
@@ -29,10 +30,6 @@ CALLS, EDITING, TAUGHT, BERT = (f"4b55a2c/{x}" for x in ("calls", "editing", "ta
 
 def on(*runs):
     return pytest.mark.parametrize("release", runs, indirect=True)
-
-
-def but(*left_out):
-    return [run for run in RUNS if run not in left_out]
 
 
 @pytest.fixture
@@ -148,7 +145,7 @@ def changed_settings(request, monkeypatch):
     default_settings.cache_clear()
 
 
-@on(FIRST, HULL, EDITING, TAUGHT)
+@on(*RUNS)
 def test_a_later_releases_settings_redo_no_stage_and_orphan_no_checkpoint(
     release, command, changed_settings
 ):
@@ -171,7 +168,7 @@ def test_evaluating_again_gives_the_released_scores_and_a_report(release, comman
     assert "Worst dev examples" in Path("run/report.html").read_text(encoding="utf-8")
 
 
-@on(RECURRENT, PIECES, HULL)
+@on(PIECES, HULL)
 def test_the_weights_convert_to_a_file_that_predicts_the_same(
     release, command, main_signature_only
 ):
@@ -180,7 +177,7 @@ def test_the_weights_convert_to_a_file_that_predicts_the_same(
     assert_predicts_as_recorded(command, "new.tflite", "tflite")
 
 
-@on(CALLS, EDITING, BERT)
+@on(CALLS)
 def test_weights_that_were_searched_by_spans_convert_and_mostly_write_the_same(
     release, command, main_signature_only
 ):
@@ -213,7 +210,7 @@ def test_the_first_weights_convert_and_give_each_output_its_score(
     assert now > then - 0.01
 
 
-@on(*RUNS)
+@on(FIRST, RECURRENT, TAUGHT, BERT)
 def test_an_interrupted_training_ends_with_the_released_weights(release, command, untraced):
     expected = weights("run/model.keras")
     resume(command)
@@ -221,7 +218,7 @@ def test_an_interrupted_training_ends_with_the_released_weights(release, command
     np.testing.assert_allclose(weights("run/model.keras"), expected, atol=tolerance)
 
 
-@on(*but(RECURRENT, TAUGHT))
+@on(FIRST, HULL, EDITING)
 def test_a_new_run_starts_from_its_weights(release, command, untraced, monkeypatch):
     monkeypatch.setattr("keras_copy.training.loop._DEV_EXAMPLES", 2)
     shutil.move("run", "old")

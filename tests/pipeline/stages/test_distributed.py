@@ -128,7 +128,7 @@ def assert_same_training(run, alone):
 
 
 def test_two_devices_match_one(train, prepared, alone):
-    statuses, said = train("mirrored", [TWO_DEVICES])
+    statuses, said = train("mirrored", [TWO_DEVICES + NO_SAMPLES])
     assert statuses == [0], said
     assert_same_training(prepared, alone)
 

@@ -50,11 +50,13 @@ def agreed(tmp_path, embedded, main_signature_only):
 def trained(tmp_path, monkeypatch, eagerly):
     """A model that has come from files through `prepare` and one step of `train`."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("pipeline.tasks.text_records._SAMPLES", 0)
     rows = [json.dumps(row) + "\n" for row in generate("messages", 60, seed=0)]
     Path("pairs.jsonl").write_text("".join(rows))
 
     def trained(preset, *settings):
         settings += tuple(f"model.{name}={size}" for name, size in SIZES.items())
+        settings += ("data.augment=false", "train.average_weights=false")
         settings += ("text.max_source_tokens=30", "text.max_target_tokens=6", "decode.min_length=1")
         options = f"--train pairs.jsonl --out run --preset {preset} --steps 1".split()
         for stage in ("prepare", "train"):

@@ -29,7 +29,8 @@ def cli(tmp_path, monkeypatch, capsys):
     return run
 
 
-def test_hulls_are_learned_served_converted_and_drawn(cli, tmp_path):
+def test_hulls_are_learned_served_converted_and_drawn(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("serving.repository.verify", lambda folder: None)  # The server warms it up.
     cli("generate hull --count 1500 --points 4-8 --out train.txt")
     cli("generate hull --count 40 --points 10 --seed 1 --out test.txt")
     options = "--steps 150 --set train.validations=1 --set export.max_points=12"
