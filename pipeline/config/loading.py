@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from beam_jobs.readers.limited_yaml import MOST_BYTES, load_yaml
 from keras_copy.errors import InputError
 from keras_copy.pretrained.description import check_depth, count_layers
 from keras_copy.settings import CUTTING_UNITS
@@ -16,7 +17,6 @@ from keras_copy.storage.files import check_version
 from keras_copy.tasks.points.point_settings import check_architecture, check_decoding
 from keras_copy.tasks.text_task import task_of
 from keras_copy.text.vocabulary.targets import Targets
-from pipeline.config.limited_yaml import MOST_BYTES, load_yaml
 from pipeline.config.overrides import Layer, merge
 from pipeline.config.schema import RunConfig
 from pipeline.config.schema_files import schema_setting

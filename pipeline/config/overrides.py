@@ -8,8 +8,8 @@ import yaml
 from pydantic import BaseModel
 
 from beam_jobs.readers import ReadSettings, read_sources
+from beam_jobs.readers.limited_yaml import MOST_BYTES, MOST_DEPTH, MOST_VALUES, PastLimit, load_yaml
 from keras_copy.errors import InputError
-from pipeline.config.limited_yaml import MOST_BYTES, MOST_DEPTH, MOST_VALUES, PastLimit, load_yaml
 from pipeline.config.schema_files import schema_setting
 
 Layer = dict[str, Any]

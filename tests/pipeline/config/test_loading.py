@@ -3,12 +3,12 @@ from pathlib import Path
 
 import pytest
 
+from beam_jobs.readers import limited_yaml
 from keras_copy.errors import InputError
 from keras_copy.storage.migrations import earlier_defaults
 from pipeline.config import (
     RunConfig,
     dump_config,
-    limited_yaml,
     load_config,
     parse_overrides,
     preset_names,
