@@ -1,7 +1,8 @@
 """Reading users' files as they are. Imports no TensorFlow, and Beam only for remote files.
 
 `files` finds and opens them, and `decoding` makes text of their bytes. `formats` has a module for
-each file format, which gives one of `tables`. `datasets` turns those into pairs or sources.
+each file format, which gives one of `tables`. `labels` says what their cells mean, and `datasets`
+turns them into pairs or sources.
 """
 
 from beam_jobs.readers.datasets import (

@@ -2,17 +2,22 @@
 
 import logging
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache, partial
 from typing import Any, NoReturn
 
 from beam_jobs.readers import files
 from beam_jobs.readers.decoding import UNDECODED
 from beam_jobs.readers.formats import PAIR_EXTENSIONS, open_table
+from beam_jobs.readers.labels.layout import FieldLayout, Layout, MarkedLayout, layout_of
+from beam_jobs.readers.labels.records import realigned
 from beam_jobs.readers.rows import GUARDED, LABELLED_BY, ReadSettings, Reject, Row, escaped, reject
+from beam_jobs.readers.tables.cells import BadRow, text_of
 from beam_jobs.readers.tables.chats import ChatTable, chat_column, system_turns
 from beam_jobs.readers.tables.columns import CHAT_SOURCE, Columns
 from beam_jobs.readers.tables.table import BadCell, Record, Table
+from keras_copy.data.aligned import Aligned
 from keras_copy.errors import InputError
 from keras_copy.text.tokens.normal_form import composed
 
@@ -47,16 +52,17 @@ def sources_in(
     groups: Sequence[Group], settings: ReadSettings | None, trained: ReadSettings | None
 ) -> Iterator[Row]:
     settings = settings or ReadSettings()
-    joiner = (trained or settings).joiner
     usual = trained.source if trained and not settings.source else ()
     # The trained names, as targets, help to find the header without demanding a table.
     hinted = settings.model_copy(
-        update={"target": trained.source + trained.target if trained else ()}
+        update={"target": trained.source + trained.target + trained.fields if trained else ()}
     )
-    if trained and settings.keep_system is None:
-        hinted = hinted.model_copy(update={"keep_system": trained.keep_system})
+    for name in ("keep_system", "tool_calls"):
+        if trained and getattr(settings, name) is None:
+            hinted = hinted.model_copy(update={name: getattr(trained, name)})
     for table, columns in _tables(groups, hinted, pairs=False):
         sources = _trained_columns(table, columns, usual) or columns.source(settings.source)
+        layout = Layout(table, sources, [], trained or settings)
         if table.columns == ["1", "2"] and sources == ["1"] and not (usual or settings.source):
             _LOG.warning(
                 "%s: reading the first of two columns. For whole lines, add --set "
@@ -66,8 +72,8 @@ def sources_in(
         key = columns.id(settings.id)
         for line, cells in _undamaged(table, sources, key):
             # An input with a few bad bytes still gets its output.
-            source = UNDECODED.sub("\ufffd", _join(cells, sources, joiner))
-            row_id = UNDECODED.sub("\ufffd", _text(cells.get(key))) if key else ""
+            source = UNDECODED.sub("\ufffd", layout.source(cells))
+            row_id = UNDECODED.sub("\ufffd", text_of(cells.get(key))) if key else ""
             yield Row(source, (), row_id or None, table.file, line)
 
 
@@ -91,7 +97,7 @@ def _refuse_columns(table: Table, names: Sequence[str]) -> NoReturn:
 def source_columns(pattern: str, settings: ReadSettings) -> list[str]:
     """The source columns of the first file, by the names that it has for them."""
     for table, columns in _tables(file_groups(pattern, pairs=True), settings, pairs=True):
-        return _choose(table, columns, settings)[0]
+        return _choose(table, columns, settings).sources
     return []
 
 
@@ -115,18 +121,35 @@ def read_column(spec: str, settings: ReadSettings | None = None) -> Iterator[tup
         update={"source": (column,) if column else ()}
     )
     for table, columns in _tables(file_groups(pattern, pairs=False), settings, pairs=False):
-        names = columns.outputs(settings.source)
-        for _, cells in _undamaged(table, names):
-            yield _references(cells, names) or ("",)
+        layout = _scored_layout(table, columns, settings)
+        for record in _undamaged(table, layout.needed):
+            try:
+                yield layout.references(record.cells) or ("",)
+            except BadRow as fault:
+                _stop_at(_rejected(table.file, record, *fault.args))
+
+
+def _scored_layout(table: Table, columns: Columns, settings: ReadSettings) -> Layout:
+    """`settings.source` names the column to read, if any does."""
+    as_pairs = settings.model_copy(update={"source": (), "target": settings.source, "fields": ()})
+    if settings.source or not columns.find(["prediction"]):
+        if settings.fields and not settings.source and columns.find(settings.fields):
+            return FieldLayout(table, [], columns.fields(settings.fields), settings)
+        with suppress(InputError):  # It need not be a file of pairs.
+            if isinstance(layout := layout_of(table, columns, as_pairs), MarkedLayout):
+                return layout
+    as_listed = settings.model_copy(update={"join_targets": False})
+    return Layout(table, [], columns.outputs(settings.source), as_listed)
 
 
 def describe(pattern: str, settings: ReadSettings | None = None) -> dict[str, str]:
     """What is recognised in the first file: its format, encoding, columns and so on."""
     settings = settings or ReadSettings()
     for table, columns in _tables(file_groups(pattern, pairs=True), settings, pairs=True):
-        sources, targets = _choose(table, columns, settings)
-        chosen = {"columns": table.columns, "source": sources, "target": targets}
-        return table.facts | {key: ", ".join(names) for key, names in chosen.items()}
+        layout = _choose(table, columns, settings)
+        chosen = {"columns": table.columns, "source": layout.sources, "target": layout.targets}
+        facts = table.facts | {key: ", ".join(names) for key, names in chosen.items()}
+        return facts | ({"read as": layout.meaning} if layout.meaning else {})
     raise InputError(f"{pattern} has no rows.")
 
 
@@ -186,8 +209,8 @@ def _tables(
                 cause = table.first_damage or f"{table.file}: empty rows"
                 raise InputError(f"{cause}. No row could be read: check the file's format.")
             if column := chat_column(table):
-                table = ChatTable(table, column, pairs, keep_system)
-            yield table, Columns(table.file, table.columns, partial(_listing, table))
+                table = ChatTable(table, column, pairs, keep_system, settings.tool_calls)
+            yield table, Columns(table.file, table.columns, partial(_listing, table), table.objects)
 
 
 def _systems_differ(groups: Sequence[Group], settings: ReadSettings) -> bool:
@@ -213,7 +236,9 @@ def _listing(table: Table) -> str:
     lines = ["Its columns are:"]
     for number, name in enumerate(table.columns[:40], 1):
         label = "" if name == str(number) else f"{name[:60]!r}, such as "
-        lines.append(f"  {number}. {label}{_text(next(table.examples(name), None))[:40]!r}")
+        lines.append(f"  {number}. {label}{text_of(next(table.examples(name), None))[:40]!r}")
+    if table.objects:
+        lines.append(f"A whole object can be the target too: {', '.join(table.objects[:10])!r}.")
     if table.first_damage:
         lines.append(f"The file is also damaged: {table.first_damage}.")
     if table.facts.get("header", "none") != "none":
@@ -221,48 +246,54 @@ def _listing(table: Table) -> str:
     return "\n".join(lines)
 
 
-def _choose(table: Table, columns: Columns, settings: ReadSettings) -> tuple[list[str], list[str]]:
-    if table.columns == ["1"]:
+def _choose(table: Table, columns: Columns, settings: ReadSettings) -> Layout:
+    if table.columns == ["1"] and not table.objects:
         raise InputError(
             f"{table.first_damage or table.file}: only one column was found, and pairs need "
             "two. For line-aligned files give both, as SOURCES,TARGETS. For an unusual separator "
             "add --set read.separator=CHARACTER."
         )
-    if {"source", "target", LABELLED_BY} <= {*table.columns}:  # One of ours, among the user's.
-        return ["source"], ["target"]
-    return columns.pair(settings.source, settings.target)
+    return layout_of(table, columns, settings)
 
 
 def _pairs(table: Table, columns: Columns, settings: ReadSettings) -> Iterator[Row | Reject]:
-    sources, targets = _choose(table, columns, settings)
+    layout = _choose(table, columns, settings)
     key, file = columns.id(settings.id), table.file
     is_guarded = LABELLED_BY in table.columns and table.facts["format"] in ("csv", "tsv", "xlsx")
-    for record in _records(table, [*sources, *targets], key):
+    for record in _records(table, layout.needed, key):
         if isinstance(record, Reject):
             yield record
             continue
         line, cells = record
         if is_guarded:
             cells = {name: _unguarded(cell) for name, cell in cells.items()}
-        source = _join(cells, sources, settings.joiner).strip()
-        if settings.join_targets:
-            joined = {name: "\n".join(_items(cells, [name])) for name in targets if name in cells}
-            cells = {**cells, **joined}
-        references = tuple(map(str.strip, _references(cells, targets)))
-        row = Row(source, references, _text(cells.get(key)) or None if key else None, file, line)
+        try:
+            source, references = layout.pair(cells)
+        except BadRow as fault:
+            yield _rejected(file, record, *fault.args)
+            continue
+        row = Row(source, references, text_of(cells.get(key)) or None if key else None, file, line)
         if not references or not source:
-            side, names = ("target", targets) if source else ("source", sources)
+            side, names = ("target", layout.targets) if source else ("source", layout.sources)
             if any(name in cells for name in names):
-                yield reject(file, line, f"empty {side}", _text(list(cells.values())))
+                yield _rejected(file, record, f"empty {side}")
             else:
-                yield _missing(file, record, names[0])
+                yield _rejected(file, record, "missing column", names[0])
         elif (text := "".join((source, *references, row.id or ""))).isascii():
             yield row
         elif UNDECODED.search(text):
             yield reject(file, line, "invalid characters", text, "check read.encoding")
         else:
-            source, *answers = composed(source, *references)
-            yield row._replace(source=source, targets=tuple(answers))
+            yield _composed(row)
+
+
+def _composed(row: Row) -> Row:
+    source, *targets = composed(row.source, *row.targets)
+    if (source, *targets) == (row.source, *row.targets):
+        return row
+    if isinstance(first := row.targets[0], Aligned):
+        targets[0] = realigned(first, row.source, str(targets[0]), source)
+    return row._replace(source=source, targets=tuple(targets))
 
 
 def _unguarded(cell: Any) -> Any:
@@ -275,8 +306,9 @@ def _records(table: Table, names: list[str], key: str | None) -> Iterator[Record
         cells = record.cells if isinstance(record, Record) else {}
         for name in names:
             if isinstance(cell := cells.get(name), BadCell):
-                text = _text(list(cells.values()))
-                record = reject(table.file, record.line, "unusable cell", text, str(cell))
+                record = _rejected(
+                    table.file, Record(record.line, cells), "unusable cell", str(cell)
+                )
                 break
         yield record
 
@@ -285,44 +317,18 @@ def _undamaged(table: Table, names: list[str], key: str | None = None) -> Iterat
     """Skipping a row would shift every later output, so damage stops the reading."""
     for record in _records(table, names, key):
         if isinstance(record, Record) and not any(name in record.cells for name in names):
-            record = _missing(table.file, record, names[0])
+            record = _rejected(table.file, record, "missing column", names[0])
         if isinstance(record, Reject):
-            raise InputError(
-                f"{record}. Mend or remove that row. If each line is one text, name the file *.txt."
-            )
+            _stop_at(record)
         yield record
 
 
-def _missing(file: str, record: Record, name: str) -> Reject:
-    return reject(file, record.line, "missing column", _text(list(record.cells.values())), name)
+def _rejected(file: str, record: Record, reason: str, detail: str = "") -> Reject:
+    cells = [cell for cell in record.cells.values() if not isinstance(cell, dict)]
+    return reject(file, record.line, reason, text_of(cells), detail)
 
 
-def _join(cells: Mapping[str, Any], names: list[str], joiner: str) -> str:
-    if len(names) == 1 and isinstance(cell := cells.get(names[0]), str):
-        return str(cell)
-    return joiner.join(_items(cells, names))
-
-
-def _references(cells: Mapping[str, Any], names: list[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(_items(cells, names)))
-
-
-def _items(cells: Mapping[str, Any], names: list[str]) -> Iterator[str]:
-    for name in names:
-        cell = cells.get(name)
-        for item in cell if isinstance(cell, list) else (cell,):
-            if (text := _text(item)).strip():
-                yield text
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, str):
-        return str(value)  # plain, even of a `Number`
-    if isinstance(value, list | tuple | dict):
-        items = value.values() if isinstance(value, dict) else value
-        return " ".join(filter(None, map(_text, items)))
-    if isinstance(value, bytes):
-        return value.decode(errors="surrogateescape")
-    if isinstance(value, bool):
-        return str(value).lower()
-    return "" if value is None or value != value else str(value)
+def _stop_at(damage: Reject) -> NoReturn:
+    raise InputError(
+        f"{damage}. Mend or remove that row. If each line is one text, name the file *.txt."
+    )

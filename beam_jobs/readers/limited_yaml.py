@@ -43,13 +43,23 @@ class PastLimit(yaml.MarkedYAMLError):
 
 def load_yaml(content: str | bytes, as_text: bool = False) -> Any:
     """The one document in `content`. `as_text` keeps `no` and `007` as they were written."""
+    _check(content)
+    return yaml.load(content, yaml.CBaseLoader if as_text else _TypedLoader)
+
+
+def compose_yaml(content: str) -> yaml.Node | None:
+    """The document as nodes, which know their lines."""
+    _check(content)
+    return yaml.compose(content, yaml.CBaseLoader)
+
+
+def _check(content: str | bytes) -> None:
     try:
         _check_limits(content)
     except yaml.scanner.ScannerError as error:
         if "nesting depth" in str(error):  # The scanner looks ahead, and met its own limit first.
             raise PastLimit(problem=_TOO_DEEP, problem_mark=error.problem_mark) from None
         raise
-    return yaml.load(content, yaml.CBaseLoader if as_text else _TypedLoader)
 
 
 def _check_limits(content: str | bytes) -> None:

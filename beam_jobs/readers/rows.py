@@ -1,9 +1,9 @@
 """How files are read, and what reading yields."""
 
 import re
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from keras_copy.errors import InputError
 from keras_copy.settings import Settings
@@ -11,7 +11,10 @@ from keras_copy.settings import Settings
 MAX_ROW_CHARACTERS = 16_000_000
 MAX_NESTING = 100
 
-Format = Literal["auto", "jsonl", "json", "csv", "tsv", "parquet", "xlsx", "lines", "story", "m2"]
+Format = Literal[
+    "auto", "jsonl", "json", "csv", "tsv", "parquet", "xlsx", "lines", "story", "m2",
+    "conll", "rasa"
+]  # fmt: skip
 
 _CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
@@ -76,6 +79,8 @@ class ReadSettings(Settings):
     """Source columns, by name or by number from 1. Several are joined."""
     target: tuple[str, ...] = ()
     """Target columns. Each of several is a reference, and gives a training pair."""
+    fields: tuple[str, ...] = ()
+    """Columns that make the target a JSON object, with a key for each cell that is not empty."""
     id: str | None = None
     """The column that names a row. By default `id`, if there is one."""
     joiner: str = " | "
@@ -84,6 +89,15 @@ class ReadSettings(Settings):
     """A target that is a list is its lines, and not several references."""
     keep_system: bool | None = None
     """Whether a chat's system turn is part of its source. By default, only if the rows differ."""
+    tool_calls: bool | None = None
+    """Whether a chat's target is its last turn that calls tools, even if a reply follows. By
+    default it is not, and a message says so."""
+    convert: bool = True
+    """Python literals, spans and tags become JSON targets, and a list of `tokens` a sentence."""
+    offsets: Literal["auto", "characters", "utf-16"] = "auto"
+    """What the offsets of spans count. The two differ after an emoji or a rare Han character."""
+    tags: tuple[str, ...] = ()
+    """What the tags 0, 1 and so on stand for, such as `[O, B-person, I-person]`."""
     format: Format = "auto"
     """`json` is one document, `lines` has one text a line, and `story` is CNN/Daily Mail's."""
     encoding: str | None = None
@@ -97,7 +111,7 @@ class ReadSettings(Settings):
     max_rejected: float = Field(0.05, ge=0, le=1)
     """Preparing fails if more than this share of a data set's rows is rejected."""
 
-    @field_validator("source", "target", mode="before")
+    @field_validator("source", "target", "fields", mode="before")
     @classmethod
     def _listed(cls, value: Any) -> Any:
         if isinstance(value, str | int):
@@ -124,6 +138,12 @@ class ReadSettings(Settings):
         except LookupError:
             raise ValueError("unknown encoding: try utf-8, gb18030, big5 or cp1252") from None
         return value
+
+    @model_validator(mode="after")
+    def _one_kind_of_target(self) -> Self:
+        if self.fields and self.target:
+            raise ValueError("--field and --target each make the target. Give one of them")
+        return self
 
     def pairs(self, row: Row) -> list[tuple[str, str]]:
         """A row's training pairs: one, unless several target columns were asked for."""

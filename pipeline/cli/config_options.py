@@ -10,7 +10,7 @@ import typer
 
 from keras_copy.errors import InputError
 from keras_copy.storage.files import local_path
-from pipeline.cli.inputs import Source, Target
+from pipeline.cli.inputs import Fields, Source, Target
 from pipeline.own_heads import trust_heads
 
 
@@ -38,6 +38,7 @@ _OPTIONS: dict[str, tuple[Any, str]] = {
     "test": _option("--test", "FILE", "Pairs to score; they decide nothing.", "data.test"),
     "source": (Source, "read.source"),
     "target": (Target, "read.target"),
+    "fields": (Fields, "read.fields"),
     "mechanism": _option(
         "--mechanism",
         "M",

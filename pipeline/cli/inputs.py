@@ -31,6 +31,12 @@ ReadOverrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="read.KEY=VALUE", help="A reading option. Repeatable."),
 ]
+Fields = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--field", metavar="COL", help="A column that is a key of a JSON target. Repeatable."
+    ),
+]
 AsJson = Annotated[
     bool, typer.Option("--json", help="Print JSON lines with scores and each token's origin.")
 ]
@@ -42,12 +48,18 @@ def is_typed(texts: Sequence[str] | None, input: str | None) -> bool:
 
 
 def read_settings(
-    source: Sequence[str] | None, target: Sequence[str] | None, overrides: Sequence[str] | None
+    source: Sequence[str] | None,
+    target: Sequence[str] | None,
+    overrides: Sequence[str] | None,
+    fields: Sequence[str] | None = None,
 ) -> "ReadSettings":
-    """Settings from --source, --target and each --set read.KEY=VALUE."""
+    """Settings from --source, --target, --field and each --set read.KEY=VALUE."""
     from beam_jobs.readers import ReadSettings
 
-    return ReadSettings(**{"source": source, "target": target} | given_reading(overrides))
+    given = {"source": source, "target": target, "fields": fields} | given_reading(overrides)
+    if given["target"] and given["fields"]:
+        raise InputError("Both --field and --target were given. Give one of them.")
+    return ReadSettings(**given)
 
 
 def given_reading(overrides: Sequence[str] | None) -> dict[str, Any]:

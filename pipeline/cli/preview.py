@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from keras_copy.errors import InputError
-from pipeline.cli.inputs import ReadOverrides, Source, Target, read_settings
+from pipeline.cli.inputs import Fields, ReadOverrides, Source, Target, read_settings
 from pipeline.cli.output import json_line, one_line
 
 _CHECKED_ROWS = 1000
@@ -19,6 +19,7 @@ def preview(
     file: Annotated[str, typer.Argument(help="A file, folder or glob, or SOURCES,TARGETS.")],
     source: Source = None,
     target: Target = None,
+    fields: Fields = None,
     overrides: ReadOverrides = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print every training pair as a JSON line.")
@@ -27,7 +28,7 @@ def preview(
     """Show how a file is read: its format, its columns and its first pairs."""
     from beam_jobs.readers import Reject, check_rejects, describe, keeps_system, read_pairs
 
-    settings = read_settings(source, target, overrides)
+    settings = read_settings(source, target, overrides, fields)
     if not as_json:
         facts = describe(file, settings)
         if (keep := keeps_system(file, settings)) is not None:

@@ -4,12 +4,14 @@ To add a format, write a module here that makes a `Table` of a file, recognise i
 its name to `rows.Format`. Libraries that only one format needs are imported when it is met.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from io import BufferedReader
 
 from beam_jobs.readers import files
 from beam_jobs.readers.decoding import DECOMPRESSION_ERRORS, Text, damaged
+from beam_jobs.readers.formats import conll
 from beam_jobs.readers.formats.delimited import delimited_table, find_separator
 from beam_jobs.readers.formats.json_rows import json_format, json_lines_table, json_table
 from beam_jobs.readers.formats.lines import lines_table, parallel_table
@@ -21,10 +23,15 @@ from keras_copy.errors import InputError
 
 TABLE_EXTENSIONS = ("csv", "tsv", "tab")
 JSON_EXTENSIONS = ("json", "jsonl", "ndjson")
-PAIR_EXTENSIONS = (*TABLE_EXTENSIONS, *JSON_EXTENSIONS, "parquet", "xlsx", "story", "m2")
+YAML_EXTENSIONS = ("yml", "yaml")
+PAIR_EXTENSIONS = (
+    *TABLE_EXTENSIONS, *JSON_EXTENSIONS, *YAML_EXTENSIONS, *conll.EXTENSIONS,
+    "parquet", "xlsx", "story", "m2",
+)  # fmt: skip
 """Files that hold both sides of a pair, and so are never one of two line-aligned files."""
 
 _TEXT_FORMATS = {
+    "conll": conll.conll_table,
     "json": json_table,
     "jsonl": json_lines_table,
     "lines": lines_table,
@@ -32,6 +39,7 @@ _TEXT_FORMATS = {
     "story": story_table,
 }
 
+_RASA = re.compile(r"^nlu: *(#.*)?$", re.MULTILINE)
 _UNREADABLE = {
     b"\xd0\xcf\x11\xe0": "an old or encrypted Office file. Save it as xlsx or CSV",
     b"\x28\xb5\x2f\xfd": "compressed with Zstandard. Unpack it, or use gzip",
@@ -77,20 +85,32 @@ def _binary_format(file: str, stream: BufferedReader) -> str | None:
     return "xlsx" if start.startswith(b"PK\x03\x04") else None
 
 
-def _text_format(text: Text, extension: str) -> str:
-    """One of `_TEXT_FORMATS`, or "auto" if it is left to the separator."""
+def _text_format(text: Text, extension: str, convert: bool) -> str:
+    """The format's name, or "auto" if it is left to the separator."""
     if extension in ("story", "m2"):
         return extension
     if extension not in TABLE_EXTENSIONS and HIGHLIGHT.search(text.head):
         return "story"
     if text.head.lstrip().startswith("S ") and SENTENCE_WITH_EDIT.search(text.head):
         return "m2"
-    return json_format(text, extension in JSON_EXTENSIONS) or "auto"
+    if found := json_format(text, extension in JSON_EXTENSIONS):
+        return found
+    if extension in YAML_EXTENSIONS or _RASA.search(text.head):
+        return "rasa"
+    return (
+        "conll" if extension in conll.EXTENSIONS or (convert and conll.is_conll(text)) else "auto"
+    )
 
 
 def _text_table(text: Text, settings: ReadSettings, pairs: bool) -> Table:
     extension = files.extension(text.file)
-    format = _text_format(text, extension) if settings.format == "auto" else settings.format
+    format: str = settings.format
+    if format == "auto":
+        format = _text_format(text, extension, settings.convert)
+    if format == "rasa":
+        from beam_jobs.readers.formats.rasa import rasa_table
+
+        return rasa_table(text)
     if format in _TEXT_FORMATS:
         return _TEXT_FORMATS[format](text)
     named_table = format != "auto" or extension in TABLE_EXTENSIONS or bool(settings.header)

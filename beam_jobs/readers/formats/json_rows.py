@@ -9,6 +9,8 @@ from typing import Any
 import ijson
 
 from beam_jobs.readers.decoding import UNDECODED, Text
+from beam_jobs.readers.labels.spans import are_spans
+from beam_jobs.readers.labels.tags import TOKEN_NAMES
 from beam_jobs.readers.rows import MAX_NESTING, MAX_ROW_CHARACTERS, Number, Reject, reject, too_long
 from beam_jobs.readers.tables.chats import holds_chat
 from beam_jobs.readers.tables.columns import SOURCES, fold
@@ -110,12 +112,24 @@ def _is_wrapped(head: str) -> bool:
         outer = _DECODER.raw_decode(head.lstrip())[0]
     except _INVALID:  # it goes on past the head
         return _ROWS_MEMBER.search(head) is not None
-    if holds_chat(outer):
+    if _is_one_row(outer):
         return False
     named = {fold(key) for key, value in outer.items() if isinstance(value, str)}
     lists = [v for v in outer.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
     inner = {fold(key) for rows in lists for key in rows[0]}
     return bool(lists and (inner & SOURCES or not named & SOURCES))
+
+
+def _is_one_row(value: dict[str, Any]) -> bool:
+    """Whether an object's lists are its own turns, spans, tags or calls, and no rows of a table."""
+    lists = [cell for cell in value.values() if isinstance(cell, list)]
+    has_tokens = any(isinstance(x, str) for name in TOKEN_NAMES for x in _head(value.get(name)))
+    has_query = isinstance(value.get("query"), str) and "answers" in value
+    return holds_chat(value) or has_tokens or has_query or any(are_spans([x]) for x in lists)
+
+
+def _head(value: Any) -> list[Any]:
+    return value[:1] if isinstance(value, list) else []
 
 
 def _value(text: Text, first: Event, events: Iterator[Event]) -> Any:
@@ -181,7 +195,7 @@ def _invalid(text: Text, line: int, cause: str, remedy: str = "Mend the file the
 
 def _transposed(value: Any) -> list[Any]:
     """The rows of an object of whole columns, as pandas writes it; else the value as one row."""
-    columns = list(value.values()) if isinstance(value, dict) and not holds_chat(value) else []
+    columns = list(value.values()) if isinstance(value, dict) and not _is_one_row(value) else []
     if columns and all(isinstance(c, dict) and all(map(str.isdigit, c)) for c in columns):
         return [{name: column.get(key) for name, column in value.items()} for key in columns[0]]
     if columns and all(isinstance(c, list) and len(c) == len(columns[0]) for c in columns):

@@ -1,7 +1,8 @@
 """Parquet. Only the chosen columns are read, and their size is checked before it is spent."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO, Any
 
@@ -24,20 +25,28 @@ _Path = tuple[str, ...]
 
 
 class ParquetTable(Table):
+    is_padded = True
+
     def __init__(self, file: str, stream: IO[bytes]) -> None:
         self.file, self.facts, self.first_damage = file, {"format": "parquet"}, None
         self._stream = stream
         with self._naming_damage():
             parquet = pq.ParquetFile(stream)
             self._metadata = parquet.metadata
-            self._paths = {".".join(path): path for path in _paths(parquet.schema_arrow)}
+            paths = dict(_paths(parquet.schema_arrow))
+            self._paths = {".".join(path): path for path in paths}
             self._leaves = [tuple(path) for path in parquet.reader.column_paths]
-        self.columns, self.is_empty = list(self._paths), not self._metadata.num_rows
+        self.columns = [name for name, path in self._paths.items() if not paths[path]]
+        self.objects = [name for name, path in self._paths.items() if paths[path]]
+        self.is_empty = not self._metadata.num_rows
+        self.class_names = _class_names(self._metadata.metadata or {})
 
-    def examples(self, column: str) -> Iterator[Any]:
-        with suppress(InputError):  # it matters only once the column is chosen
-            for record in itertools.islice(self.records([column]), SAMPLE_ROWS):
-                yield record.cells[column]
+    def sample(self, wanted: Sequence[str]) -> list[Mapping[str, Any]]:
+        rows = []
+        with suppress(InputError):  # it matters only once the columns are chosen
+            for record in itertools.islice(self.records(wanted), SAMPLE_ROWS):
+                rows.append(record.cells)
+        return rows
 
     def records(self, wanted: Sequence[str]) -> Iterator[Record]:
         paths = {name: self._paths[name] for name in wanted if name in self._paths}
@@ -103,11 +112,22 @@ class ParquetTable(Table):
             ) from None
 
 
-def _paths(fields: Any) -> Iterator[_Path]:
-    """The columns. As in JSON, each member of an object is one."""
+def _paths(fields: Any, outer: _Path = ()) -> Iterator[tuple[_Path, bool]]:
+    """The cells, and whether each is an object. As in JSON, each member of an object is one."""
     for field in fields:
-        inner = _paths(field.type) if pa.types.is_struct(field.type) else [()]
-        yield from ((field.name, *path) for path in inner)
+        path, is_object = (*outer, field.name), pa.types.is_struct(field.type)
+        yield path, is_object
+        yield from _paths(field.type if is_object else (), path)
+
+
+def _class_names(metadata: Mapping[bytes, bytes]) -> dict[str | None, list[str]]:
+    """Those that Hugging Face's `datasets` stores for a column of numbers, or of their lists."""
+    names: dict[str | None, list[str]] = {}
+    with suppress(AttributeError, LookupError, TypeError, ValueError, RecursionError):
+        for column, kind in json.loads(metadata[b"huggingface"])["info"]["features"].items():
+            inner = kind[0] if isinstance(kind, list) else kind.get("feature", kind)
+            names[column] = list(map(str, inner["names"])) if "names" in inner else []
+    return names
 
 
 def _under(leaf: _Path, path: _Path) -> bool:

@@ -2,13 +2,16 @@
 
 import itertools
 import json
+import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from beam_jobs.readers.rows import Number, Reject
+from beam_jobs.readers.rows import Reject, escaped
+from beam_jobs.readers.tables.cells import json_of
 from beam_jobs.readers.tables.columns import CHAT_SOURCE, CHAT_TARGET, fold
 from beam_jobs.readers.tables.table import BadCell, Record, Table
 
+_LOG = logging.getLogger(__name__)
 _NAMES = ("messages", "conversations", "conversation", "chat")
 _ROLES = {
     **dict.fromkeys(["system", "developer"], "system"),
@@ -23,6 +26,11 @@ class _Turn(NamedTuple):
     role: str
     """`system`, `assistant`, or `user` for all others, tools among them."""
     message: Mapping[str, Any]
+
+    @property
+    def calls(self) -> bool:
+        role = self.message.get("role") or self.message.get("from")
+        return role == "function_call" or bool(_calls(self.message))
 
 
 class _Unreadable(Exception):
@@ -61,7 +69,12 @@ class ChatTable(Table):
     """A table with two more columns, made of the chat in its `column`."""
 
     def __init__(
-        self, table: Table, column: str, pairs: bool, keeps_system: Callable[[], bool]
+        self,
+        table: Table,
+        column: str,
+        pairs: bool,
+        keeps_system: Callable[[], bool],
+        takes_calls: bool | None,
     ) -> None:
         """Unless `pairs` are read, a chat that ends with another's turn still awaits its answer."""
         self._table, self._column = table, column
@@ -69,6 +82,11 @@ class ChatTable(Table):
         self.file, self.is_empty, self.first_damage = table.file, False, table.first_damage
         self.columns = [*table.columns, CHAT_SOURCE, CHAT_TARGET]
         self.facts = table.facts | {"chat": column}
+        self.objects, self.is_padded = table.objects, table.is_padded
+        self._takes_calls = takes_calls
+
+    def sample(self, wanted: Sequence[str]) -> Sequence[Mapping[str, Any]]:
+        return self._table.sample(wanted)
 
     def examples(self, column: str) -> Iterator[Any]:
         if column not in (CHAT_SOURCE, CHAT_TARGET):
@@ -78,11 +96,27 @@ class ChatTable(Table):
 
     def records(self, wanted: Sequence[str]) -> Iterator[Record | Reject]:
         made = [name for name in (CHAT_SOURCE, CHAT_TARGET) if name in wanted]
+        warns = self._pairs and self._takes_calls is None and CHAT_TARGET in made
         for row in self._table.records([*wanted, self._column, "system"] if made else wanted):
             if isinstance(row, Record) and made:
                 cells = {name: self._cell(row.cells, name) for name in made}
                 row = Record(row.line, {**row.cells, **cells})
+                warns = warns and not self._warn_of_calls(row)
             yield row
+
+    def _warn_of_calls(self, row: Record) -> bool:
+        """Whether a reply follows the row's calls, which is then said."""
+        if isinstance(row.cells[CHAT_TARGET], BadCell):
+            return False
+        calls = [t.calls for t in _turns(row.cells, self._column) if t.role == "assistant"]
+        if found := any(calls) and not calls[-1]:
+            _LOG.warning(
+                "%s, line %d: the chats hold tool calls that are not the targets, since a reply "
+                "follows them. To train on the calls, add --set read.tool_calls=true.",
+                escaped(self.file),
+                row.line,
+            )
+        return found
 
     def _cell(self, cells: Mapping[str, Any], name: str) -> str | list[str]:
         try:
@@ -90,6 +124,10 @@ class ChatTable(Table):
             answers = [i for i, turn in enumerate(turns) if turn.role == "assistant"]
             answered = bool(answers) and (self._pairs or answers[-1] == len(turns) - 1)
             end = answers[-1] if answered else len(turns)
+            if answered and self._takes_calls:
+                end = max((i for i in answers if turns[i].calls), default=end)
+                if name == CHAT_TARGET and not turns[end].calls:
+                    return "[]"
             if name == CHAT_TARGET:
                 return self._text(turns[end]) if answered else ""
             kept = (turn for turn in turns[:end] if turn.role != "system" or self._keeps_system())
@@ -99,14 +137,13 @@ class ChatTable(Table):
 
     def _text(self, turn: _Turn) -> str:
         """What the turn says or, if it calls tools, the calls as JSON."""
-        calls = turn.message.get("tool_calls") or turn.message.get("function_call")
-        if not calls:
+        if not (calls := _calls(turn.message)):
             return _content(turn.message)
-        # Parquet gives each object the keys of all the others in its column, as nulls.
-        nulls = self.facts["format"] != "parquet"
         try:
             calls = json.loads(calls) if isinstance(calls, str) else calls
-            made = [_call(call, nulls) for call in (calls if isinstance(calls, list) else [calls])]
+            made = [
+                _call(x, self.is_padded) for x in (calls if isinstance(calls, list) else [calls])
+            ]
             return json.dumps(made if made[1:] else made[0], ensure_ascii=False, allow_nan=False)
         except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
             raise _Unreadable("a tool call needs a name, and arguments in JSON") from None
@@ -132,17 +169,12 @@ def _content(message: Mapping[str, Any]) -> str:
     return "\n".join(map(str, texts))
 
 
-def _call(call: Mapping[str, Any], nulls: bool) -> dict[str, Any]:
+def _calls(message: Mapping[str, Any]) -> Any:
+    return message.get("tool_calls") or message.get("function_call")
+
+
+def _call(call: Mapping[str, Any], padded: bool) -> dict[str, Any]:
     function = call.get("function") or call
     name, arguments = function["name"].strip(), function.get("arguments") or {}
-    parsed = json.loads(arguments) if isinstance(arguments, str) else _typed(arguments, nulls)
-    return {"name": name, "arguments": parsed}
-
-
-def _typed(value: Any, nulls: bool) -> Any:
-    """`value` with numbers as numbers, and with its null members only if `nulls`."""
-    if isinstance(value, dict):
-        return {k: _typed(v, nulls) for k, v in value.items() if nulls or v is not None}
-    if isinstance(value, list):
-        return [_typed(item, nulls) for item in value]
-    return json.loads(value) if isinstance(value, Number) else value
+    text = arguments if isinstance(arguments, str) else json_of(arguments, padded)
+    return {"name": name, "arguments": json.loads(text)}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from keras_copy.errors import InputError
 
@@ -18,7 +19,9 @@ _PAIRS = [
 ]
 SOURCES = frozenset(source for source, _ in _PAIRS)
 TARGETS = frozenset(target for _, target in _PAIRS)
-KNOWN = SOURCES | TARGETS | {"id", "references", "prediction"}
+_PAIRS.append(("query", "answers"))  # Only together: beside a question, a query is the target.
+KNOWN = SOURCES | TARGETS | {"id", "references", "prediction", "query", "answers"}
+KNOWN |= {"tokens", "words", "tags", "ner_tags", "label", "labels", "entities", "spans", "intent"}
 CHAT_SOURCE, CHAT_TARGET = "chat_source", "chat_target"
 """The columns that are added to a table of chats."""
 
@@ -28,13 +31,25 @@ def fold(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
-class Columns:
-    """The columns of one file."""
+def leaf(name: str) -> str:
+    """A nested column's own name, folded."""
+    return fold(name.rpartition(".")[2])
 
-    def __init__(self, file: str, names: Sequence[str], listing: Callable[[], str]) -> None:
+
+class Columns:
+    """The columns of one file. Its `objects` hold some of them, and can only be targets."""
+
+    def __init__(
+        self,
+        file: str,
+        names: Sequence[str],
+        listing: Callable[[], str],
+        objects: Sequence[str] = (),
+    ) -> None:
         self._file, self._names, self._listing = file, list(names), listing
+        self._objects = {fold(name): name for name in reversed(objects)}
         # The leaf of a nested column goes by its own name too, unless that is taken.
-        self._folded = {fold(name.rpartition(".")[2]): name for name in reversed(names)}
+        self._folded = {leaf(name): name for name in reversed(names)}
         self._folded |= {fold(name): name for name in reversed(names)}
 
     def find(self, wanted: Sequence[str]) -> list[str] | None:
@@ -47,7 +62,7 @@ class Columns:
                 found.append(column)
         return found
 
-    def require(self, wanted: Sequence[str], option: str) -> list[str]:
+    def require(self, wanted: Sequence[str], option: str = "--source") -> list[str]:
         if (found := self.find(wanted)) is None:
             missing = next(name for name in wanted if not self.find([name]))
             raise InputError(
@@ -57,7 +72,15 @@ class Columns:
 
     def pair(self, source: Sequence[str], target: Sequence[str]) -> tuple[list[str], list[str]]:
         """The source and target columns; those not asked for go by their usual names."""
-        sources, targets = self.require(source, "--source"), self.require(target, "--target")
+        sources = self.require(source)
+        if whole := self._whole(target):
+            return whole.pair(sources, target)
+        if not target and self._objects:
+            with suppress(InputError):
+                found = self._outermost().pair(sources, ())
+                if [fold(side[0]) in self._objects for side in found] == [False, True]:
+                    return found
+        targets = self.require(target, "--target")
         if not sources and not targets and (usual := self._usual_pair()):
             sources, targets = [usual[0]], [usual[1]]
         sources = sources or self._only("source", SOURCES, taken=targets)
@@ -68,16 +91,42 @@ class Columns:
             targets = self._with_references(targets)
         return sources, targets
 
+    def has_usual_pair(self) -> bool:
+        return self._names != ["1", "2"] and self._outermost()._usual_pair() is not None
+
+    def fields(self, wanted: Sequence[str]) -> dict[str, str]:
+        """Columns by the keys that they get: the names that were given, but never a number."""
+        names = [
+            x for entry in wanted for x in ([entry] if self._knows(entry) else entry.split(","))
+        ]
+        found = (self._objects.get(fold(x)) or self.require([x], "--field")[0] for x in names)
+        return {
+            column if name.strip().isdigit() else name.strip(): column
+            for name, column in zip(names, found, strict=True)
+        }
+
+    def without(self, taken: Sequence[str]) -> "Columns":
+        names = [name for name in self._names if not _holder(name, taken)]
+        return Columns(self._file, names, self._listing)
+
     def source(self, wanted: Sequence[str]) -> list[str]:
         if wanted:
-            return self.require(wanted, "--source")
+            return self.require(wanted)
+        if self._objects:
+            with suppress(InputError):
+                return self.pair((), ())[0]
         usual = self._usual_pair()
         if found := [usual[0]] if usual else self._only("source", SOURCES):
             return found
+        if found := self._family("query") or self._family("tokens"):
+            return found[:1]
         raise self._unclear("the source", "--source COL")
 
     def outputs(self, wanted: Sequence[str]) -> list[str]:
         """The column to score or to score against."""
+        usual = self._outermost()._usual_pair()
+        if whole := self._whole(wanted or [*(usual or ())[1:], "target", "prediction"]):
+            return whole.outputs(wanted)
         if wanted:
             return self.require(wanted, "the name after the colon")
         if "prediction" in self._folded and "target" not in self._folded:
@@ -90,6 +139,21 @@ class Columns:
 
     def id(self, wanted: str | None) -> str | None:
         return self.require([wanted], "read.id")[0] if wanted else self._folded.get("id")
+
+    def _knows(self, name: str) -> bool:
+        return fold(name) in self._objects or self._lookup(name) is not None
+
+    def _whole(self, wanted: Sequence[str]) -> "Columns | None":
+        """With each wanted object in the place of its members, or None if none is wanted."""
+        names = (fold(name) for entry in wanted for name in (entry, *entry.split(",")))
+        objects = [self._objects[name] for name in names if name in self._objects]
+        if not objects:
+            return None
+        merged = [*(_holder(name, objects) or name for name in self._names), *objects]
+        return Columns(self._file, list(dict.fromkeys(merged)), self._listing)
+
+    def _outermost(self) -> "Columns":
+        return self._whole([name for name in self._objects if "." not in name]) or self
 
     def _lookup(self, name: str) -> str | None:
         if name in self._names:
@@ -137,6 +201,11 @@ class Columns:
             f"{self._file}: it is unclear which column is {role}. Choose with {remedy}, by name "
             f"or number. {self._listing()}"
         )
+
+
+def _holder(column: str, objects: Sequence[str]) -> str | None:
+    """The one of `objects` that is the column, or holds it."""
+    return next((name for name in objects if f"{column}.".startswith(f"{name}.")), None)
 
 
 def _same(column: str, name: str) -> bool:

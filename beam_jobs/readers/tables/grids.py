@@ -20,7 +20,7 @@ def count_names(cells: Sequence[str], settings: ReadSettings) -> int:
     """How many of a row's cells are usual column names, or ones that the user gave."""
     asked = {
         fold(name)
-        for entry in (*settings.source, *settings.target)
+        for entry in (*settings.source, *settings.target, *settings.fields)
         for name in (entry, *entry.split(","))
         if not name.strip().isdigit()
     }

@@ -7,6 +7,8 @@ from beam_jobs.readers.rows import MAX_NESTING, Reject, reject
 from beam_jobs.readers.tables.chats import is_chat
 from beam_jobs.readers.tables.table import Record, Table
 
+_CONTAINERS = (dict, list, tuple)
+
 
 def nested_table(file: str, values: Iterator[tuple[int, Any] | Reject], format: str) -> Table:
     """A table of `values`, each of which comes with its line."""
@@ -24,19 +26,23 @@ def _record(file: str, line: int, value: Any) -> Record | Reject:
     elif not isinstance(value, dict):
         cells = value if isinstance(value, list) else [value]
         value = {str(number): cell for number, cell in enumerate(cells, 1)}
-    level = [cell for cell in value.values() if isinstance(cell, dict | list)]
-    if not level:
+    if not any(isinstance(cell, dict | list) for cell in value.values()):
         return Record(line, value)
-    for _ in range(MAX_NESTING - 1):
+    return too_deep(file, line, "") if is_too_deep(value) else Record(line, dict(_flatten(value)))
+
+
+def is_too_deep(value: dict | list) -> bool:
+    level: list[Any] = [value]
+    for _ in range(MAX_NESTING):
         children = (item.values() if isinstance(item, dict) else item for item in level)
-        if not (level := [c for cells in children for c in cells if isinstance(c, dict | list)]):
-            return Record(line, dict(_flatten(value, "")))
-    return too_deep(file, line, "")
+        if not (level := [c for cells in children for c in cells if isinstance(c, _CONTAINERS)]):
+            return False
+    return True
 
 
-def _flatten(value: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+def _flatten(value: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """An object's members are cells, and so is the whole of it."""
     for key, cell in value.items():
+        yield prefix + key, cell
         if isinstance(cell, dict):
             yield from _flatten(cell, f"{prefix}{key}.")
-        else:
-            yield prefix + key, cell

@@ -112,3 +112,19 @@ def test_tool_calls_become_json(write, pairs, name, stored):
 def test_a_chat_that_is_not_text_is_rejected(write, pairs, row, cause):
     sound, rejected = pairs(write("a.jsonl", [chat("a", "b"), row]))
     assert sound == ("a", "b") and rejected.line == 2 and cause in rejected.detail
+
+
+@pytest.mark.parametrize("role", ["assistant", "function_call"])
+def test_calls_before_a_reply_are_noticed_and_can_be_taken(write, pairs, caplog, role):
+    call = '{"name": "book", "arguments": {"seats": 2}}'
+    row = calling('{"seats": 2}')
+    if role == "function_call":
+        row["messages"][1] = {"role": role, "content": call}
+    row["messages"] += [{"role": "tool", "content": "ok"}, {"role": "assistant", "content": "Done"}]
+    path = write("a.jsonl", [chat("hi", "hello"), row, row])
+    assert pairs(path, tool_calls=True) == [("hi", "[]"), ("a table", call), ("a table", call)]
+    assert sources(path, tool_calls=True) == ["hi", "a table", "a table"]
+    assert pairs(path, tool_calls=False)[1][1] == "Done" and not caplog.messages
+    assert pairs(path)[1][1] == "Done"
+    [notice] = caplog.messages
+    assert "line 2" in notice and "--set read.tool_calls=true" in notice
