@@ -1,7 +1,7 @@
 """The prepare job: users' files to a vocabulary and globally shuffled TFRecords.
 
     Read    files -> rows, hashed into buckets, of which shards are cut
-    Check   shards -> the dev rows, repeats, and held-out sources
+    Check   shards -> the dev rows, repeats, contradictions, and held-out sources
     Survey, Pieces, Count, Write    the steps of `keras_copy.recipe`
     Extras  made pairs, unlabelled sources, model-labelled pairs -> further records
 
@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from beam_jobs.prepare.contradictions import write_contradictions
 from beam_jobs.prepare.plan import Plan
 from beam_jobs.prepare.reading import Reading
 from beam_jobs.prepare.record_files import RecordFiles, Written
@@ -99,6 +100,8 @@ class _Job:
         report.extras = dict(extras.counts)
         self._publish([extras, *records.splits.values()], vocabulary)
         write_unseen_dev(self.folder, held_out["dev"], checks.leaked)
+        if checks.contradicted:
+            write_contradictions(runner, plan, checks.contradicted, self.folder)
         if self.data.unlabelled:
             self._publish_unlabelled(self.data.unlabelled, checks, report)
         return report
@@ -127,6 +130,7 @@ class _Job:
             },
             exact=counts["rows_exact"] / pairs if vocabulary.lossless else None,
             duplicates=1 - checks.distinct_pairs / checks.pairs,
+            contradictions=len(checks.contradicted),
             unchanged=counts["unchanged"] / pairs,
             structured=counts["structured"] / pairs,
             unused_targets=counts["unused_targets"] / counts["rows"],

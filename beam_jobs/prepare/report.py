@@ -73,6 +73,8 @@ class PrepareReport(BaseModel):
     """Targets that can be written character for character. None unless that is tracked."""
     duplicates: float
     """Pairs that repeat another."""
+    contradictions: int = 0
+    """Sources to which rows of the training files give different targets."""
     unchanged: float
     """Pairs whose target is their source."""
     structured: float = 0

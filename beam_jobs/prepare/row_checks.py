@@ -1,4 +1,4 @@
-"""Prepare's step that gathers the dev rows, and finds repeated and held-out training rows."""
+"""Prepare's step that gathers the dev rows, and finds repeated, contradictory and held-out rows."""
 
 from array import array
 from collections.abc import Iterable
@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from beam_jobs.prepare.contradictions import answer_hashes, contradicted
 from beam_jobs.prepare.plan import Plan, in_parts
 from beam_jobs.readers import Row
 from beam_jobs.runners.runner import Runner
@@ -20,6 +21,10 @@ class RowChecks:
     """Hashes of held-out sources that training rows have too."""
     hashes: array = field(default_factory=partial(array, "Q"))
     """Of the pairs that are yet to be counted."""
+    answers: array = field(default_factory=partial(array, "Q"))
+    """The `answer_hashes` of the rows that are yet to be compared, one after another."""
+    contradicted: list[int] = field(default_factory=list)
+    """Hashes of the sources that have several targets."""
     distinct_pairs: int = 0
     pairs: int = 0
 
@@ -36,17 +41,23 @@ def _split(plan: Plan, held_out: set[int], shard: int) -> list[RowChecks]:
     for pair in (pair for _, row in rows for pair in plan.read.pairs(row)):
         value = stable_hash("\0".join(pair))
         parts[value % plan.parts].hashes.append(value)
+    for row in (*dev, *(row for _, row in rows)):
+        source, target = answer_hashes(row)
+        parts[source % plan.parts].answers.extend((source, target))
     return parts
 
 
 def _sum(parts: Iterable[RowChecks]) -> RowChecks:
-    total, hashes = RowChecks(), array("Q")
+    total, hashes, answers = RowChecks(), array("Q"), array("Q")
     for part in parts:
         total.dev += part.dev
         total.leaked |= part.leaked
         total.distinct_pairs += part.distinct_pairs
         total.pairs += part.pairs
+        total.contradicted += part.contradicted
         hashes += part.hashes
+        answers += part.answers
+    total.contradicted += contradicted(answers)
     total.distinct_pairs += len(np.unique(hashes))
     total.pairs += len(hashes)
     return total

@@ -13,12 +13,14 @@ def facts(report: PrepareReport, mechanism: str) -> list[tuple[str, str]]:
     total = report.total
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in report.rejects.items())
     written = ", ".join(f"{split.written:,} {name}" for name, split in report.splits.items())
-    made = report.extras.get("made")
+    made, contradicted = report.extras.get("made"), report.contradictions
+    have = "source has" if contradicted == 1 else "sources have"
     return [
         ("Rows read", f"{total.read:,}"),
         ("Rows written", written + (" (dev split off train)" if report.dev_split_off else "")),
         ("Rows rejected", f"{total.rejected:,}" + (f" ({reasons})" if reasons else "")),
         ("Training pairs", f"{report.pairs:,}, of which {report.duplicates:.1%} are duplicates"),
+        *([("Contradictions", f"{contradicted:,} {have} several targets")] if contradicted else []),
         ("Source tokens", str(report.source)),
         ("Target tokens", str(report.target)),
         ("Vocabulary", f"{report.vocabulary_size:,} words"),
@@ -81,6 +83,11 @@ def advice(report: PrepareReport, mechanism: str) -> list[str]:
             "more: remove them unless that is meant.",
         ),
         (
+            report.contradictions > 0,
+            "Some rows give the same source different targets, and a model can write only one. "
+            "records/contradictions.jsonl lists them: correct them, unless each is right.",
+        ),
+        (
             report.unchanged > 0.9,
             f"{report.unchanged:.0%} of targets equal their source. Check --source and --target.",
         ),
@@ -88,7 +95,8 @@ def advice(report: PrepareReport, mechanism: str) -> list[str]:
             report.unused_targets > 0.1,
             f"{report.unused_targets:.0%} of training rows have several targets, and only the "
             "first is trained on. To train on each column, repeat --target. If a list holds "
-            "the sentences of one target, add --set read.join_targets=true.",
+            "the sentences of one target, add --set read.join_targets=true; if it holds "
+            "values to extract, name it with --field.",
         ),
         *(
             (
