@@ -52,6 +52,8 @@ def sources_in(
     groups: Sequence[Group], settings: ReadSettings | None, trained: ReadSettings | None
 ) -> Iterator[Row]:
     settings = settings or ReadSettings()
+    joining = trained if trained and settings.convert else settings
+    joining = joining.model_copy(update={"joiner": (trained or settings).joiner})
     usual = trained.source if trained and not settings.source else ()
     # The trained names, as targets, help to find the header without demanding a table.
     hinted = settings.model_copy(
@@ -62,7 +64,7 @@ def sources_in(
             hinted = hinted.model_copy(update={name: getattr(trained, name)})
     for table, columns in _tables(groups, hinted, pairs=False):
         sources = _trained_columns(table, columns, usual) or columns.source(settings.source)
-        layout = Layout(table, sources, [], trained or settings)
+        layout = Layout(table, sources, [], joining)
         if table.columns == ["1", "2"] and sources == ["1"] and not (usual or settings.source):
             _LOG.warning(
                 "%s: reading the first of two columns. For whole lines, add --set "
