@@ -6,6 +6,7 @@ from collections.abc import Container, Iterable
 from pathlib import Path
 
 from beam_jobs.readers import ReadSettings, read_sources
+from beam_jobs.readers.datasets import all_end_with
 from keras_copy.data.splits import sample_rank, source_hash
 from keras_copy.errors import InputError
 from keras_copy.tasks.text_task import TextTask
@@ -28,7 +29,7 @@ def read_unlabelled(
             del kept[key]
             left_out[f"past the limit of {MOST_SOURCES:,}"] += 1
 
-    is_prose = pattern.lower().endswith(task.whole_line_files)
+    is_prose = all_end_with(pattern, task.whole_line_files)
     read = ReadSettings(encoding=trained.encoding, format="lines" if is_prose else "auto")
     for row in read_sources(pattern, read, trained):
         source = composed(row.source.strip())[0]

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
@@ -158,6 +159,12 @@ def describe(pattern: str, settings: ReadSettings | None = None) -> dict[str, st
 def input_files(pattern: str) -> list[str]:
     """Every file that `read_pairs` opens."""
     return [path for group in file_groups(pattern, pairs=True) for path in group]
+
+
+def all_end_with(pattern: str, endings: tuple[str, ...]) -> bool:
+    """Whether the files of a path, folder or glob all have one of the `endings`."""
+    names = files.find(pattern) or pattern.split(",")
+    return all(re.sub(r"\.(gz|bz2|xz)$", "", name.lower()).endswith(endings) for name in names)
 
 
 def check_rejects(read: int, rejected: int, first: Sequence[Reject], limit: float) -> None:

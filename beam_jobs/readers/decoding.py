@@ -25,6 +25,8 @@ _LEAST_CONFIDENCE = 0.05
 """chardet gave Chinese files with a bad byte at most 0.03, and a sound line at least 0.08."""
 _NOT_LATIN = re.compile(rb"[\x80-\xff]{8}")
 """Text with only an accent here and there gets little confidence even when the guess is right."""
+_RARE = ("iso8859-15", "mac-cyrillic", "mac-greek", "mac-iceland", "mac-latin2", "mac-turkish")
+"""Like the DOS code pages, these often tie with Windows-1252, and garble its € and quotes."""
 
 codecs.register_error("keras_copy.mark", lambda error: ("\uffff", error.end))
 
@@ -124,9 +126,13 @@ def _recognise(file: str, block: bytes) -> str | None:
 
     import chardet
 
-    # Latin-9 often ties with Windows-1252, whose curly quotes may come later in the file.
+    eras = chardet.EncodingEra
     guess = chardet.detect(
-        block, max_bytes=len(block), prefer_superset=True, exclude_encodings=["iso8859-15"]
+        block,
+        encoding_era=eras.ALL & ~eras.DOS,
+        max_bytes=len(block),
+        prefer_superset=True,
+        exclude_encodings=_RARE,
     )
     doubtful = guess["confidence"] < _LEAST_CONFIDENCE and _NOT_LATIN.search(block)
     if not guess["encoding"] or doubtful:

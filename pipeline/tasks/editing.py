@@ -34,7 +34,9 @@ class Editing(TextTask):
 
     def reading_for(self, input: str | None, reading: Mapping[str, Any]) -> dict[str, Any]:
         """The tabs of a text file are part of its text."""
-        is_prose = (input or "").lower().endswith(PROSE_ENDINGS) and "source" not in reading
+        from beam_jobs.readers.datasets import all_end_with
+
+        is_prose = input and "source" not in reading and all_end_with(input, PROSE_ENDINGS)
         return {"format": "lines", **reading} if is_prose else dict(reading)
 
     def changes(self, source: str, prediction: Prediction) -> list[tuple[str, str]]:

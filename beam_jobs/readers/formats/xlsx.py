@@ -4,11 +4,11 @@ import itertools
 import re
 import warnings
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import date, time, timedelta
 from typing import IO, Any
 
 from openpyxl.reader.excel import ExcelReader
-from openpyxl.utils.datetime import MAC_EPOCH
+from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
 from openpyxl.utils.escape import unescape
 from xlfmt import format_value
 
@@ -34,6 +34,11 @@ _LOCAL_FORMATS = {
     **dict.fromkeys([34, 55], '上午/下午h"时"mm"分"'),
     **dict.fromkeys([35, 56], '上午/下午h"时"mm"分"ss"秒"'),
 }
+_DATE_PART = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]|(\.(?!0)|a{3,4})', re.IGNORECASE)
+"""The group is what xlfmt gets wrong: a dot that begins no decimals, and a Chinese weekday."""
+_WEEKDAY = re.compile(r'("[^"]*"|[^"])*?aaa', re.IGNORECASE)
+"""openpyxl takes a format with nothing but a weekday for a number's."""
+_LAST_DAY = 2_958_465
 _LANGUAGE = re.compile(r"\[\$-[^\]]*\]")
 
 
@@ -103,9 +108,13 @@ def _shown(cell: Any, date1904: bool) -> str:
         return BadCell(f"the spreadsheet shows the error {value}")
     if isinstance(value, str):
         return re.sub("\r\n?", "\n", unescape(value)).strip()
+    code = _LOCAL_FORMATS.get(cell.style_array.numFmtId) or _LANGUAGE.sub("", cell.number_format)
+    if type(value) in (int, float) and _WEEKDAY.match(code) and 1 <= value <= _LAST_DAY:
+        value = from_excel(value, MAC_EPOCH if date1904 else WINDOWS_EPOCH)
+    if isinstance(value, date | time | timedelta):
+        code = _DATE_PART.sub(lambda part: _spelled_out(part, value), code)
     if isinstance(value, timedelta):
         value /= timedelta(days=1)
-    code = _LOCAL_FORMATS.get(cell.style_array.numFmtId) or _LANGUAGE.sub("", cell.number_format)
     if code.lower() in ("general", "@") and type(value) in (int, float):
         # Excel would round these to the column's width, and make 1.38E+11 of a telephone number.
         return f"{value:.15g}" if isinstance(value, float) else str(value)
@@ -116,3 +125,12 @@ def _shown(cell: Any, date1904: bool) -> str:
     if set(text) == {"#"}:
         return BadCell(f"the spreadsheet cannot show {value} as {code}")
     return text.replace("AM", "上午").replace("PM", "下午") if "上午/下午" in code else text
+
+
+def _spelled_out(part: re.Match[str], value: date | time | timedelta) -> str:
+    """A match of `_DATE_PART`, in a form that xlfmt shows rightly."""
+    if part[1] == ".":
+        return '"."'
+    if part[1] and isinstance(value, date):
+        return f'"{"星期" * (len(part[1]) == 4)}{"一二三四五六日"[value.weekday()]}"'
+    return part[0]

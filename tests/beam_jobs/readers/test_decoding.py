@@ -74,3 +74,12 @@ def test_a_flood_of_blank_lines_is_refused_before_it_ends(write, blank):
     path = write("a.jsonl.gz", flood * 9 + b"reading this far finds damage")
     with pytest.raises(InputError, match="more than 2,000,000 blank lines"):
         list(read_sources(path, ReadSettings(format="jsonl")))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Pay €{} now", "It won’t take {}", "Say “{}” twice", "Only £{}", "Wait… {} – go", "{}°C"],
+)
+def test_one_sign_of_windows_1252_among_english(write, pairs, text):
+    rows = [(text.format(n), f"Case {n}") for n in range(100)]
+    assert pairs(write("a.tsv", tsv(rows, "cp1252"))) == rows

@@ -11,6 +11,7 @@ from beam_jobs.readers import (
     read_sources,
 )
 from keras_copy.errors import InputError
+from pipeline.tasks.editing import Editing
 
 
 def test_plain_lines_are_not_cut_in_silence(write, caplog):
@@ -50,3 +51,10 @@ def test_stories_and_globs(write, tmp_path):
         empty, row = read_pairs(str(tmp_path / pattern))
         assert empty.reason == "empty target"
         assert row[:3] == ("It rained. All day.", ("Rain.\nWet!",), "b")
+
+
+@pytest.mark.parametrize("pattern", ["notes", "notes/*", "notes/a.txt"])
+def test_an_editing_model_gets_whole_lines_however_its_files_are_named(write, tmp_path, pattern):
+    write("notes/a.txt", "a)\tHe run.\nb)\tWe runs.\n")
+    texts = Editing.read_inputs(object.__new__(Editing), None, str(tmp_path / pattern), {}, {})
+    assert list(texts) == ["a)\tHe run.", "b)\tWe runs."]

@@ -59,6 +59,11 @@ def zipped(parts):
     ("value", "number_format", "shown"),
     [
         (7, "000", "007"),
+        (datetime.date(2024, 3, 9), "dd.mm.yyyy", "09.03.2024"),
+        (datetime.date(2024, 3, 9), 'd. mmm\\. "a.D." yy.', "9. Mar. a.D. 24."),
+        (datetime.time(7, 5, 3, 250_000), "h.mm.ss.00", "7.05.03.25"),
+        (datetime.date(2024, 3, 9), "yyyy.m.d aaaa", "2024.3.9 星期六"),
+        (datetime.date(2024, 3, 10), '[$-804]"周"aaa;@', "周日"),
         (0.5, "0", "1"),
         (1.005, "0.00", "1.01"),
         (0.125, "0%", "13%"),
