@@ -19,7 +19,7 @@ _HEADER = re.compile(r"(?i)\b(words?|tokens?|text)\b.*\b(\w*tags?|labels?|ner|bi
 
 
 class _Columns(NamedTuple):
-    count: int
+    width: int
     token: int
     tag: int
 
@@ -73,9 +73,9 @@ def _records(text: Text, columns: _Columns) -> Iterator[Record | Reject]:
         cells: dict = {"tokens": [], "tags": []}
         for number, line in enumerate(lines, start):
             fields = _fields(line)
-            if len(fields) == 1 and columns.count == 2 and line[0].isspace():
+            if len(fields) == 1 and columns.width == 2 and line[0].isspace():
                 fields = [" ", *fields]  # The token is a space.
-            tag = fields[columns.tag] if len(fields) == columns.count else ""
+            tag = fields[columns.tag] if len(fields) == columns.width else ""
             if line.startswith("#") and not is_tag(tag) and not cells["tokens"]:
                 if intent := _INTENT.match(line):
                     cells["intent"] = intent[1]
@@ -87,7 +87,7 @@ def _records(text: Text, columns: _Columns) -> Iterator[Record | Reject]:
                 cells["tokens"].append(fields[columns.token])
                 cells["tags"].append(tag)
             else:
-                detail = f"{len(fields)} fields where the others have {columns.count}"
+                detail = f"{len(fields)} fields where the others have {columns.width}"
                 yield reject(text.file, number, "invalid CoNLL", line, detail)
                 break
         else:

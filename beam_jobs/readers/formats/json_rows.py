@@ -125,7 +125,10 @@ def _is_one_row(value: dict[str, Any]) -> bool:
     lists = [cell for cell in value.values() if isinstance(cell, list)]
     has_tokens = any(isinstance(x, str) for name in TOKEN_NAMES for x in _head(value.get(name)))
     has_query = isinstance(value.get("query"), str) and "answers" in value
-    return holds_chat(value) or has_tokens or has_query or any(are_spans([x]) for x in lists)
+    has_spans = any(isinstance(x, str) for x in value.values()) and any(
+        are_spans([x]) for x in lists
+    )
+    return holds_chat(value) or has_tokens or has_query or has_spans
 
 
 def _head(value: Any) -> list[Any]:

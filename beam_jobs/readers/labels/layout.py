@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from beam_jobs.readers.labels import spans, tags
-from beam_jobs.readers.labels.literals import are_python, value_in
+from beam_jobs.readers.labels.literals import are_python, sound_values, value_in
 from beam_jobs.readers.labels.marks import CONTEXT, TEXT_NAMES, Marks, find_marks, named
 from beam_jobs.readers.labels.records import shifted, target_of
 from beam_jobs.readers.rows import LABELLED_BY, ReadSettings
@@ -27,15 +27,19 @@ class Layout:
         samples = {name: list(table.examples(name)) for name in targets}
         self._python = {n for n, cells in samples.items() if settings.convert and are_python(cells)}
         self._texts = {n for n, cells in samples.items() if _are_texts(cells)}
-        self._tokens = [name for name in named(sources, tags.TOKEN_NAMES) if settings.convert]
+        self._tokens = {
+            name: tags.are_characters(sound_values(table.examples(name)))
+            for name in named(sources, tags.TOKEN_NAMES)
+            if settings.convert
+        }
         self.meaning = "Python literals, as JSON" if self._python else ""
         """What `preview` says of targets that are not as the file has them."""
 
     def source(self, cells: Cells) -> str:
-        for name in self._tokens:
+        for name, are_characters in self._tokens.items():
             with suppress(BadRow):
                 if isinstance(tokens := value_in(cells.get(name)), list):
-                    cells = {**cells, name: tags.joined(tags.items_of(tokens))[0]}
+                    cells = {**cells, name: tags.joined(tags.items_of(tokens), are_characters)[0]}
         if len(self.sources) == 1 and isinstance(cell := cells.get(self.sources[0]), str):
             return str(cell)
         return self.settings.joiner.join(texts_in(cells, self.sources))

@@ -85,7 +85,10 @@ def _tags(
             "a blank line after each sentence or, if each is a pair, add --set read.convert=false."
         )
     prefixed = prefixed or any(tag[:2] in ("B-", "I-") for tag in found)
-    return Marks(source, column, "tags", tags.TagReader(source, column, names, prefixed))
+    characters = tags.are_characters(sound_values(table.examples(source)))
+    return Marks(
+        source, column, "tags", tags.TagReader(source, column, names, prefixed, characters)
+    )
 
 
 def _are_as_many(table: Table, source: str, column: str) -> bool:

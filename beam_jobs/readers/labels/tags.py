@@ -1,7 +1,7 @@
 """A tag for each token, in the schemes BIO, BMES, BIOES, BILOU and IO."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from beam_jobs.readers.labels.literals import value_in
@@ -13,7 +13,8 @@ NAMES = ("ner_tags", "ner", "tags", "labels", "slots", "slot_labels", "bio", "la
 
 _TAG = re.compile(r"O|([BIMESLU])(?:[-_](\S.*))?|(\S+)-([BIMES])")
 _UNSPACED = re.compile(
-    "[\u2e80-\u30ff\u3400-\u9fff\uf900-\ufaff\ufe30-\ufe4f\uff00-\uff9f\U00020000-\U0003ffff]"
+    "[\u2e80-\u30ff\u3400-\u9fff\uf900-\ufaff\ufe30-\ufe4f\U00020000-\U0003ffff"
+    "\uff01-\uff0f\uff1a-\uff20\uff3b-\uff40\uff5b-\uff9f]"
 )
 """Han, kana and their punctuation."""
 
@@ -35,10 +36,18 @@ def items_of(value: Any) -> list[str]:
     return list(map(text_of, value)) if isinstance(value, list) else text_of(value).split()
 
 
-def joined(tokens: Sequence[str]) -> tuple[str, list[int]]:
-    """The text, and where each token begins in it. Chinese that is cut into characters has its
-    numbers and Latin words cut up too, so it gets no spaces at all."""
-    by_character = all(len(x) <= 1 for x in tokens) and any(map(_UNSPACED.match, tokens))
+def are_characters(sentences: Iterable[Any]) -> bool:
+    """Whether these are Chinese, cut into characters. Its numbers and Latin words are then cut
+    up too, so it gets no spaces at all."""
+    tokens = [token for sentence in sentences for token in items_of(sentence)]
+    return all(len(token) <= 1 for token in tokens) and any(map(_UNSPACED.match, tokens))
+
+
+def joined(tokens: Sequence[str], among_characters: bool) -> tuple[str, list[int]]:
+    """The text, and where each token begins in it. The flag is for the file's other rows."""
+    by_character = all(len(token) <= 1 for token in tokens) and (
+        among_characters or any(map(_UNSPACED.match, tokens))
+    )
     pieces, begins, length, last = [], [], 0, " "
     for token in tokens:
         edges = last + (token[:1] or " ")
@@ -54,10 +63,13 @@ class TagReader:
     """Reads the tags in `column` of the tokens in `source`.
 
     `names` are what the tags 0, 1 and so on stand for. Unless tags are `prefixed`, a run of one
-    label is a span.
+    label is a span. `characters` is whether the file's tokens `are_characters`.
     """
 
-    def __init__(self, source: str, column: str, names: Sequence[str], prefixed: bool) -> None:
+    def __init__(
+        self, source: str, column: str, names: Sequence[str], prefixed: bool, characters: bool
+    ) -> None:
+        self._characters = characters
         self._source, self._column, self._prefixed = source, column, prefixed
         self._names = {str(number): name for number, name in enumerate(names)}
 
@@ -66,7 +78,7 @@ class TagReader:
         tokens = tokens_of(cells.get(self._source), len(tags))
         if len(tokens) != len(tags):
             raise BadRow("tags miss the tokens", f"{len(tags)} tags for {len(tokens)} tokens")
-        text, begins = joined(tokens)
+        text, begins = joined(tokens, self._characters)
         spans: list[Span] = []
         open_label = None
         for token, begin, tag in zip(tokens, begins, tags, strict=True):

@@ -104,7 +104,7 @@ def test_a_column_for_each_field(write, pairs):
     expected = list(zip(["to Ann at 007", "to Bo", "hello"], targets, strict=True))
     assert pairs(path, fields=["who", "zip"]) == pairs(path, source=1, fields="who,3") == expected
     assert [x for (x,) in read_column(path, ReadSettings(fields="who,zip"))] == targets
-    with pytest.raises(InputError, match="no column 'town'. Correct --field"):
+    with pytest.raises(InputError, match=r"no column 'town'\. Correct --field"):
         pairs(path, fields=["who", "town"])
 
 

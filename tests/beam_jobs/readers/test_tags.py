@@ -68,7 +68,8 @@ def test_conll_with_a_header_an_intent_and_damage(write, pairs):
 @pytest.mark.parametrize(
     ("tokens", "tags", "pair"),
     [
-        ("李 四 生 于 8 9 年", "B-名 E-名 O O B-年 M-年 E-年", ("李四生于89年", {"名": ["李四"], "年": ["89年"]})),
+        ("李 8 9 年", "S-名 B-年 M-年 E-年", ("李89年", {"名": ["李"], "年": ["89年"]})),
+        ("ｔｏ Rome ！", "O B-城 O", ("ｔｏ Rome！", {"城": ["Rome"]})),
         ("去 New York 玩 。", "O B-城 I-城 O O", ("去New York玩。", {"城": ["New York"]})),
     ],
 )  # fmt: skip
@@ -77,6 +78,12 @@ def test_han_tokens_get_no_spaces(write, pairs, tokens, tags, pair):
         write("a.bmes", conll("{token} {tag}", tokens.split(), tags.split()))
     )
     assert (source, json.loads(target)) == pair
+
+
+def test_latin_letters_in_a_file_of_characters_get_none_either(write, pairs):
+    path = write("a.txt", "他 O\n是 O\n\nC B-job\nE I-job\nO I-job\n")
+    assert pairs(path)[1] == ("CEO", '{"job": ["CEO"]}')
+    assert [row.source for row in read_sources(path)] == ["他是", "CEO"]
 
 
 def test_tags_in_a_text(write, pairs):
