@@ -77,11 +77,14 @@ class FieldLayout(Layout):
     ) -> None:
         super().__init__(table, sources, list(fields.values()), settings)
         self._fields, self.meaning = fields, "fields, as a JSON object"
+        self._is_delimited = table.facts["format"] in ("csv", "tsv")
         self._bracketed = self._python | {
             name for name in self.targets if settings.convert and _are_json(table.examples(name))
         }
 
     def references(self, cells: Cells) -> tuple[str, ...]:
+        if self._is_delimited and not any(name in cells for name in self.targets):
+            return ()  # A line with no separators is a note or a fragment.
         record = {}
         for key, name in self._fields.items():
             value = value_in(cells.get(name)) if name in self._bracketed else cells.get(name)

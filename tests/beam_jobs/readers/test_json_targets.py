@@ -106,6 +106,7 @@ def test_a_column_for_each_field(write, pairs):
     assert [x for (x,) in read_column(path, ReadSettings(fields="who,zip"))] == targets
     with pytest.raises(InputError, match=r"no column 'town'\. Correct --field"):
         pairs(path, fields=["who", "town"])
+    assert pairs(write("b.csv", "text,who\nto Bo,Bo\nThe end\n"), fields="who")[1].line == 3
 
 
 def test_fields_keep_their_types(write, pairs):
