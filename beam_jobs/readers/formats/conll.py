@@ -60,6 +60,8 @@ def _find_columns(lines: Sequence[str], named: bool) -> _Columns | None:
         if (are_tags(column) and (named or has_sentences or max(map(len, column)) > 1))
         or ((named or has_sentences) and column.count("O") > len(column) / 3)
     ]
+    if named and not tagged and all(map(str.isdigit, columns[-1][1:])):
+        tagged = [count - 1]
     if not tagged:
         return None
     others = [index for index in range(count) if index != tagged[-1]]
@@ -76,7 +78,7 @@ def _records(text: Text, columns: _Columns) -> Iterator[Record | Reject]:
             if len(fields) == 1 and columns.width == 2 and line[0].isspace():
                 fields = [" ", *fields]  # The token is a space.
             tag = fields[columns.tag] if len(fields) == columns.width else ""
-            if line.startswith("#") and not is_tag(tag) and not cells["tokens"]:
+            if line.startswith("#") and not cells["tokens"] and not _is_tag(tag, fields):
                 if intent := _INTENT.match(line):
                     cells["intent"] = intent[1]
             elif line.startswith("-DOCSTART-") or (
@@ -92,6 +94,11 @@ def _records(text: Text, columns: _Columns) -> Iterator[Record | Reject]:
                 break
         else:
             yield from [Record(start, cells)] * bool(cells["tokens"])
+
+
+def _is_tag(tag: str, fields: list[str]) -> bool:
+    """Of a line that begins with #, and may be a comment."""
+    return is_tag(tag) or (tag.isdigit() and len(fields) == 2)
 
 
 def _sentences(text: Text) -> Iterator[tuple[int, list[str]]]:

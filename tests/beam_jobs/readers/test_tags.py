@@ -97,6 +97,7 @@ def test_numbered_tags_need_their_names(write, pairs, tmp_path):
     with pytest.raises(InputError, match=r"are numbers.*read\.tags"):
         pairs(write("a.jsonl", rows))
     assert pairs(write("a.jsonl", rows), tags=names) == [PAIR]
+    assert pairs(write("a.conll", conll(tags=rows[0]["ner_tags"])), tags=names) == [PAIR]
     stored = {"info": {"features": {"ner_tags": {"feature": {"names": names}}}}}
     table = pyarrow.Table.from_pylist(rows, metadata={"huggingface": json.dumps(stored)})
     pyarrow.parquet.write_table(table, tmp_path / "a.parquet")
