@@ -68,7 +68,7 @@ $(OLD_RUNTIME)/.installed: | install
 
 # Writes requirements.txt again after a change to pyproject.toml, and keeps the pins that still fit.
 pins:
-	$(BIN)/uv pip compile -q pyproject.toml --extra dask --extra pretrained --extra s3 --extra teacher \
+	$(BIN)/uv pip compile -q pyproject.toml --extra dask --extra s3 --extra teacher \
 		--group dev --universal --python-version 3.11 --no-annotate --custom-compile-command "make pins" -o requirements.txt
 
 # Checks that every pin has a wheel for each supported system. The exceptions are pure Python.

@@ -4,7 +4,7 @@ from keras_copy.lazy import lazy_names
 
 _MODULES = {
     "fit": "recipe.fitting",
-    "build_model": "tasks.text_model",
+    "build_model": "tasks.text_base",
     "TextModel": "tasks.text_model",
     "CopyModel": "models.copy_model",
     "Writer": "tasks.writer",

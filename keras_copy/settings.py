@@ -101,13 +101,18 @@ class ModelSettings(Settings):
     encoder_size: int = Field(192, ge=2, multiple_of=2)
     """Width of an encoder state, both directions together."""
     encoder_layers: int = Field(1, ge=1)
-    """Recurrent or Transformer layers of the encoder."""
+    """Recurrent or Transformer layers of the search's encoder."""
     self_attention_layers: int = Field(1, ge=0)
     """Self-attention layers after a recurrent encoder."""
     feed_forward: bool = True
     """Follow each of those by a feed-forward layer."""
-    decoder: Network = "gru"
-    """The Transformer decoder caches its keys and values."""
+    decoder: Literal["auto", "tagger", "gru", "lstm", "transformer"] = "auto"
+    """`tagger` writes JSON in one pass, and the others are the search's. `auto` is the tagger where
+    it can write the targets, and else `gru`, as it is when a mechanism is named."""
+    tagger_layers: int = Field(2, ge=1)
+    """Recurrent layers of a tagger's encoder."""
+    tagger_dropout: float = Field(0.35, ge=0, lt=1)
+    """A tagger's dropout rate."""
     decoder_size: int = Field(192, ge=2, multiple_of=2)
     """Width of the decoder's state."""
     decoder_layers: int = Field(1, ge=1)
@@ -151,7 +156,7 @@ class ModelSettings(Settings):
     """Learn each token's case and spacing. Otherwise they follow the source and the vocabulary.
     A lossless vocabulary always has them learned."""
     dropout: float = Field(0.15, ge=0, lt=1)
-    """Dropout rate."""
+    """The search's dropout rate."""
     hide: float = Field(0.2, ge=0, lt=1)
     """Mean share of a training pair's words that are embedded as UNK; less of the commonest."""
     swap: float = Field(0.0, ge=0, lt=1)
@@ -168,6 +173,16 @@ class ModelSettings(Settings):
         if value not in MECHANISMS and not re.fullmatch(r"[\w.]+:\w+", value):
             raise ValueError(f"choose one of {', '.join(MECHANISMS)}, or give module:Class")
         return value
+
+    @model_validator(mode="before")
+    @classmethod
+    def _search_by_a_named_mechanism(cls, given: Any) -> Any:
+        is_named = isinstance(given, dict) and "mechanism" in given
+        return {"decoder": "gru"} | given if is_named else given
+
+    @property
+    def search_decoder(self) -> str:
+        return "gru" if self.decoder in ("auto", "tagger") else self.decoder
 
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
@@ -193,7 +208,7 @@ class ModelSettings(Settings):
         if self.bridge != "mean" and self.encoder == "transformer":
             raise ValueError("a Transformer encoder has no final state: set bridge to mean")
         if self.bridge == "identity" and (self.encoder, self.encoder_size) != (
-            self.decoder,
+            self.search_decoder,
             self.decoder_size,
         ):
             raise ValueError("bridge=identity needs an encoder and a decoder of one kind and size")

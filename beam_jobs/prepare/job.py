@@ -117,14 +117,15 @@ class _Job:
             splits=splits,
             dev_split_off=bool(checks.dev),
             rejects=dict(sorted(reasons.items())),
+            unwritable=dict(sorted(train.unwritable.reasons.items())),
             pairs=pairs,
             shards=len(train.files),
             vocabulary_size=len(vocabulary),
             source=Lengths.of(train.source_lengths, counts["sources_truncated"]),
             target=Lengths.of(train.target_lengths, counts["targets_truncated"]),
             source_oov=counts["source_oov"] / counts["source_tokens"],
-            target_oov=counts["target_oov"] / counts["target_tokens"],
-            copyable=counts["target_copyable"] / counts["target_tokens"],
+            target_oov=counts["target_oov"] / max(counts["target_tokens"], 1),
+            copyable=counts["target_copyable"] / max(counts["target_tokens"], 1),
             reachable={
                 k: counts[f"rows_reachable_{k}"] / pairs for k in ("copy", "generate", "both")
             },
@@ -147,6 +148,10 @@ class _Job:
         with (folder / "rejects.jsonl").open("wb") as file:
             for name in (name for one in self.reading.rejects.values() for name in one.files):
                 workspace.copy_into(name, file)
+        if unwritable := [name for one in written for name in one.unwritable.files]:
+            with (folder / "unwritable.jsonl").open("wb") as file:
+                for name in unwritable:
+                    workspace.copy_into(name, file)
         for split, rows in self.reading.held_out.items():
             write_split(folder, split, rows)
         vocabulary.save(folder / "vocabulary.json")

@@ -36,6 +36,7 @@ class Written:
     source_lengths: Counter[int] = field(default_factory=Counter)
     target_lengths: Counter[int] = field(default_factory=Counter)
     rejects: Rejects = field(default_factory=Rejects)
+    unwritable: Rejects = field(default_factory=Rejects)
 
     def add(self, other: "Written") -> None:
         self.files += other.files
@@ -43,6 +44,7 @@ class Written:
         self.source_lengths += other.source_lengths
         self.target_lengths += other.target_lengths
         self.rejects.add(other.rejects)
+        self.unwritable.add(other.unwritable)
 
 
 class RecordFiles:
@@ -100,6 +102,11 @@ def _write_shard(plan: Plan, task: tuple[str, int, int]) -> Written:
         for n, reason in sorted(reasons.items())
         if n not in written
     ]
+    unwritable = [
+        reject(row.file, row.line, f"the target {reason}", row.source, where)
+        for i, (reason, where) in encoded.unwritable.items()
+        for row in [rows[owned[i][0]]]
+    ]
     is_train = split == "train"
     records = steps.training_records(pairs, encoded, index, count) if is_train else encoded.records
     counts = Counter(
@@ -116,11 +123,14 @@ def _write_shard(plan: Plan, task: tuple[str, int, int]) -> Written:
         source_lengths=Counter(encoded.source_lengths[i] for i in kept),
         target_lengths=Counter(encoded.target_lengths[i] for i in kept),
         rejects=Rejects.save(rejects, plan.workspace, f"{split}-{index}"),
+        unwritable=Rejects.save(unwritable, plan.workspace, f"unwritable-{split}-{index}"),
     )
 
 
 def _write_chunk(plan: Plan, task: tuple[int, Chunk]) -> Written:
     (index, (kind, chunk)), steps = task, stored(plan.workspace, _STEPS)
+    if kind == "unlabelled" and not steps.task.denoises:
+        return Written()
     if kind == "unlabelled":
         kind, text = "denoising", steps.recipe.text
         room = min(text.max_source_tokens - denoising.MOST_ADDED, text.max_target_tokens)
@@ -130,7 +140,7 @@ def _write_chunk(plan: Plan, task: tuple[int, Chunk]) -> Written:
         )
     else:
         pairs = steps.task.as_trained(plan.workspace.load(chunk))
-    if not (records := [*filter(None, steps.encoder.encode(pairs).records)]):
+    if not (records := steps.encoder.encode(pairs).taught):
         return Written()
     name = plan.workspace.write(f"{kind}-{index:05}.tfrecord.gz", _tfrecords(records))
     return Written([name], Counter({kind: len(records)}))

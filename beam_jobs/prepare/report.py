@@ -56,6 +56,8 @@ class PrepareReport(BaseModel):
     """Whether the dev rows were taken from the training files."""
     rejects: dict[str, int]
     """Rows by reason."""
+    unwritable: dict[str, int] = {}
+    """Pairs that a tagger cannot write, and so does not train on, by reason."""
     pairs: int
     shards: int
     vocabulary_size: int

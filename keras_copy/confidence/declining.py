@@ -6,7 +6,7 @@ from typing import Self
 import tensorflow as tf
 
 from keras_copy.confidence.calibration import Calibration
-from keras_copy.ops.tensors import Tensor
+from keras_copy.ops.tensors import Tensor, is_possible
 from keras_copy.settings import DecodeSettings
 
 
@@ -17,6 +17,8 @@ class Declining:
     min_score: float | None
     min_confidence: float | None
     returns_source: bool
+    structured: bool
+    """Whether a program parses the outputs, so that a row with no output must be declined."""
 
     @classmethod
     def of(cls, decode: DecodeSettings, calibration: Calibration, structured: bool) -> Self:
@@ -24,13 +26,15 @@ class Declining:
         least = decode.min_confidence
         if decode.precision is not None:
             least = max(calibration.threshold(decode.precision), least or 0.0)
-        return cls(decode.min_score, least, decode.fallback == "source" and not structured)
+        return cls(
+            decode.min_score, least, decode.fallback == "source" and not structured, structured
+        )
 
     def declines(self, score: Tensor, confidence: Tensor) -> Tensor:
         """bool, of the shape of `score`."""
-        declined = tf.zeros_like(score, tf.bool)
+        declined = ~is_possible(score) & self.structured
         if self.min_score is not None:
-            declined = score < self.min_score
+            declined |= score < self.min_score
         if self.min_confidence is not None:
             declined |= confidence < self.min_confidence
         return declined
@@ -41,7 +45,7 @@ class Declining:
         Without a threshold they are returned as they are. `source` and "text" are both
         string[batch], or both one row of zero-padded code points.
         """
-        if self.min_score is None and self.min_confidence is None:
+        if self.min_score is None and self.min_confidence is None and not self.structured:
             return outputs
         declined, text = self.declines(outputs["score"], outputs["confidence"]), outputs["text"]
         if not self.returns_source:

@@ -33,11 +33,16 @@ def with_source(
     signals: dict[str, Tensor], vocabulary: Vocabulary, ids: Tensor, truncated: Tensor
 ) -> Evidence:
     """An output's `signals`, and those of its source, whose `ids` are [rows, tokens]."""
-    read = tf.reduce_sum(tf.cast(ids > 0, tf.float32), 1)
+    own = {"truncated": tf.cast(truncated, tf.float32), "rarity": rarity(vocabulary, ids)}
+    return Evidence(signals | own, present=tf.cast(tf.reduce_max(ids, 1) > 0, tf.float32))
+
+
+def rarity(vocabulary: Vocabulary, ids: Tensor) -> Tensor:
+    """[rows]: the mean over the `ids` [rows, tokens] that are not 0."""
     rarities = tf.cast(tf.gather(_rarities(vocabulary), ids), tf.float32)
-    rarity = tf.reduce_sum(rarities, 1) / tf.maximum(read, 1.0)
-    own = {"truncated": tf.cast(truncated, tf.float32), "rarity": rarity}
-    return Evidence(signals | own, present=tf.minimum(read, 1.0))
+    return tf.reduce_sum(rarities, 1) / tf.maximum(
+        tf.reduce_sum(tf.cast(ids > 0, tf.float32), 1), 1.0
+    )
 
 
 def _rarities(vocabulary: Vocabulary) -> np.ndarray:

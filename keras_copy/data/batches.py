@@ -39,10 +39,9 @@ def in_few_shapes(batch: Inputs) -> Inputs:
 
 
 def _buckets(pool: Inputs, size: int, tokens: int) -> tf.data.Dataset:
-    lengths = {
-        side: tf.math.count_nonzero(pool[f"{side}_words"], 1, dtype=tf.int32)
-        for side in ("source", "target")
-    }
+    sides = {"source": pool["source_words"]}
+    sides["target"] = pool["target_kinds" if "target_kinds" in pool else "target_words"]
+    lengths = {side: tf.math.count_nonzero(x, 1, dtype=tf.int32) for side, x in sides.items()}
     subwords = {}
     if "subword_ids" in pool:
         subwords["subword"] = tf.math.count_nonzero(pool["subword_ids"], 1, dtype=tf.int32)

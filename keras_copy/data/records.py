@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_copy.data.features import (
-    OPTIONAL_FEATURES,
+    SHAPES,
     SOURCE_FEATURES,
     TARGET_FEATURES,
     SourceReader,
@@ -48,6 +48,13 @@ class EncodedPairs:
     source_lengths: list[int] = field(default_factory=list)
     target_lengths: list[int] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
+    unwritable: dict[int, tuple[str, str]] = field(default_factory=dict)
+    """By index, why the model could never write a pair's target, and where in it."""
+
+    @property
+    def taught(self) -> list[bytes]:
+        """The records to train on."""
+        return [x for index, x in enumerate(self.records) if x and index not in self.unwritable]
 
 
 class PairEncoder:
@@ -73,7 +80,7 @@ class PairEncoder:
         order = sorted(range(len(pairs)), key=lambda index: size(pairs[index]))
         for batch in in_batches([pairs[index] for index in order]):
             tensors = self._number(*map(to_strings, zip(*batch, strict=True)))
-            sides = [_rows({name: x.numpy() for name, x in side.items()}) for side in tensors]
+            sides = [rows_of({name: x.numpy() for name, x in side.items()}) for side in tensors]
             for pair, source, target in zip(batch, *sides, strict=True):
                 self._add(encoded, pair, source, target)
         places = np.argsort(order).tolist()
@@ -175,17 +182,24 @@ class PairEncoder:
         counts["target_bytes"] += sum(word in BYTE_IDS for word in words)
 
     def _serialize(self, values: dict, source: Words) -> bytes:
-        example = tf.train.Example()
-        features = example.features.feature
-        features["format_version"].int64_list.value.append(FORMAT_VERSION)
-        for name in self.features:
-            flat = np.ravel(values[name]) if OPTIONAL_FEATURES.get(name) else values[name]
-            features[name].int64_list.value.extend(flat)
-        unknown, words = features["oov_words"].bytes_list.value, values["source_words"]
+        example, words = example_of(values, self.features), values["source_words"]
+        unknown = example.features.feature["oov_words"].bytes_list.value
         for first in map(words.index, range(len(self._vocabulary), max(words) + 1)):
             token = fold(source.text[source.begin[first] : source.end[first]])
             unknown.append(self._vocabulary.translations.get(token, token).encode(errors="replace"))
         return example.SerializeToString(deterministic=True)
+
+
+def example_of(values: dict, names: Sequence[str]) -> tf.train.Example:
+    """With those of the `values`, which are lists or arrays of integers."""
+    example = tf.train.Example()
+    features = example.features.feature
+    features["format_version"].int64_list.value.append(FORMAT_VERSION)
+    for name in names:
+        is_flat = isinstance(values[name], list) and name not in SHAPES
+        flat = values[name] if is_flat else np.ravel(values[name]).tolist()
+        features[name].int64_list.value.extend(flat)
+    return example
 
 
 def parse_record(
@@ -193,7 +207,7 @@ def parse_record(
 ) -> dict[str, tf.Tensor]:
     """One example's int32 features, each [tokens, ...]."""
     schema = {
-        name: tf.io.FixedLenSequenceFeature(OPTIONAL_FEATURES.get(name, ()), tf.int64, True)
+        name: tf.io.FixedLenSequenceFeature(SHAPES.get(name, ()), tf.int64, True)
         for name in features
     }
     parsed = tf.io.parse_single_example(record, schema)
@@ -211,11 +225,11 @@ def read_records(files: Sequence[PathLike]) -> tf.data.Dataset:
         first = tf.train.Example.FromString(record).features.feature
         versions = first["format_version"].int64_list.value
         check_version(next(iter(versions), None), FORMAT_VERSION, names[0])
-        features += tuple(name for name in OPTIONAL_FEATURES if name in first)
+        features = tuple(sorted(first.keys() - {"format_version", "oov_words"}))
     return records.map(partial(parse_record, features=features))
 
 
-def _rows(arrays: dict[str, np.ndarray]) -> list[dict]:
+def rows_of(arrays: dict[str, np.ndarray]) -> list[dict]:
     """Unpadded Python values for each row of a batch."""
     columns = {name: array.tolist() for name, array in arrays.items() if array.ndim == 1}
     for name, array in arrays.items():

@@ -1,6 +1,6 @@
 """Embedders: what the encoder sees of the input, and the decoder of the output so far."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import keras
@@ -15,6 +15,7 @@ from keras_copy.text.tokens.tokenizer import Gap, Shape
 from keras_copy.text.vocabulary.ids import SPECIAL_WORDS, UNK
 
 _SPECIALS = len(SPECIAL_WORDS)
+_PRETRAINED_SCALE = 0.3  # near that of trained embeddings
 _NGRAM_SIZE = 32
 
 
@@ -65,6 +66,7 @@ class TextEmbedder(Embedder):
     With `pairs`, the token and match features also tell of pairs of words.
     With `ngram_buckets`, the source's hashed trigrams are embedded too. `context` is a layer from
     the batch to further values [batch, positions, width], such as a pretrained encoder's.
+    `pretrained` gives frozen vectors for the feature "source_pieces".
     """
 
     def __init__(
@@ -83,6 +85,7 @@ class TextEmbedder(Embedder):
         context: keras.Layer | None = None,
         pairs: bool = False,
         hide_weights: Sequence[float] | None = None,
+        pretrained: Callable[[Tensor], Tensor] | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -97,7 +100,7 @@ class TextEmbedder(Embedder):
             self.looks = keras.layers.Dense(size, use_bias=False, kernel_initializer=_initial())
         self.ngrams = _table(ngram_buckets + 1, _NGRAM_SIZE) if ngram_buckets else None
         self.from_ngrams = Linear(size, use_bias=False) if ngram_buckets else None
-        self.context, self.pairs = context, pairs
+        self.context, self.pairs, self._pretrained = context, pairs, pretrained
         self.dropout = Dropout(dropout)
         self.seeds = keras.random.SeedGenerator()
 
@@ -124,6 +127,9 @@ class TextEmbedder(Embedder):
         vectors = self.dropout(vectors, training=training)
         if self.looks is not None:
             vectors += self.looks(_token_features(inputs, self.pairs))
+        if self._pretrained is not None:
+            frozen = self.dropout(self._pretrained(inputs["source_pieces"]), training=training)
+            vectors = ops.concatenate([vectors, _PRETRAINED_SCALE * frozen], -1)
         if self.context is not None:
             vectors = ops.concatenate([vectors, self.context(inputs, training=training)], -1)
         return vectors

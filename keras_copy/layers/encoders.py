@@ -80,7 +80,7 @@ class Bidirectional(Block):
         vectors = swap_leading(vectors)
         projected = by_gate(forward.project(vectors), backward.project(reverse(vectors, lengths)))
         start = ops.zeros((ops.shape(vectors)[1], 2 * forward.state_size))
-        states = scan(step, start, projected, False, accumulator)
+        states = scan(step, start, projected, False, accumulator, ops.max(lengths))
         onward, behind = ops.split(forward.output_of(states), 2, -1)
         outputs = swap_leading(ops.concatenate([onward, reverse(behind, lengths)], -1))
         return outputs, pick(swap_leading(states), ops.maximum(lengths - 1, 0))

@@ -89,7 +89,7 @@ def make_decoder(settings: ModelSettings) -> Decoder:
             settings.dropout,
         )
     return RecurrentDecoder(
-        settings.decoder,
+        settings.search_decoder,
         settings.decoder_size,
         input_size=settings.embedding_size,
         attention=settings.attention,

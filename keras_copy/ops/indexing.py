@@ -68,6 +68,16 @@ def compact(values: Tensor, marked: Tensor, width: Tensor | int | None = None) -
     return place(values * marks, tf.cumsum(marks, 1, exclusive=True) * marks, width)
 
 
+def roomy(size: Tensor, least: int) -> Tensor:
+    """`least`, doubled until it holds `size`.
+
+    TFLite plans its memory anew from the first op whose shape differs from the last call's, which
+    takes longer than the ops themselves. With such widths, most calls have the same shapes.
+    """
+    sizes = np.array([least << power for power in range(20)], np.int32)
+    return tf.reduce_min(tf.where(sizes >= size, sizes, sizes[-1]))
+
+
 def cells(marked: Tensor) -> list[Tensor]:
     """For each axis, the int32 indices [n] of the true values."""
     return tf.unstack(tf.cast(tf.where(marked), tf.int32), len(marked.shape), 1)

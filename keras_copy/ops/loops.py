@@ -60,8 +60,10 @@ def scan(
     inputs: Any,
     training: bool,
     accumulator: Accumulator = IN_BUFFERS,
+    steps: Tensor | None = None,
 ) -> Any:
     """Run `step(state, input) -> (state, output)` along axis 0, and stack the outputs there.
+    Past the first `steps`, if they are given, the outputs are zeros.
 
     In training, inputs and outputs are in TensorArrays, so that the gradient's cost is linear.
     """
@@ -83,5 +85,6 @@ def scan(
     state, first = step(state, read(tf.constant(0)))
     start = (tf.constant(1), state, structure(lambda x: accumulator.start(x, length), first))
     most = length if training else None  # XLA sizes the gradient's buffers by it
-    *_, collected = tf.while_loop(lambda i, *_: i < length, body, start, maximum_iterations=most)
+    steps = length if steps is None else steps
+    *_, collected = tf.while_loop(lambda i, *_: i < steps, body, start, maximum_iterations=most)
     return structure(accumulator.stack, collected)

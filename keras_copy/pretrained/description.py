@@ -1,17 +1,17 @@
 """What a model must know of a BERT, besides its weights. Imports no TensorFlow."""
 
 import json
-from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from keras_copy.errors import InputError
+from keras_copy.pretrained.hub import CARD, download
 from keras_copy.pretrained.weights_file import WeightsFile
 from keras_copy.storage.files import local_path, read_lines
 from keras_copy.text.vocabulary.bert_description import Bert
 
 FILES = ("config.json", "tokenizer_config.json", "vocab.txt", "model.safetensors")
+_TOKENIZER = "tokenizer.json"
 _MARKS = ("[CLS]", "[SEP]", "[UNK]")
 
 
@@ -28,11 +28,11 @@ def describe_bert(name: str, revision: str | None = None) -> Bert:
         found = (config | tokenizer).get(key)
         if found is not None and str(found).removesuffix("Fast") != value:
             raise InputError(f"{name} has {key} {found}. Choose a BERT, which has {value}.")
-    if missing := [file for file in FILES[2:] if not (folder / file).is_file()]:
-        raise InputError(f"{name} has no {' or '.join(missing)}. Choose a BERT that has.")
-    pieces = tuple(read_lines(folder / "vocab.txt"))
+    pieces = _read_pieces(folder, name)
+    if not (folder / "model.safetensors").is_file():
+        raise InputError(f"{name} has no model.safetensors. Choose a BERT that has.")
     if pieces[0] != "[PAD]" or not set(_MARKS) <= set(pieces):
-        raise InputError(f"{name}'s vocab.txt must start with [PAD], and list {', '.join(_MARKS)}.")
+        raise InputError(f"{name}'s pieces must start with [PAD], and list {', '.join(_MARKS)}.")
     lowercase, strip = tokenizer.get("do_lower_case", True), tokenizer.get("strip_accents")
     try:
         bert = Bert(
@@ -64,27 +64,23 @@ def check_depth(depth: int, layers: int) -> None:
         raise InputError(f"model.pretrained_layers is {depth}. Give at most the BERT's {layers}.")
 
 
-def bert_folder(name: str, revision: str | None = None, files: tuple[str, ...] = FILES) -> Path:
+def bert_folder(
+    name: str, revision: str | None = None, files: tuple[str, ...] = (*FILES, _TOKENIZER)
+) -> Path:
     """The folder `name`, or else the hub's model of that name, downloaded once."""
-    if not all(map(find_spec, ("huggingface_hub", "safetensors"))):
-        raise InputError("model.pretrained needs an extra: pip install 'keras-copy[pretrained]'.")
-    if local_path(name, "model.pretrained").is_dir():
-        return Path(name)
-    return _download(name, revision, files)
+    is_folder = local_path(name, "A pretrained model").is_dir()
+    return Path(name) if is_folder else download(name, revision, (*files, CARD))
 
 
-@cache
-def _download(name: str, revision: str | None, files: tuple[str, ...]) -> Path:
-    from huggingface_hub import snapshot_download
-
-    try:
-        return Path(snapshot_download(name, revision=revision, allow_patterns=list(files)))
-    except Exception as error:  # The hub's errors, and its HTTP library's, share no other base.
-        reason = str(error).strip().partition("\n")[0]
-        raise InputError(
-            f"model.pretrained={name} is no folder, and the Hugging Face hub did not give it "
-            f"({reason}). Check the name and the connection."
-        ) from error
+def _read_pieces(folder: Path, name: str) -> tuple[str, ...]:
+    if (folder / "vocab.txt").is_file():
+        return tuple(read_lines(folder / "vocab.txt"))
+    if not (folder / _TOKENIZER).is_file():
+        raise InputError(f"{name} has no vocab.txt or {_TOKENIZER}. Choose a BERT that has.")
+    model = _read_json(folder / _TOKENIZER).get("model") or {}
+    if model.get("type", "WordPiece") != "WordPiece" or not model.get("vocab"):
+        raise InputError(f"{name}'s {_TOKENIZER} lists no word pieces. Choose a BERT.")
+    return tuple(sorted(model["vocab"], key=model["vocab"].get))
 
 
 def _read_json(path: Path) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from keras_copy.data.records import EncodedPairs, parse_record
 from keras_copy.data.shards import Counting, Pair, Result
 from keras_copy.data.splits import source_hash, split_off_dev
 from keras_copy.errors import InputError
+from keras_copy.pretrained.piece_table import split_vectors
 from keras_copy.recipe.preparing import Recipe, Steps, prepare
 from keras_copy.recipe.training import Beginning, train_model
 from keras_copy.settings import (
@@ -26,7 +27,7 @@ from keras_copy.settings import (
 )
 from keras_copy.storage.files import PathLike
 from keras_copy.tasks.calibrating import calibrate
-from keras_copy.tasks.text_model import TextModel
+from keras_copy.tasks.text_base import TextBase
 from keras_copy.tasks.text_task import TextTask
 from keras_copy.text.tokens.piece_lists import read_pieces
 from keras_copy.text.tokens.words import Dictionary
@@ -43,23 +44,24 @@ def fit(
     train: TrainSettings | None = None,
     dictionary: Dictionary | None = None,
     wordpieces: PathLike | None = None,
-    vectors: PathLike | None = None,
+    vectors: PathLike | None = "auto",
     directory: PathLike | None = None,
     quiet: bool = False,
     schema: Any = None,
     augment: bool = True,
-) -> TextModel:
+) -> TextBase:
     """Build a vocabulary and a model from (source, target) pairs, train it and calibrate it.
 
     Without `dev`, the pairs that `keras-copy run` would hold out are the dev set. `directory`
     gets checkpoints and TensorBoard logs. `dictionary` maps source words to their translations.
-    `wordpieces` and `vectors` are files, as in the config's section `data`.
+    `wordpieces` and `vectors` are as in the config's section `data`.
 
     `schema` is a JSON Schema or a list of tools, to which the model's outputs are then held. Pairs
     that break it are left out. By default one is inferred from JSON targets; "none" turns that off.
     With `augment`, a model of few pairs also trains on pairs that are made from them.
     """
     train = train or TrainSettings()
+    table, file = split_vectors(vectors)
     recipe = Recipe(
         text or TextSettings(),
         vocabulary or VocabularySettings(),
@@ -69,11 +71,13 @@ def fit(
         augment=augment,
         dictionary=dictionary,
         pieces=read_pieces(wordpieces) if wordpieces else (),
+        vectors=table,
+        train=train,
     )
     recipe.task().check(recipe.model)
     pairs = _writable(checked_pairs(pairs, "pairs"), recipe.task())
     pairs, dev = _hold_out(pairs) if dev is None else (pairs, checked_pairs(dev, "dev"))
-    data = _InMemory(random.Random(train.seed).sample(pairs, len(pairs)), dev)
+    data = InMemory(random.Random(train.seed).sample(pairs, len(pairs)), dev)
     words = prepare(recipe, data, data)
     plan = Curriculum(
         data.examples, {k: len(x) for k, x in data.examples.items()}, data.tokens, train
@@ -84,14 +88,14 @@ def fit(
         "samples": [] if quiet else [x for x, _ in dev[:3]],
     }
     built, _ = train_model(
-        words, recipe.text, recipe.model, Beginning(vectors=vectors), plan, data.judged, **options
+        words, recipe.text, recipe.model, Beginning(vectors=file), plan, data.judged, **options
     )
     trained_on = {source_hash(source) for source, _ in pairs}
     calibrate(built, [pair for pair in dev if source_hash(pair[0]) not in trained_on])
     return built
 
 
-class _InMemory:
+class InMemory:
     """`Shards` of one shard, and the `Records` of it."""
 
     judged: tf.data.Dataset
@@ -130,12 +134,14 @@ class _InMemory:
     def add(self, kind: str, pairs: Sequence[Pair], steps: Steps) -> None:
         if pairs:
             encoded = steps.encoder.encode(steps.task.as_trained(pairs))
-            self.examples[kind] = _dataset(encoded.records, steps)
+            self.examples[kind] = _dataset(encoded.taught, steps)
 
     def _encode(self, pairs: Sequence[Pair], steps: Steps) -> EncodedPairs:
         encoded = steps.encoder.encode(pairs)
         for reason, count in Counter(filter(None, encoded.reasons)).items():
             self.tell(f"Left out {count} of {len(pairs)} pairs: {reason}.")
+        for reason, count in Counter(x for x, _ in encoded.unwritable.values()).items():
+            self.tell(f"The tagger cannot write {count} of {len(pairs)} targets: each {reason}.")
         return encoded
 
 

@@ -5,23 +5,32 @@ TensorFlow is imported inside the steps, so that a process that only hands them 
 
 import random
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from operator import methodcaller
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Protocol
 
 from keras_copy.data.shards import Counting, Pair, Shards
 from keras_copy.errors import InputError
 from keras_copy.pretrained.description import describe_bert
-from keras_copy.settings import DecodeSettings, ModelSettings, TextSettings, VocabularySettings
-from keras_copy.tasks.made_pairs import FEW_PAIRS
-from keras_copy.tasks.text_task import TextTask, task_of
+from keras_copy.pretrained.piece_table import vectors_for
+from keras_copy.settings import (
+    DecodeSettings,
+    ModelSettings,
+    TextSettings,
+    TrainSettings,
+    VocabularySettings,
+)
+from keras_copy.tasks.extraction.tagger.settings import search_settings
+from keras_copy.tasks.text_task import Asked, TextTask, task_of
 from keras_copy.text.tokens.piece_lists import commonest, learn_pieces
 from keras_copy.text.vocabulary.bert_description import Bert
 from keras_copy.text.vocabulary.growing import grown
 from keras_copy.text.vocabulary.ids import BYTE_WORDS
 from keras_copy.text.vocabulary.targets import Targets, target_kind
+from keras_copy.text.vocabulary.vectors import Vectors
 from keras_copy.text.vocabulary.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -50,6 +59,16 @@ class Recipe:
     """That of the model that training starts from."""
     grows: bool = True
     """Whether `start` gains the new words."""
+    vectors: str | None = None
+    """`auto`, or the BERT whose table of word pieces the model reads."""
+    train: TrainSettings = field(default_factory=TrainSettings)
+
+    @property
+    def asked(self) -> Asked:
+        sections = self.model, self.text, self.vocabulary, self.decode, self.train
+        named = search_settings(*sections) + ["data.dictionary"] * bool(self.dictionary)
+        start = self.start.targets if self.start else None
+        return Asked(self.model, self.vocabulary.min_rows, start, named)
 
     def task(self, targets: Targets | None = None) -> TextTask:
         """With no `targets`, as far as the settings alone tell."""
@@ -77,9 +96,8 @@ def prepare(recipe: Recipe, shards: Shards, records: Records) -> Vocabulary:
             f"wordpieces has no use with the unit {recipe.text.unit}. Set it to wordpiece."
         )
     task = recipe.task(Targets(target_kind(sample[:_JUDGED_PAIRS]) if sample else None))
-    task = task.surveyed(
-        shards, recipe.model, recipe.vocabulary.min_rows, start.targets if start else Targets()
-    )
+    task.check(recipe.model)
+    task = recipe.task(task.survey(shards, recipe.asked))
     if start:
         steps = Steps(recipe, task, start.pieces, start.bert, start)
     else:
@@ -90,11 +108,24 @@ def prepare(recipe: Recipe, shards: Shards, records: Records) -> Vocabulary:
     if not start or recipe.grows:
         steps = replace(steps, vocabulary=shards.count("Count", steps.word_counting, True))
     assert steps.vocabulary
+    vectors = start.vectors if start else _vectors(recipe, task, sample, shards.tell)
+    targets = replace(task.targets, longest=steps.vocabulary.targets.longest)
+    vocabulary = replace(steps.vocabulary, targets=targets, vectors=vectors)
+    steps = replace(steps, vocabulary=vocabulary)
     # Words that are spelled out take more steps than were counted.
-    longest = max(records.write(steps), steps.vocabulary.targets.longest)
-    if recipe.augment and shards.rows <= FEW_PAIRS:
-        records.add("made", task.made_pairs(sample, recipe.seed), steps)
-    return replace(steps.vocabulary, targets=replace(task.targets, longest=longest))
+    longest = max(records.write(steps), targets.longest)
+    if recipe.augment:
+        records.add("made", task.made_pairs(sample, shards.rows, recipe.seed), steps)
+    return replace(vocabulary, targets=replace(targets, longest=longest))
+
+
+def _vectors(
+    recipe: Recipe, task: TextTask, sample: Sequence[Pair], tell: Callable[[str], None]
+) -> Vectors | None:
+    is_wanted = task.wants_vectors and not recipe.model.pretrained
+    if not recipe.vectors or (recipe.vectors == "auto" and not is_wanted):
+        return None
+    return vectors_for(recipe.vectors, [source for source, _ in sample[:_JUDGED_PAIRS]], tell)
 
 
 @dataclass(frozen=True)
@@ -117,20 +148,18 @@ class Steps:
 
     @cached_property
     def encoder(self) -> "PairEncoder":
-        from keras_copy.data.records import PairEncoder
-
-        assert self.vocabulary
-        return PairEncoder(self.vocabulary, self.recipe.text, self._dictionary)
+        translating = [self._dictionary] if self.recipe.dictionary else []
+        return resolve_name(self.task.encoder)(self.vocabulary, self.recipe.text, *translating)
 
     def training_records(
         self, pairs: Sequence[Pair], encoded: "EncodedPairs", shard: int = 0, shards: int = 1
     ) -> list[bytes]:
         """The records of a shard's `encoded` pairs, with what the task mixes in."""
-        seed, kept = self.recipe.seed + shard, list(filter(None, encoded.records))
+        seed, kept = self.recipe.seed + shard, encoded.taught
         usable = [pair for pair, record in zip(pairs, encoded.records, strict=True) if record]
         repeats, made = self.task.mix(usable, len(pairs) * shards, seed)
         if (repeats, made) != (1, []):
-            kept = kept * repeats + list(filter(None, self.encoder.encode(made).records))
+            kept = kept * repeats + self.encoder.encode(made).taught
             random.Random(seed).shuffle(kept)
         return kept
 

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from keras_copy.settings import ModelSettings, TextSettings
 from keras_copy.storage.files import PathLike
-from keras_copy.tasks.text_model import TextModel, build_model
+from keras_copy.tasks.text_base import TextBase, build_model
 from keras_copy.text.vocabulary.vocabulary import Vocabulary
 from keras_copy.training import loop
 from keras_copy.training.checkpoint import TrainingSummary
@@ -20,7 +20,7 @@ from keras_copy.training.curriculum import Curriculum
 class Beginning:
     """Where the first weights come from: the first of these that is given, or else chance."""
 
-    model: TextModel | None = None
+    model: TextBase | None = None
     vectors: PathLike | None = None
     """A file of word vectors."""
     unlabelled: Sequence[str] = field(default=(), repr=False)
@@ -35,7 +35,7 @@ def train_model(
     plan: Curriculum,
     dev: tf.data.Dataset,
     **options: Any,
-) -> tuple[TextModel, TrainingSummary]:
+) -> tuple[TextBase, TrainingSummary]:
     """Build a model and train it. The `options` are those of `keras_copy.train`."""
     model = build_model(vocabulary, text, settings, plan.given.seed, beginning.model)
     if beginning.vectors and not beginning.model:
@@ -45,6 +45,6 @@ def train_model(
             print(said, file=sys.stderr)
     elif beginning.unlabelled and not beginning.model:
         model.learn_vectors(beginning.unlabelled)
-    if not model.head.copies:
+    if "denoising" in plan.examples and not model.head.copies:
         plan = replace(plan, examples={k: x for k, x in plan.examples.items() if k != "denoising"})
     return model, loop.train(model, plan.mixed, dev, plan.settings, first=plan.first, **options)

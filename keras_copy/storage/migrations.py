@@ -70,7 +70,8 @@ def model(stored: Content) -> Content:
 
 
 def vocabulary(stored: Content) -> Content:
-    return {"target_kind": None, "schema": None, "habits": None, "bert": None} | stored
+    absent = ("target_kind", "target_note", "schema", "habits", "bert", "vectors")
+    return dict.fromkeys(absent) | stored
 
 
 def metadata(stored: Content) -> Content:
@@ -105,6 +106,7 @@ def stamp(stage: str, stored: Content, defaults: Mapping[str, Any]) -> Content:
     if stage == "prepare":
         firsts = {"text": "rougeL", "tsp": "gap"}
         result = {"metric": firsts.get(stored["inputs"]["task"], "accuracy")} | result
+        defaults = {"the decoder": "auto", "the vectors": "auto", **defaults}
     return stored | {"inputs": stage_inputs(stored["inputs"], defaults), "result": result}
 
 

@@ -13,7 +13,7 @@ import keras
 from keras_copy.errors import InputError
 from keras_copy.storage.files import PathLike, atomic_file, local_path
 
-_MODELS = ("keras_copy.tasks.text_model", "keras_copy.tasks.points.model")
+_MODELS = ("text_model", "extraction.tagger.model", "points.model")
 """Keras finds a class by its name once its module has been imported."""
 _MOST_CONFIG_BYTES = 1 << 28
 _KERAS_PARTS = (
@@ -42,7 +42,7 @@ def load_model(path: PathLike) -> Any:
     if Path(path).suffix != ".keras":  # By any other name, Keras would read another format.
         raise InputError(f"{path} does not end in .keras. Give a run's model.keras.")
     for module in _MODELS:
-        importlib.import_module(module)
+        importlib.import_module(f"keras_copy.tasks.{module}")
     try:
         _check_classes(path)
         return keras.saving.load_model(path, compile=False, safe_mode=True)

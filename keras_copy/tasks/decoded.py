@@ -20,11 +20,11 @@ class Decoded(NamedTuple):
     copied: Tensor
     begin: Tensor  # code points of the input, or -1 unless the token was more copied than generated
     end: Tensor
-    attention: Tensor  # [rows, steps, source tokens]
-    pointing: Tensor  # the same shape: the probability of copying each source token
     source: Tokens
     cut: Tensor  # bool [rows]: it stopped at a length limit, where the model would have gone on
     evidence: Evidence
+    attention: Tensor = ()  # [rows, steps, source tokens]
+    pointing: Tensor = ()  # the same shape: the probability of copying each source token
     own: Any = ()  # nested tensors that only the task's own graph reads
 
 

@@ -2,15 +2,17 @@
 
 import tensorflow as tf
 
-from keras_copy.ops.indexing import compact
+from keras_copy.ops.indexing import compact, roomy
 from keras_copy.text.tokens.tokenizer import Text
+
+_CHARACTERS = 128
 
 
 def unpad(source: tf.Tensor) -> Text:
-    """`decode_text` for one row. The graph works on the text alone, so padding costs no time."""
+    """`decode_text` for one row. It drops most of the padding, which would cost time."""
     size = source.shape[0]
     length = tf.reduce_max(tf.cast(tf.not_equal(source, 0), tf.int32) * tf.range(1, size + 1))
-    codes = tf.pad(source, [[0, 1]])[: length + 1]
+    codes = tf.pad(source, [[0, 1]])[: roomy(length + 1, _CHARACTERS)]
     codes = tf.where((codes < 0) | (codes > 0x10FFFF), 0xFFFD, codes)
     return Text(codes[None], tf.zeros([1], tf.int32), tf.zeros([1], tf.bool))
 

@@ -36,10 +36,12 @@ class TextGraph(Graph):
     """Its most tokens."""
     is_parsed = False
     """Whether a program parses the outputs, and so must never get the source in their place."""
+    has_attention = True
+    reads_with = SourceReader
 
     def __init__(self, task: TextTask, model: Any, decode: DecodeSettings) -> None:
         self.task, self.model, self.decode = task, model, decode
-        self.reader = SourceReader(model.vocabulary, model.text)
+        self.reader = self.reads_with(model.vocabulary, model.text)
         self.tokenizer, self.lexicon = self.reader.tokenizer, self.reader.lexicon
 
     @property
@@ -128,7 +130,7 @@ class TextGraph(Graph):
         return {
             "serving_default": giving(_ALWAYS),
             "provenance": giving(_PROVENANCE),
-            "attention": giving(_ATTENTION),
+            **({"attention": giving(_ATTENTION)} if self.has_attention else {}),
             "alternatives": signature(SOURCE)(lambda source: self.alternatives(write, source)),
         }
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from keras_copy.confidence.correctness import RightIf
 from keras_copy.data.shards import Pair, Shards
+from keras_copy.errors import InputError
 from keras_copy.settings import DecodeSettings, ModelSettings, TextSettings
 from keras_copy.tasks import TEXT_TASKS
 from keras_copy.text.vocabulary.targets import Targets
@@ -14,6 +15,17 @@ from keras_copy.text.vocabulary.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from keras_copy.tasks.text_graph import TextGraph
+
+
+class Asked(NamedTuple):
+    """What the user has asked for, besides the settings that a task holds."""
+
+    model: ModelSettings
+    min_rows: int
+    start: Targets | None
+    """Those of the model that training starts from."""
+    of_the_search: Sequence[str]
+    """The settings that were given and that only the search has."""
 
 
 class Mix(NamedTuple):
@@ -29,6 +41,14 @@ class TextTask:
     """A task at work on one data set. It holds only plain values, so it can go to any worker."""
 
     name: ClassVar[str]
+    model: ClassVar[str] = "text_model:TextModel"
+    """Its class in `keras_copy.tasks`. It goes by name, since it needs TensorFlow."""
+    encoder: ClassVar[str] = "keras_copy.data.records:PairEncoder"
+    """What makes that model's records."""
+    denoises: ClassVar[bool] = True
+    """Whether that model can learn from unlabelled sources by mending damaged copies of them."""
+    wants_vectors: ClassVar[bool] = False
+    """Whether that model gets pretrained vectors unasked."""
     whole_line_files: ClassVar[tuple[str, ...]] = ()
     """In files with these endings, a tab is part of a source, and parts no columns."""
 
@@ -42,13 +62,12 @@ class TextTask:
 
     def check(self, model: ModelSettings) -> None:
         """Refuse the settings that it cannot keep to."""
+        if model.decoder == "tagger" and self.targets.kind not in (None, "json"):
+            raise InputError("model.decoder=tagger writes only JSON targets. Leave it out.")
 
-    def surveyed(self, shards: Shards, model: ModelSettings, min_rows: int, start: Targets) -> Self:
-        """With all that it learns from the training pairs in its `targets`.
-
-        `start` is of the model that training starts from.
-        """
-        return self
+    def survey(self, shards: Shards, asked: Asked) -> Targets:
+        """Its `targets`, with all that it learns from the training pairs."""
+        return self.targets
 
     def problem(self, pair: Pair) -> tuple[str, str] | None:
         """Why no model could write this target: a reason to count it under, and the details."""
@@ -62,8 +81,8 @@ class TextTask:
         """The same, with each target in the form that it learns to write."""
         return self.as_judged(pairs)
 
-    def made_pairs(self, pairs: Sequence[Pair], seed: int) -> list[Pair]:
-        """Further pairs for a data set of few, with records of their own."""
+    def made_pairs(self, pairs: Sequence[Pair], total: int, seed: int) -> list[Pair]:
+        """Further pairs with records of their own, from these of the `total` that are given."""
         return []
 
     def mix(self, pairs: Sequence[Pair], total: int, seed: int) -> Mix:

@@ -107,12 +107,14 @@ def _newton_schulz(tall: bool, oblong: bool) -> Callable[[Tensor], Tensor]:
     def times(factor: Tensor, matrix: Tensor) -> Tensor:
         return matrix @ factor if tall else factor @ matrix
 
-    def factor_for(gram: Tensor) -> Tensor:
-        return 3.4445 * tf.eye(tf.shape(gram)[0]) - 4.775 * gram + 2.0315 * (gram @ gram)
-
     @tf.function(input_signature=[tf.TensorSpec([None, None])], autograph=False)
     def iterate(matrix: Tensor) -> Tensor:
         matrix /= tf.norm(matrix) + 1e-12
+        diagonal = 3.4445 * tf.eye(tf.shape(matrix)[int(tall)])
+
+        def factor_for(gram: Tensor) -> Tensor:
+            return diagonal - 4.775 * gram + 2.0315 * (gram @ gram)
+
         if not oblong:
             for _ in range(_NEWTON_STEPS):
                 matrix = times(factor_for(gram_of(matrix)), matrix)

@@ -11,6 +11,7 @@ import yaml
 from beam_jobs.readers.limited_yaml import MOST_BYTES, load_yaml
 from keras_copy.errors import InputError
 from keras_copy.pretrained.description import check_depth, count_layers
+from keras_copy.pretrained.piece_table import split_vectors
 from keras_copy.settings import CUTTING_UNITS
 from keras_copy.storage import migrations
 from keras_copy.storage.files import check_version
@@ -30,7 +31,7 @@ _PATHS = (
     ("init_from",),
     ("release", "repository"),
     *(("data", name) for name in ("train", "dev", "test", "unlabelled")),
-    *(("data", name) for name in ("dictionary", "wordpieces", "vectors")),
+    *(("data", name) for name in ("dictionary", "wordpieces")),
 )
 
 
@@ -41,6 +42,8 @@ def load_config(*layers: Mapping[str, Any]) -> RunConfig:
         budget = layer.get("train")
         if isinstance(budget, Mapping) and "minutes" in budget and "steps" not in budget:
             layer = merge(layer, {"train": {"steps": None}})  # Or an earlier layer's steps win.
+        if _given(layer, "model", "mechanism") and not _given(layer, "model", "decoder"):
+            content = _for_the_search(content)
         content = merge(content, _anchor(layer, Path.cwd()))
     if isinstance(start := content.get("init_from"), str):
         content = merge(ExportedModel.find(start).architecture, content)
@@ -55,7 +58,7 @@ def load_config(*layers: Mapping[str, Any]) -> RunConfig:
     else:
         check_architecture(config.task, config.model)
         check_decoding(config.decode)
-        if config.data.vectors or config.model.pretrained:
+        if config.data.vectors not in (None, "auto", "none") or config.model.pretrained:
             raise InputError("Point sets have no words. Drop data.vectors and model.pretrained.")
         if config.data.unlabelled:
             raise InputError("Point sets are labelled by a solver. Leave out --unlabelled.")
@@ -64,6 +67,16 @@ def load_config(*layers: Mapping[str, Any]) -> RunConfig:
     if config.init_from:
         ExportedModel.find(config.init_from).find_own_head()
     return config
+
+
+def _given(layer: Mapping[str, Any], section: str, key: str) -> Any:
+    return found.get(key) if isinstance(found := layer.get(section), Mapping) else None
+
+
+def _for_the_search(content: Layer) -> Layer:
+    """Naming a mechanism asks for the search, whatever an earlier layer has left open."""
+    is_open = _given(content, "model", "decoder") in ("auto", "tagger")
+    return merge(content, {"model": {"decoder": "gru"}}) if is_open else content
 
 
 def check_bert_depth(config: RunConfig) -> None:
@@ -158,12 +171,15 @@ def _anchor(layer: Mapping[str, Any], folder: Path) -> Layer:
             absolute = (os.path.abspath(folder / os.path.expanduser(part)) for part in parts)
             change = {name: ",".join(absolute)}
             anchored = merge(anchored, {sections[0]: change} if sections else change)
-    model = anchored.get("model")
-    bert = model.get("pretrained") if isinstance(model, Mapping) else None
+    vectors = _given(anchored, "data", "vectors")
+    if isinstance(vectors, str) and vectors not in ("", "auto", "none") and "://" not in vectors:
+        local = folder / os.path.expanduser(vectors)
+        if local.exists() or split_vectors(vectors)[1]:
+            anchored = merge(anchored, {"data": {"vectors": os.path.abspath(local)}})
+    bert = _given(anchored, "model", "pretrained")
     if isinstance(bert, str) and bert and (local := folder / os.path.expanduser(bert)).is_dir():
         anchored = merge(anchored, {"model": {"pretrained": os.path.abspath(local)}})
-    teacher = anchored.get("teacher")
-    who = teacher.get("name") if isinstance(teacher, Mapping) else None
+    who = _given(anchored, "teacher", "name")
     is_free = isinstance(who, str) and who not in ("", "self", "none", *preset_names())
     if is_free and (local := folder / os.path.expanduser(str(who))).is_dir():
         anchored = merge(anchored, {"teacher": {"name": os.path.abspath(local)}})

@@ -40,9 +40,10 @@ class DataSettings(Settings):
     """A bilingual dictionary, through which pointed words are translated."""
     wordpieces: str | None = None
     """A `vocab.txt` for the unit `wordpiece`. By default the pieces are learned."""
-    vectors: str | None = None
-    """Word vectors in word2vec's or GloVe's text format, from which the embeddings start.
-    With `init_from`, neither this nor `wordpieces` is read."""
+    vectors: str | None = "auto"
+    """Pretrained vectors: `auto`, `none`, a BERT's name on the hub or its folder, or a file in
+    word2vec's or GloVe's text format. `auto` gives a tagger of English a small table, which is
+    downloaded once. With `init_from`, neither this nor `wordpieces` is read."""
     seed: int = Field(0, ge=0, lt=2**31)
     """Seeds the shuffling of records."""
 

@@ -3,12 +3,7 @@
 from beam_jobs.prepare.report import PrepareReport
 
 
-def reachable_by(report: PrepareReport, mechanism: str) -> float:
-    """The share of training targets that a mechanism can produce at all."""
-    return report.reachable[{"pointer": "copy", "none": "generate"}.get(mechanism, "both")]
-
-
-def facts(report: PrepareReport, mechanism: str) -> list[tuple[str, str]]:
+def facts(report: PrepareReport) -> list[tuple[str, str]]:
     """Labels and formatted values."""
     total = report.total
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in report.rejects.items())
@@ -22,11 +17,7 @@ def facts(report: PrepareReport, mechanism: str) -> list[tuple[str, str]]:
         ("Training pairs", f"{report.pairs:,}, of which {report.duplicates:.1%} are duplicates"),
         *([("Contradictions", f"{contradicted:,} {have} several targets")] if contradicted else []),
         ("Source tokens", str(report.source)),
-        ("Target tokens", str(report.target)),
         ("Vocabulary", f"{report.vocabulary_size:,} words"),
-        ("OOV tokens", f"{report.source_oov:.1%} of sources, {report.target_oov:.1%} of targets"),
-        ("Copyable", f"{report.copyable:.1%} of target tokens"),
-        ("Reachable", _reach(report, mechanism)),
         ("Also in train", ", ".join(f"{x:.1%} of {n}" for n, x in report.overlap.items())),
         *([("Made pairs", f"{made:,}, by swapping spans")] if made else []),
         *([("Unlabelled", describe_unlabelled(report))] if report.unlabelled else []),
@@ -38,14 +29,8 @@ def describe_unlabelled(report: PrepareReport) -> str:
     return f"{report.unlabelled:,} sources are used" + f"; left out: {left_out}" * bool(left_out)
 
 
-def advice(report: PrepareReport, mechanism: str) -> list[str]:
+def advice(report: PrepareReport) -> list[str]:
     """A sentence or two for each figure that is extreme."""
-    reachable = reachable_by(report, mechanism)
-    reach_remedy = {
-        "pointer": "It only copies: choose --mechanism pointer-generator.",
-        "none": "It cannot copy: choose --mechanism pointer-generator.",
-    }.get(mechanism, "Add data, raise vocabulary.target_size or lower vocabulary.min_rows.")
-    manner = "without spelling words out" if _spells(report, mechanism) else "in full"
     checks = [
         (
             report.total.rejected > 0,
@@ -66,16 +51,6 @@ def advice(report: PrepareReport, mechanism: str) -> list[str]:
             report.source.truncated > 0.1,
             f"{report.source.truncated:.0%} of sources are truncated. Raise "
             "text.max_source_tokens, or set text.keep to the side that matters.",
-        ),
-        (
-            report.target.truncated > 0.05,
-            f"{report.target.truncated:.0%} of targets are truncated, so the model will not "
-            "learn to finish them. Raise text.max_target_tokens.",
-        ),
-        (
-            _looks_swapped(report),
-            f"Targets are far longer than sources (median {report.target.median} tokens against "
-            f"{report.source.median}). Check that --source and --target are not swapped.",
         ),
         (
             report.duplicates > 0.1,
@@ -106,41 +81,5 @@ def advice(report: PrepareReport, mechanism: str) -> list[str]:
             )
             for name, share in report.overlap.items()
         ),
-        (
-            report.source_oov > 0.3,
-            f"{report.source_oov:.0%} of source tokens are unknown words. The model can copy "
-            "them but not tell them apart: add data, or raise vocabulary.size.",
-        ),
-        (
-            report.copyable < 0.05 and mechanism != "none",
-            f"Only {report.copyable:.0%} of target tokens are in their source, so copying will "
-            "help little. Check that the rows are aligned; for translation, add a dictionary.",
-        ),
-        (
-            reachable < (0.8 if mechanism == "pointer" else 0.5),
-            f"The mechanism {mechanism} can produce only {reachable:.0%} of the training "
-            f"targets {manner}. {reach_remedy}",
-        ),
     ]
     return [text for applies, text in checks if applies]
-
-
-def _spells(report: PrepareReport, mechanism: str) -> bool:
-    return report.exact is not None and mechanism not in ("pointer", "none")
-
-
-def _reach(report: PrepareReport, mechanism: str) -> str:
-    whole_words = reachable_by(report, mechanism)
-    if _spells(report, mechanism):
-        return f"{report.exact:.1%} of targets exactly; {whole_words:.1%} with no word spelled out"
-    return f"{whole_words:.1%} of targets, by {mechanism}"
-
-
-def _looks_swapped(report: PrepareReport) -> bool:
-    """Whether the targets are long, free text, like the documents of a set of summaries.
-
-    Function calls and filled templates are long too, but are made of a few fixed words and
-    the source's own.
-    """
-    free_text = report.reachable["both"] < 0.7 or report.target.truncated > 0.25
-    return report.target.median > 3 * report.source.median and free_text and report.structured < 0.5

@@ -18,7 +18,8 @@ class Prepare(Stage):
 
     def inputs(self) -> dict[str, Any]:
         files = {name: path and digest_data(path) for name, path in self._patterns().items()}
-        return self._settings() | self._form() | files | {"model.pretrained": self.bert_input()}
+        own = {"model.pretrained": self.bert_input(), **self.run.task.wishes(self.run.config)}
+        return self._settings() | self._form() | files | own
 
     def execute(self, inputs: dict[str, Any]) -> dict[str, Any]:
         run = self.run
@@ -39,14 +40,16 @@ class Prepare(Stage):
         return metric
 
     def ignored_inputs(self, stamp: Stamp) -> set[str]:
-        return self.own_start(stamp)
+        return self.own_start(stamp) | self.run.task.granted(self.run.config, self.run.records)
 
     def why_unusable(self) -> str | None:
         stamp = self.run.stamp(self.name)
+        if conflict := stamp and self.run.task.conflict(self.run.config, self.run.records):
+            return conflict
         try:
-            inputs = self.inputs()
             # A later stage, run on its own, may hold the same weights to another schema.
-            return self.why_stale(inputs | {k: stamp and stamp.inputs.get(k) for k in self._form()})
+            free = {key: stamp and stamp.inputs.get(key) for key in (*_FORM, "the decoder")}
+            return self.why_stale(self.inputs() | free)
         except InputError:
             # The records can be trained on where the files that they came from are not.
             if stamp is None or differences(stamp.result["files"], self._patterns()):

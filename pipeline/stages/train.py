@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import keras_copy
+from keras_copy.pretrained.piece_table import split_vectors
 from keras_copy.storage.files import atomic_file
 from keras_copy.training.allocator import keep_freed_memory
 from keras_copy.training.strategy import strategy_scope
@@ -32,9 +33,9 @@ class Train(Stage):
 
     def inputs_on_pairs(self) -> dict[str, Any]:
         """All but what a teacher adds."""
-        config = self.run.config
+        _, file = split_vectors(self.run.config.data.vectors)  # Any other are in the records.
         return self.own_inputs() | {
-            "data.vectors": config.data.vectors and digest_data(config.data.vectors),
+            "data.vectors": file and digest_data(file),
             "the BERT": self.bert_input(),
         }
 
@@ -48,6 +49,7 @@ class Train(Stage):
         files = sorted(file for name in _TRAINED_ON for file in run.records.glob(name))
         head = locate_head(run.config.model.mechanism)
         inputs = run.config.by_name(*run.task.model_sections, "train") | self.start_input()
+        inputs["model.decoder"] = run.config.model.search_decoder  # The records tell a tagger.
         if run.config.train.steps:
             del inputs["train.minutes"]
         return inputs | {

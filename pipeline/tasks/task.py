@@ -51,6 +51,18 @@ class Task(ABC):
         Returns the `read` settings that the files made more exact.
         """
 
+    def wishes(self, config: "RunConfig") -> dict[str, Any]:
+        """Inputs of prepare that it has the last word on, such as which decoder there is to be."""
+        return {}
+
+    def granted(self, config: "RunConfig", records: Path) -> set[str]:
+        """Those `wishes` that the records meet, whatever was wished when they were made."""
+        return set()
+
+    def conflict(self, config: "RunConfig", records: Path) -> str | None:
+        """Why no model of these records could keep to the settings."""
+        return None
+
     @abstractmethod
     def choose_metric(self, config: "RunConfig", records: Path) -> tuple[str, str]:
         """The row metric that suits the targets, and what they are, as a phrase."""

@@ -6,10 +6,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from keras_copy.errors import InputError
+from keras_copy.pretrained.piece_table import split_vectors
 from pipeline.reports.data_checks import DataChecks
 from pipeline.tasks.sources import read_texts
 from pipeline.tasks.task import Scores, Task
-from pipeline.tasks.text_records import prepare_records, train_on_records, vocabulary_of
+from pipeline.tasks.text_records import (
+    of_the_search,
+    prepare_records,
+    train_on_records,
+    vocabulary_of,
+)
 
 if TYPE_CHECKING:
     import numpy as np
@@ -35,6 +41,19 @@ class TextTask(Task):
     prepare = staticmethod(prepare_records)
     train = staticmethod(train_on_records)
 
+    def wishes(self, config: "RunConfig") -> dict[str, Any]:
+        decoder = "tagger" if config.model.decoder == "tagger" else "auto"
+        return {
+            "the decoder": "search" if decoder == "auto" and of_the_search(config) else decoder,
+            "the vectors": split_vectors(config.data.vectors)[0],
+        }
+
+    def granted(self, config: "RunConfig", records: Path) -> set[str]:
+        wishes, has_vectors = self.wishes(config), self.kind and vocabulary_of(records).vectors
+        met = {"the decoder": wishes["the decoder"] != "tagger"}
+        met["the vectors"] = not (has_vectors or wishes["the vectors"])
+        return {name for name, is_met in met.items() if is_met}
+
     def choose_metric(self, config: "RunConfig", records: Path) -> tuple[str, str]:
         return ("rougeL", "free text") if self.kind == "free" else self.exactly(records)
 
@@ -49,6 +68,15 @@ class TextTask(Task):
     def checks(self, config: "RunConfig", records: Path) -> DataChecks:
         from beam_jobs.prepare.report import PrepareReport
         from pipeline.reports.text_checks import advice, facts
+
+        report, vectors = PrepareReport.load(records), vocabulary_of(records).vectors
+        own = [("Vectors", str(vectors))] if vectors else []
+        return DataChecks(facts(report) + own, advice(report)) + self.reach(config, records)
+
+    def reach(self, config: "RunConfig", records: Path) -> DataChecks:
+        """The checks of how much of the targets the model can write."""
+        from beam_jobs.prepare.report import PrepareReport
+        from pipeline.reports.search_checks import advice, facts
 
         report, mechanism = PrepareReport.load(records), config.model.mechanism
         return DataChecks(facts(report, mechanism), advice(report, mechanism))

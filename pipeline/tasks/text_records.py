@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import keras_copy
+from keras_copy.pretrained.piece_table import split_vectors
+from keras_copy.tasks.extraction.tagger.settings import search_settings
 
 if TYPE_CHECKING:
-    from keras_copy.tasks.text_model import TextModel
+    from keras_copy.tasks.text_base import TextBase
     from keras_copy.text.vocabulary.vocabulary import Vocabulary
     from keras_copy.training.checkpoint import TrainingSummary
     from pipeline.config import RunConfig
@@ -48,6 +50,8 @@ def prepare_records(
         start=keras_copy.load_model(start).vocabulary if start else None,
         # That head generates all that is on its shortlist, so a longer one would undo its pointing.
         grows=grow and config.model.mechanism != "pointer-softmax",
+        vectors=split_vectors(files.vectors)[0],
+        train=config.train,
     )
     data = Data(files.train, files.dev, files.test, files.unlabelled, read, labelled)
     prepare(data, out, recipe, beam_options)
@@ -63,7 +67,7 @@ def train_on_records(
     start: Path | None,
     started: float,
     shows_samples: bool = True,
-) -> "tuple[TextModel, TrainingSummary]":
+) -> "tuple[TextBase, TrainingSummary]":
     """See `Task.train`."""
     from beam_jobs.prepare.report import PrepareReport
     from beam_jobs.prepare.stored_rows import read_split
@@ -74,7 +78,7 @@ def train_on_records(
     report = PrepareReport.load(records)
     beginning = Beginning(
         model=keras_copy.load_model(start) if start else None,
-        vectors=config.data.vectors,
+        vectors=split_vectors(config.data.vectors)[1],
         unlabelled=list(stored_unlabelled(records)) if report.unlabelled else (),
     )
     counts = {"train": report.pairs, **report.extras}
@@ -86,6 +90,12 @@ def train_on_records(
     return train_model(
         vocabulary_of(records), config.text, config.model, beginning, plan, dev, **options
     )
+
+
+def of_the_search(config: "RunConfig") -> list[str]:
+    """The settings that are given and that only the search has."""
+    sections = config.model, config.text, config.vocabulary, config.decode, config.train
+    return search_settings(*sections) + ["data.dictionary"] * bool(config.data.dictionary)
 
 
 def vocabulary_of(records: Path) -> "Vocabulary":

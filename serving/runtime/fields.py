@@ -25,6 +25,8 @@ class Field:
     value: str | float | bool | None
     span: Span | None
     """Code points of the input, or None unless all of it was copied from one place."""
+    confidence: float | None = None
+    """The probability that the output has this value rightly. Only a tagger gives it."""
 
     @property
     def name(self) -> str:
@@ -57,6 +59,12 @@ def read_fields(text: str, tokens: Sequence[tuple[str, Span | None]]) -> tuple[F
     return tuple(fields)
 
 
+def placed_fields(text: str, places: Sequence[tuple[Span | None, float]]) -> tuple[Field, ...]:
+    """The same for a model that gives each field's span and confidence."""
+    leaves = zip(_leaves(text), places, strict=True)
+    return tuple(Field(path, json.loads(leaf[0]), *place) for (path, leaf), place in leaves)
+
+
 def _leaves(text: str) -> Iterator[tuple[Path, re.Match[str]]]:
     """Each leaf of valid JSON, with where it stands."""
     path: list[Any] = []  # None stands for a key that is yet to be read
@@ -67,7 +75,7 @@ def _leaves(text: str) -> Iterator[tuple[Path, re.Match[str]]]:
             path.pop()
         elif lexeme[0] == ",":
             path[-1] = path[-1] + 1 if isinstance(path[-1], int) else None
-        elif path[-1] is None:
+        elif path and path[-1] is None:
             path[-1] = json.loads(lexeme[0])
         elif lexeme[0] != ":":
             yield tuple(path), lexeme

@@ -1,10 +1,10 @@
 """What every way of running a model returns. Imports no TensorFlow."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from serving.runtime.fields import Field, read_fields, read_value
+from serving.runtime.fields import Field, placed_fields, read_fields, read_value
 
 
 @dataclass(frozen=True)
@@ -38,13 +38,17 @@ class Prediction:
     """Whether the model read only part of the input."""
     tokens: tuple[Token, ...]
     declined: bool = False
-    """Whether its confidence or its score was below the threshold. The text is the fallback."""
+    """Whether it has no valid output, or none that reaches the threshold. The text is the fallback."""
     cut: bool | None = None
     """Whether the output stopped at a length limit. None if the export is too old to say."""
     confidence: float | None = None
     """The probability that the output is right. None if the export is too old to say."""
     edits: tuple[Edit, ...] | None = None
     """In order, the changes that turn the input into `text`. None but for an editing model."""
+    places: tuple[tuple[tuple[int, int] | None, float], ...] | None = field(
+        default=None, repr=False
+    )
+    """What a tagger says of each of the `fields`."""
 
     @property
     def value(self) -> Any:
@@ -54,12 +58,18 @@ class Prediction:
     @property
     def fields(self) -> tuple[Field, ...]:
         """Each string, number, boolean and null of `value`, with its span in the input."""
-        tokens = [(token.text, token.span) for token in self.tokens]
-        return () if self.declined else read_fields(self.text, tokens)
+        if self.declined:
+            return ()
+        if self.places is not None:
+            return placed_fields(self.text, self.places)
+        return read_fields(self.text, [(token.text, token.span) for token in self.tokens])
 
     def to_json(self) -> dict[str, Any]:
         """A line of `predict --json`, which has "declined" only where that is so."""
-        return {k: v for k, v in asdict(self).items() if v is not None and (k != "declined" or v)}
+        line = asdict(self) | {"places": None, "declined": self.declined or None}
+        if isinstance(value := self.value, dict | list):
+            line |= {"value": value, "fields": [*map(asdict, self.fields)]}
+        return {key: value for key, value in line.items() if value is not None}
 
 
 @dataclass(frozen=True)
@@ -91,7 +101,14 @@ def read_provenance(row: Mapping[str, Any]) -> Prediction:
         cut=bool(row["cut"]) if "cut" in row else None,
         confidence=float(row["confidence"]) if "confidence" in row else None,
         edits=tuple(_edits(row)) if "edit_count" in row else None,
+        places=tuple(_places(row)) if "field_count" in row else None,
     )
+
+
+def _places(row: Mapping[str, Any]) -> Iterator[tuple[tuple[int, int] | None, float]]:
+    for i in range(int(row["field_count"])):
+        span = int(row["field_begin"][i]), int(row["field_end"][i])
+        yield span if span[0] >= 0 else None, round(float(row["field_confidence"][i]), 4)
 
 
 def _edits(row: Mapping[str, Any]) -> Iterator[Edit]:

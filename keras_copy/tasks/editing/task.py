@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 from keras_copy.data.shards import Pair, Shards
 from keras_copy.errors import InputError
@@ -12,7 +12,7 @@ from keras_copy.tasks.editing.long_pairs import split_long_pairs
 from keras_copy.tasks.editing.marks import PROSE_ENDINGS
 from keras_copy.tasks.editing.mistakes import mix_for
 from keras_copy.tasks.editing.rules import EditingRules
-from keras_copy.tasks.text_task import Mix, TextTask
+from keras_copy.tasks.text_task import Asked, Mix, TextTask
 from keras_copy.text.vocabulary.targets import Targets
 
 if TYPE_CHECKING:
@@ -32,6 +32,8 @@ class Editing(TextTask):
         return EditingRules.from_config(learned) if learned else EditingRules(limit, limit)
 
     def check(self, model: ModelSettings) -> None:
+        if model.decoder == "tagger":
+            raise InputError("model.decoder=tagger writes JSON, and does not edit. Leave it out.")
         decode = self.decode
         for name, refused, remedy in [
             ("max_characters", decode.max_characters, "Leave it out"),
@@ -45,9 +47,9 @@ class Editing(TextTask):
                     f"input that it does not change. {remedy}, or train without text.editing."
                 )
 
-    def surveyed(self, shards: Shards, model: ModelSettings, min_rows: int, start: Targets) -> Self:
+    def survey(self, shards: Shards, asked: Asked) -> Targets:
         rules = learn_rules(self.as_trained(shards.sample()), self.text.max_source_tokens)
-        return replace(self, targets=replace(self.targets, rules=rules.to_config()))
+        return replace(self.targets, rules=rules.to_config())
 
     def as_judged(self, pairs: Iterable[Pair]) -> list[Pair]:
         return split_long_pairs(pairs, self.text)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 from keras_copy.confidence.correctness import RightIf
 from keras_copy.data.shards import Pair, Shards
@@ -16,7 +16,8 @@ from keras_copy.tasks.extraction.schema.regular_expressions import compile_patte
 from keras_copy.tasks.extraction.schema.schema import load_schema
 from keras_copy.tasks.extraction.schema.surveying import infer_schema, misfit
 from keras_copy.tasks.free_text.task import FreeText
-from keras_copy.tasks.made_pairs import make_pairs
+from keras_copy.tasks.made_pairs import FEW_PAIRS, make_pairs
+from keras_copy.tasks.text_task import Asked
 from keras_copy.text.vocabulary.targets import Targets
 from keras_copy.text.vocabulary.vocabulary import Vocabulary
 
@@ -38,22 +39,25 @@ class Extraction(FreeText):
         return self.targets.schema if self.decode.schema is None else json.dumps(self.decode.schema)
 
     def check(self, model: ModelSettings) -> None:
+        super().check(model)
         if self.schema and not self._can_follow_a_schema(model):
             raise InputError(
                 "decode.schema does not go with text.unit=spaces, or with the mechanism pointer, "
                 "which only copies and so cannot write keys. Drop one of them."
             )
 
-    def surveyed(self, shards: Shards, model: ModelSettings, min_rows: int, start: Targets) -> Self:
+    def survey(self, shards: Shards, asked: Asked) -> Targets:
+        from keras_copy.tasks.extraction.tagger.choosing import choose_decoder
+
         schema, decode = self.schema, self.decode
         # A limit on characters would cut what a schema requires.
         is_free = decode.schema is None and not (decode.pattern or decode.max_characters)
-        if is_free and self._can_follow_a_schema(model):
+        if is_free and self._can_follow_a_schema(asked.model):
             try:
-                schema = infer_schema(shards, min_rows, start.schema)
+                schema = infer_schema(shards, asked.min_rows, asked.start and asked.start.schema)
             except NoSchema as error:
                 shards.tell(str(error))
-        return replace(self, targets=replace(self.targets, schema=schema))
+        return choose_decoder(shards, self.text, replace(self.targets, schema=schema), asked)
 
     def problem(self, pair: Pair) -> tuple[str, str] | None:
         if self.schema and (found := misfit(self.schema, pair)):
@@ -69,9 +73,9 @@ class Extraction(FreeText):
         schema = load_schema(self.schema)
         return [(a, b if schema.problem(b) else schema.canonical(a, b)) for a, b in pairs]
 
-    def made_pairs(self, pairs: Sequence[Pair], seed: int) -> list[Pair]:
-        if self.targets.kind != "json":
-            return super().made_pairs(pairs, seed)
+    def made_pairs(self, pairs: Sequence[Pair], total: int, seed: int) -> list[Pair]:
+        if self.targets.kind != "json" or total > FEW_PAIRS:
+            return super().made_pairs(pairs, total, seed)
         return make_pairs(FieldSwapper, pairs, seed, self.problem)
 
     def side_task(self, vocabulary: Vocabulary) -> Any:

@@ -8,7 +8,7 @@ from keras_copy.confidence.correctness import RightIf, same_text
 from keras_copy.data.shards import Pair
 from keras_copy.settings import DecodeSettings
 from keras_copy.tasks.free_text.phrase_swapping import PhraseSwapper
-from keras_copy.tasks.made_pairs import make_pairs
+from keras_copy.tasks.made_pairs import FEW_PAIRS, make_pairs
 from keras_copy.tasks.text_task import TextTask
 
 if TYPE_CHECKING:
@@ -21,8 +21,8 @@ class FreeText(TextTask):
     def takes(self) -> bool:
         return True
 
-    def made_pairs(self, pairs: Sequence[Pair], seed: int) -> list[Pair]:
-        return make_pairs(PhraseSwapper, pairs, seed, self.problem)
+    def made_pairs(self, pairs: Sequence[Pair], total: int, seed: int) -> list[Pair]:
+        return make_pairs(PhraseSwapper, pairs, seed, self.problem) if total <= FEW_PAIRS else []
 
     def graph(self, model: Any, decode: DecodeSettings) -> "TextGraph":
         from keras_copy.tasks.free_text.graph import SearchGraph

@@ -1,4 +1,4 @@
-"""Where tokens begin and end in rows of characters: int32 [batch, tokens + 1], zero-padded."""
+"""Where tokens begin and end in rows of characters: int32 of the same shape, zero-padded."""
 
 import tensorflow as tf
 
@@ -27,9 +27,10 @@ def split_tokens(classes: tf.Tensor, token_length: int) -> tuple[tf.Tensor, tf.T
 
 
 def split_parts(
-    codes: tf.Tensor, classes: tf.Tensor, token_length: int
+    codes: tf.Tensor, classes: tf.Tensor, token_length: int, joined: tf.Tensor | bool = False
 ) -> tuple[tf.Tensor, tf.Tensor]:
-    """Each part of a run is a token: 616|MB, get|User|Name, 서|울."""
+    """Each part of a run is a token: 616|MB, get|User|Name, 서|울. A `joined` character goes on
+    with the token before it in any case."""
     letter, capital, digit = (
         tf.equal(classes, kind.value) for kind in (Class.LETTER, Class.CAPITAL, Class.DIGIT)
     )
@@ -37,7 +38,7 @@ def split_parts(
     # The P of XMLParser begins a part, and the L of URLs does not.
     capital_goes_on = capital & before(capital) & ~after(letter & after(letter))
     goes_on = (letter & before(letter | capital)) | capital_goes_on | (digit & before(digit))
-    return _spans(classes, goes_on, token_length)
+    return _spans(classes, goes_on | joined, token_length)
 
 
 def _spans(
@@ -45,6 +46,7 @@ def _spans(
 ) -> tuple[tf.Tensor, tf.Tensor]:
     at = tf.zeros_like(classes) + tf.range(tf.shape(classes)[1])
     part = tf.cumsum(tf.cast(~goes_on, tf.int32), 1) - 1
-    goes_on &= (at - pick(compact(at, ~goes_on), part)) % token_length > 0
+    width = tf.shape(classes)[1]
+    goes_on &= (at - pick(compact(at, ~goes_on, width), part)) % token_length > 0
     visible = classes >= Class.LETTER.value
-    return compact(at, visible & ~goes_on), compact(at + 1, visible & ~after(goes_on))
+    return compact(at, visible & ~goes_on, width), compact(at + 1, visible & ~after(goes_on), width)

@@ -12,14 +12,17 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from keras_copy.errors import InputError
-from keras_copy.ops.indexing import compact, pick
+from keras_copy.ops.indexing import compact, pick, roomy
 from keras_copy.settings import CUTTING_UNITS, LONGEST_TOKEN, TextSettings, Unit
 from keras_copy.text.tokens import characters
 from keras_copy.text.tokens.characters import Class
 from keras_copy.text.tokens.composition import compose
 from keras_copy.text.tokens.keys import hash_codes, token_codes, with_joiner
+from keras_copy.text.tokens.number_codes import inside_numbers
 from keras_copy.text.tokens.splitting import split_parts, split_tokens
 from keras_copy.text.tokens.wordpiece import wordpiece_tokenizer
+
+_TOKENS, _LETTERS = 32, 16
 
 
 class Gap(IntEnum):
@@ -54,6 +57,10 @@ class Tokenizer(NamedTuple):
     unit: Unit = "words"
     pieces: tuple[str, ...] = ()
     lossless: bool = False
+    joiners: str = ""
+    """With `lossless`, the characters that join digits into one token; see `NumberStyle`."""
+    is_roomy: bool = False
+    """Whether the tokens are padded to a `roomy` width."""
 
     @classmethod
     def for_source(
@@ -144,7 +151,10 @@ def tokenize(text: Text, tokenizer: Tokenizer) -> Tokens:
     classes, all_folded, _ = describe(text.codes)
     spans: tuple[tf.Tensor, ...]
     if tokenizer.lossless:
-        spans = split_parts(text.codes, classes, tokenizer.token_length)
+        joined = False
+        if tokenizer.joiners:
+            joined = inside_numbers(text.codes, all_folded, classes, tokenizer.joiners)
+        spans = split_parts(text.codes, classes, tokenizer.token_length, joined)
     else:
         runs = tf.minimum(classes, Class.LETTER.value) if tokenizer.unit == "spaces" else classes
         spans = split_tokens(runs, tokenizer.token_length)
@@ -155,14 +165,17 @@ def tokenize(text: Text, tokenizer: Tokenizer) -> Tokens:
     count = tf.reduce_sum(tf.cast(spans[1] > 0, tf.int32), 1)
     excess = tf.maximum(count - tokenizer.tokens, 0)
     width = tf.maximum(tf.reduce_max(count - excess), 1)
+    if tokenizer.is_roomy:
+        width = tf.minimum(roomy(width, _TOKENS), tokenizer.tokens)
     if tokenizer.keep_end:
-        spans = tuple(tf.gather(x, excess[:, None] + tf.range(width), batch_dims=1) for x in spans)
+        at = tf.minimum(excess[:, None] + tf.range(width), tf.shape(spans[0])[1] - 1)
+        spans = tuple(pick(x, at) for x in spans)
     else:
         spans = tuple(x[:, :width] for x in spans)
     if tokenizer.cuts_words:
         spans = _whole_words(*spans)
     (begin, end), (word_begin, word_end) = spans[:2], spans[-2:]
-    longest = tf.maximum(tf.reduce_max(word_end - word_begin), 1)
+    longest = roomy(tf.reduce_max(word_end - word_begin), _LETTERS)
     folded = token_codes(all_folded, begin, end, longest)
     return Tokens(
         text=text,

@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from keras_copy.ops.indexing import compact, pick, place
+from keras_copy.ops.indexing import compact, pick, place, roomy
 from keras_copy.ops.loops import loop
 from keras_copy.settings import LONGEST_TOKEN
 from keras_copy.text.tokens.characters import JOINER
 from keras_copy.text.tokens.keys import KeyTable, hash_prefixes, token_codes, with_joiner, word_keys
+
+_LETTERS = 16
 
 
 class Pieces(NamedTuple):
@@ -67,13 +69,28 @@ class WordPieceTokenizer:
         at = tf.zeros_like(codes) + tf.range(size)
         return Pieces(*(compact(x, length > 0) for x in (at, at + length, word, found[2] * kept)))
 
+    def first(self, codes: tf.Tensor, begin: tf.Tensor, end: tf.Tensor, count: int) -> tf.Tensor:
+        """[batch, words, count]: the entries of each word's first pieces, zero-padded. A character
+        that no piece has is passed over."""
+
+        def advance(state: tuple) -> tuple:
+            step, at, found = state
+            length, entry = self._match(codes, at, end, at > begin)
+            found += entry[..., None] * tf.cast(tf.equal(tf.range(count), step), tf.int32)
+            return step + 1, tf.minimum(at + tf.maximum(length, 1), end), found
+
+        def goes_on(state: tuple) -> tf.Tensor:
+            return (state[0] < count) & (tf.reduce_max(end - state[1]) > 0)
+
+        return loop(goes_on, advance, (0, begin, tf.stack([tf.zeros_like(begin)] * count, 2)))[2]
+
     def _match(
         self, codes: tf.Tensor, at: tf.Tensor, end: tf.Tensor, continues: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """The length and entry of the longest piece from `at` on, or zeros."""
         if self._table is None:
             return tf.ones_like(at), tf.zeros_like(at)
-        width = tf.clip_by_value(tf.reduce_max(end - at), 1, self._longest)
+        width = tf.minimum(roomy(tf.reduce_max(end - at), _LETTERS), self._longest)
         rest = with_joiner(token_codes(codes, at, end, width), continues)
         entries = self._table.find(hash_prefixes(rest)) + 1
         joiner = len(JOINER) * tf.cast(continues, tf.int32)

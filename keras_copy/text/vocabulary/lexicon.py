@@ -57,13 +57,13 @@ class Lexicon:
 
     def number_source(self, tokens: Tokens) -> SourceIds:
         """Give each row's distinct unknown words the ids after the vocabulary's, in order."""
-        keys, ids = tokens.keys, self._find(tokens.keys)
+        keys, ids = tokens.keys, self.find(tokens.keys)
         written, translations = ids, tf.fill(tf.shape(ids), -1)
         if self.vocabulary.translations:
             found = self._translations.find(keys)
             keys = tf.where(found < 0, keys, tf.gather(self._translated_keys, tf.maximum(found, 0)))
             translations = tf.where(found < 0, -1, found + self.vocabulary.generable)
-            written = self._find(keys)
+            written = self.find(keys)
         unknown = tf.equal(written, UNK)
         first = first_match(keys, keys)
         is_new = unknown & tf.equal(first, tf.range(tf.shape(keys)[1]))
@@ -75,7 +75,7 @@ class Lexicon:
         """Extended ids of words; UNK for those in neither the vocabulary nor the source."""
         first = first_match(keys, source.keys)
         in_source = tf.equal(tf.gather(source.keys, first, batch_dims=1), keys)
-        return tf.where(in_source, tf.gather(source.words, first, batch_dims=1), self._find(keys))
+        return tf.where(in_source, tf.gather(source.words, first, batch_dims=1), self.find(keys))
 
     def source_features(self, tokens: Tokens, source: SourceIds) -> dict[str, tf.Tensor]:
         """A model's inputs."""
@@ -94,7 +94,7 @@ class Lexicon:
         forms = {
             case: hash_codes(form) for case, form in recase(codes, self.vocabulary.lossless).items()
         }
-        forms[Case.USUAL] = tf.gather(self._usual_spellings, self._find(tokens.keys))
+        forms[Case.USUAL] = tf.gather(self._usual_spellings, self.find(tokens.keys))
         if self.vocabulary.cuts_words:  # A word is as usual if all its pieces are.
             own = token_codes(tokens.text.codes, tokens.begin, tokens.end, width)
             unusual = tf.not_equal(
@@ -126,7 +126,7 @@ class Lexicon:
         copied = tf.gather(copied, tf.maximum(positions, 0), batch_dims=1)
         return tf.where(positions < 0, known, copied) > 0
 
-    def _find(self, keys: tf.Tensor) -> tf.Tensor:
+    def find(self, keys: tf.Tensor) -> tf.Tensor:
         found = self._ids.find(keys)
         return tf.where(found >= 0, found, tf.where(keys > 0, UNK, PAD))
 

@@ -26,6 +26,8 @@ class Targets:
     """The JSON Schema or list of tools that they fit, as JSON."""
     rules: Mapping[str, Any] | None = None
     """What else the task has learned from the pairs, as JSON."""
+    note: str | None = None
+    """For the user: which decoder writes them, and why, where there was a choice."""
 
 
 def are_json(texts: Sequence[str]) -> bool:

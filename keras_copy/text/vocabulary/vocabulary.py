@@ -12,6 +12,7 @@ from keras_copy.text.tokens.characters import fold, is_mark
 from keras_copy.text.vocabulary.bert_description import Bert
 from keras_copy.text.vocabulary.ids import SPECIAL_WORDS
 from keras_copy.text.vocabulary.targets import Targets
+from keras_copy.text.vocabulary.vectors import Vectors
 
 FORMAT_VERSION = 4
 _TARGET_KEYS = {
@@ -19,6 +20,7 @@ _TARGET_KEYS = {
     "longest": "longest_target",
     "schema": "schema",
     "rules": "habits",
+    "note": "target_note",
 }
 """Under which the file has the fields of `Targets`."""
 
@@ -50,6 +52,7 @@ class Vocabulary:
     """What the unit `wordpiece` cuts words into, folded."""
     bert: Bert | None = None
     """The pretrained encoder that the records are for."""
+    vectors: Vectors | None = None
     lossless: bool = False
     """See `VocabularySettings`."""
     targets: Targets = field(default_factory=Targets)
@@ -87,8 +90,9 @@ class Vocabulary:
     def from_config(cls, config: Mapping[str, Any]) -> "Vocabulary":
         fields = _with_tuples(migrations.vocabulary(dict(config)))
         targets = Targets(**{name: fields.pop(key) for name, key in _TARGET_KEYS.items()})
-        bert = fields.pop("bert")
-        return cls(**fields, bert=bert and Bert(**_with_tuples(bert)), targets=targets)
+        for name, kind in [("bert", Bert), ("vectors", Vectors)]:
+            fields[name] = fields[name] and kind(**_with_tuples(fields[name]))
+        return cls(**fields, targets=targets)
 
     def to_json(self) -> str:
         return json.dumps(self.to_config())

@@ -1,4 +1,4 @@
-# Chinese and 103 other languages. Needs the extra `pretrained`, and downloads 700 MB once.
+# Chinese and 103 other languages. It downloads 700 MB once.
 model:
   pretrained: google-bert/bert-base-multilingual-cased
   pretrained_layers: 6

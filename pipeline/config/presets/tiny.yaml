@@ -1,4 +1,5 @@
 # A very small text model, to try a file or a deployment in seconds.
+data: {vectors: none}
 text: {max_source_tokens: 100, max_target_tokens: 40}
 model:
   embedding_size: 32

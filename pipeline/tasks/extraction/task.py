@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from beam_jobs.readers.rows import escaped
 from pipeline.reports.data_checks import DataChecks
 from pipeline.tasks.task import Scores
 from pipeline.tasks.text import TextTask
-from pipeline.tasks.text_records import vocabulary_of
+from pipeline.tasks.text_records import of_the_search, vocabulary_of
 
 if TYPE_CHECKING:
     from beam_jobs.readers import Row
@@ -22,6 +23,33 @@ class Extraction(TextTask):
         return self.exactly(
             records, "held to a pattern" if config.decode.pattern else "held to a schema"
         )
+
+    def granted(self, config: "RunConfig", records: Path) -> set[str]:
+        granted = super().granted(config, records) - {"the decoder"}
+        has = "tagger" if self.kind and vocabulary_of(records).targets.rules else "search"
+        return granted | {"the decoder"} if self.wishes(config)["the decoder"] == has else granted
+
+    def conflict(self, config: "RunConfig", records: Path) -> str | None:
+        if not self.kind:
+            return None
+        if not vocabulary_of(records).targets.rules:
+            return "its records are for the search" if config.model.decoder == "tagger" else None
+        if names := of_the_search(config):
+            return (
+                f"its records are for the tagger, and {names[0]} is a setting of the search, "
+                "which --mechanism span gives"
+            )
+        return None
+
+    def reach(self, config: "RunConfig", records: Path) -> DataChecks:
+        from beam_jobs.prepare.report import PrepareReport
+        from pipeline.tasks.extraction.tagger_checks import check_tagger
+
+        vocabulary = vocabulary_of(records)
+        note = DataChecks([("Decoder", escaped(x)) for x in [vocabulary.targets.note] if x], [])
+        if vocabulary.targets.rules:
+            return note + check_tagger(PrepareReport.load(records), vocabulary, config)
+        return note + super().reach(config, records)
 
     def checks(self, config: "RunConfig", records: Path) -> DataChecks:
         from beam_jobs.prepare.stored_rows import read_split

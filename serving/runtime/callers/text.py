@@ -8,6 +8,9 @@ import numpy as np
 from serving.runtime.callers.plain import Caller
 from serving.runtime.predictor import Arrays
 
+_SPANS = ("begin", "end", "field_begin", "field_end")
+_LISTED = ("copied", "field_confidence")
+
 
 class TextCaller(Caller):
     """Gives the outputs that the SavedModel has for a batch of one."""
@@ -47,9 +50,11 @@ class TextCaller(Caller):
 
     def by_token(self, outputs: Arrays, offset: int) -> Arrays:
         """With the tokens as a batch of one, and their spans moved by `offset`."""
-        spans = {x: np.where(outputs[x] < 0, -1, outputs[x] + offset) for x in ("begin", "end")}
+        spans = {x: outputs[x] for x in _SPANS if x in outputs}
+        if offset:
+            spans = {name: np.where(x < 0, -1, x + offset) for name, x in spans.items()}
         tokens = as_strings(outputs["tokens"][: outputs["count"][0]])
-        listed = {"tokens": tokens, "copied": outputs["copied"], **spans}
+        listed = {x: outputs[x] for x in _LISTED if x in outputs} | {"tokens": tokens, **spans}
         return outputs | {name: values[None] for name, values in listed.items()}
 
 

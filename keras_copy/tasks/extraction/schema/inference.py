@@ -118,7 +118,7 @@ class _Objects:
                 "The keys of an object change from row to row, so they cannot be listed. Write "
                 'such data as a list, as in [{"key": ..., "value": ...}].'
             )
-        keys = {key: place for key, place in self.keys.items() if not _PRIVATE.search(key)}
+        keys = {key: place for key, place in self.keys.items() if not is_private(key)}
         nested = {key for key, place in keys.items() if place.objects}
         order = sorted(keys, key=lambda k: (k != tag, k in nested, -keys[k].seen.count, k))
         properties = {key: keys[key].schema(min_rows) for key in order}
@@ -140,7 +140,7 @@ class _Objects:
         stray = [
             place.seen.count
             for key, place in places
-            if (len(place.seen.sources) < min_rows or _PRIVATE.search(key))
+            if (len(place.seen.sources) < min_rows or is_private(key))
             and place.seen.count <= (1 - _NEARLY_ALL) * self.seen.count
         ]
         total = sum(place.seen.count for _, place in places)
@@ -184,7 +184,7 @@ class _Place:
         copied = _is_copied(value, row.source)
         self.copied["string"] += copied
         # A number stands for others like it, as 07:30 does for every time.
-        if len(value) > _LONGEST_CHOICE or _PRIVATE.search(value) or re.search(r"\d", value):
+        if len(value) > _LONGEST_CHOICE or is_private(value) or re.search(r"\d", value):
             self.strings = None
         if self.strings is not None:
             in_source = copied or _is_in_source(value, row.source)
@@ -288,6 +288,11 @@ def find_tags(pairs: Iterable[Pair]) -> Tags:
     return tags
 
 
+def is_private(text: str) -> bool:
+    """Whether no schema or model may list it."""
+    return bool(_PRIVATE.search(text))
+
+
 def _choose_tag(objects: Sequence[tuple[str, dict]]) -> str | None:
     """The key whose value best tells which other keys an object lacks."""
     if len({source for source, _ in objects}) < ENOUGH_ROWS:
@@ -351,7 +356,7 @@ def _is_closed(choices: Collection[_Seen], min_rows: int) -> bool:
 
 def _kind_of(value: dict, tag: str | None) -> str | None:
     kind = value.get(tag)
-    return kind if isinstance(kind, str) and not _PRIVATE.search(kind) else None
+    return kind if isinstance(kind, str) and not is_private(kind) else None
 
 
 def _is_copied(text: str, source: str) -> bool:

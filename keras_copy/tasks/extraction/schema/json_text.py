@@ -57,6 +57,12 @@ def dump(value: str | float | bool | None) -> str:
     return value.text if isinstance(value, NumberText) else json.dumps(value)
 
 
+def json_text(value: Any) -> str:
+    """Valid JSON, which is the same for 5 and 5.0."""
+    is_whole = isinstance(value, float) and value.is_integer()
+    return escape_controls(json.dumps(int(value) if is_whole else value, ensure_ascii=False))
+
+
 def escape(text: str) -> str:
     """`text` as the inside of a JSON string."""
     return escape_controls(_escape_marks(text))

@@ -1,0 +1,41 @@
+"""Extraction by the tagger. Imports no TensorFlow."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from keras_copy.data.shards import Pair
+from keras_copy.settings import DecodeSettings
+from keras_copy.tasks.extraction.field_swapping import FieldSwapper
+from keras_copy.tasks.extraction.tagger.settings import refuse_for_tagger, search_settings
+from keras_copy.tasks.extraction.task import Extraction
+from keras_copy.tasks.made_pairs import FEW_PAIRS, make_pairs
+
+if TYPE_CHECKING:
+    from keras_copy.tasks.text_graph import TextGraph
+
+
+class Tagging(Extraction):
+    """Its `targets.rules` are a `Layout`."""
+
+    model = "extraction.tagger.model:Tagger"
+    encoder = "keras_copy.tasks.extraction.tagger.records:TagEncoder"
+    denoises = False
+    wants_vectors = True
+
+    def takes(self) -> bool:
+        return self.targets.rules is not None
+
+    def as_trained(self, pairs: Iterable[Pair]) -> list[Pair]:
+        return list(pairs)
+
+    def made_pairs(self, pairs: Sequence[Pair], total: int, seed: int) -> list[Pair]:
+        if total > FEW_PAIRS:
+            return []
+        return make_pairs(FieldSwapper, pairs, seed, self.problem)
+
+    def graph(self, model: Any, decode: DecodeSettings) -> "TextGraph":
+        from keras_copy.tasks.extraction.tagger.graph import TaggerGraph
+
+        refuse_for_tagger(search_settings(decode))
+        assert self.schema
+        return TaggerGraph(self, model, decode, self.schema)
