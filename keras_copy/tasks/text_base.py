@@ -97,7 +97,8 @@ class TextBase(Trainable):
         config = migrations.model(config)
         settings = ModelSettings(**config["settings"])
         check_stored_head(settings.mechanism)
-        model = cls(
+        make: Any = cls
+        model = make(
             Vocabulary.from_json(config["vocabulary"]),
             TextSettings(**config["text"]),
             settings,

@@ -58,7 +58,7 @@ class TextModel(TextBase, CopyModel):
             ngram_buckets=text.ngram_buckets,
             pairs=settings.repeats,
             context=bert_reader(vocabulary, settings),
-            pretrained=vocabulary.vectors and partial(mean_vectors, vocabulary.vectors),
+            pretrained=partial(mean_vectors, vocabulary.vectors) if vocabulary.vectors else None,
         )
         super().__init__(
             embedder,

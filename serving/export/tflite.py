@@ -14,6 +14,7 @@ from tensorflow.lite.tools import flatbuffer_utils
 from keras_copy.errors import InputError
 from keras_copy.settings import DecodeSettings
 from keras_copy.storage.files import PathLike, atomic_file
+from serving.export.new_axes import rewrite_new_axes
 from serving.export.saved_model import save_graph
 from serving.protocol import DEFAULT_SIGNATURE
 from serving.runtime.metadata import append_metadata
@@ -48,6 +49,7 @@ def write_tflite(
         raise InputError(f"quantize is {quantize!r}. Choose none or int8.")
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
         save_graph(model, signatures, folder)
+        rewrite_new_axes(folder)
         converter = tf.lite.TFLiteConverter.from_saved_model(folder, list(signatures))
         converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
         if quantize == "int8":

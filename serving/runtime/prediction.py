@@ -38,7 +38,7 @@ class Prediction:
     """Whether the model read only part of the input."""
     tokens: tuple[Token, ...]
     declined: bool = False
-    """Whether it has no valid output, or none that reaches the threshold. The text is the fallback."""
+    """Whether it has no valid output, or none that is sure enough. The text is the fallback."""
     cut: bool | None = None
     """Whether the output stopped at a length limit. None if the export is too old to say."""
     confidence: float | None = None

@@ -54,7 +54,8 @@ class Extraction(FreeText):
         is_free = decode.schema is None and not (decode.pattern or decode.max_characters)
         if is_free and self._can_follow_a_schema(asked.model):
             try:
-                schema = infer_schema(shards, asked.min_rows, asked.start and asked.start.schema)
+                earlier = asked.start.schema if asked.start else None
+                schema = infer_schema(shards, asked.min_rows, earlier)
             except NoSchema as error:
                 shards.tell(str(error))
         return choose_decoder(shards, self.text, replace(self.targets, schema=schema), asked)

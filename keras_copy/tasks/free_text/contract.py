@@ -15,7 +15,8 @@ from keras_copy.ops.tensors import Inputs, Tensor, is_possible
 from keras_copy.search.beam import BeamSearch
 from keras_copy.search.constraints import BanWords
 from keras_copy.settings import ModelSettings
-from keras_copy.tasks.text_model import TextModel, build_model
+from keras_copy.tasks.text_base import build_model
+from keras_copy.tasks.text_model import TextModel
 from keras_copy.text.vocabulary.ids import END, PAD, SPECIAL_WORDS, START, UNK
 from keras_copy.text.vocabulary.vocabulary import Vocabulary
 

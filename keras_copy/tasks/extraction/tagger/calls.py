@@ -6,12 +6,10 @@ import tensorflow as tf
 
 from keras_copy.layers.base import Block, Linear
 from keras_copy.ops.indexing import argmax, compact, one_hot, pick
-from keras_copy.ops.loops import IN_ARRAYS, Accumulator, loop
+from keras_copy.ops.loops import IN_ARRAYS, Accumulator
 from keras_copy.ops.tensors import Tensor, ahead, masked_mean
 from keras_copy.tasks.extraction.tagger import crf
 from keras_copy.tasks.extraction.tagger.crf import NEVER, Path, Scores
-
-_MOST_PENALTY = 1000.0
 
 
 class Calls(NamedTuple):
@@ -69,7 +67,7 @@ class Classifier(Block):
         """[rows, 1, kinds]."""
         return tf.nn.log_softmax(scores[0])[:, None]
 
-    def best(self, scores: Any, bias: Tensor, most: int, accumulator: Accumulator) -> Calls:
+    def best(self, scores: Any, bias: Tensor, accumulator: Accumulator) -> Calls:
         """`bias` is added to scores in the shape of `log_marginals`."""
         return _whole(argmax((scores[0][:, None] + bias)[:, 0]), scores[1])
 
@@ -111,18 +109,9 @@ class Segmenter(Classifier):
         """[rows, tokens, kinds]."""
         return crf.Sweeps.of(scores, accumulator).log_marginals()[0]
 
-    def best(self, scores: Any, bias: Tensor, most: int, accumulator: Accumulator) -> Calls:
-        """A row with more than `most` calls pays ever more for each."""
-
-        def with_penalty(state: tuple) -> tuple:
-            begin = scores.begin - state[0][:, None, None]
-            path = crf.best_path(scores._replace(token=token, begin=begin), accumulator)
-            too_many = (tf.reduce_sum(path.begins, 1) > most) & (state[0] < _MOST_PENALTY)
-            return tf.where(too_many, 1.5 * state[0] + 0.5, state[0]), tf.reduce_any(too_many), path
-
-        token, nothing = scores.token + bias, tf.cast(scores.mask, tf.int32)
-        first = (tf.zeros_like(scores.lengths, tf.float32), True, Path(nothing, nothing))
-        return Calls.of(loop(lambda state: state[1], with_penalty, first)[2], scores.lengths)
+    def best(self, scores: Any, bias: Tensor, accumulator: Accumulator) -> Calls:
+        path = crf.best_path(scores._replace(token=scores.token + bias), accumulator)
+        return Calls.of(path, scores.lengths)
 
     def log_prob(self, scores: Any, calls: Calls, accumulator: Accumulator) -> Tensor:
         chain = _chain(scores, calls.kinds, tf.reduce_sum(tf.sign(calls.lengths), 1))

@@ -122,7 +122,7 @@ def log_total(scores: Scores) -> Tensor:
 
     @tf.custom_gradient
     def total(*parts: Tensor) -> tuple[Tensor, Callable]:
-        sweeps = Sweeps.of(Scores(*parts, scores.lengths), IN_ARRAYS)
+        sweeps = Sweeps.of(Scores._make([*parts, scores.lengths]), IN_ARRAYS)
 
         def gradient(upstream: Tensor) -> list[Tensor]:
             weights = (tf.cast(scores.mask, tf.float32) * upstream[:, None])[..., None]

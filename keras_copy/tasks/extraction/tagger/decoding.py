@@ -189,7 +189,7 @@ class _Faults:
         return forced, NEVER * by_option[..., None] * tf.cast(question.texts < 1, tf.float32)
 
     def _marks(self, tokens: Tensor, chosen: Tensor) -> Tensor:
-        """[calls, tokens, tags]: 1 at the `chosen` of the `tokens` [calls, spans], for their tags."""
+        """[calls, tokens, tags]: 1 at the `chosen` of `tokens` [calls, spans], for their tags."""
         labels = self._path.labels
         marked = place(tf.cast(chosen, tf.float32), tokens, tf.shape(labels)[1])
         return marked[..., None] * one_hot(labels, self._question.spans.token.shape[2])

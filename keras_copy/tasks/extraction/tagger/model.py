@@ -81,7 +81,8 @@ class Tagger(TextBase):
         fields, options = (pick(x, kinds, 0) for x in (self._fields, self._options))
 
         logits = calls.stretches(self.fields(states))
-        logits = tf.reshape(logits, [*tf.unstack(tf.shape(logits))[:2], 3, logits.shape[2] // 3])
+        shape = tf.shape(logits)
+        logits = tf.reshape(logits, [shape[0], shape[1], 3, logits.shape[2] // 3])
         is_field = tf.cast(fields > _OUTSIDE, tf.float32)[:, None, None]
         shared = logits[..., _ANY_FIELD : _ANY_FIELD + 1] * is_field
         token, begin, end = tf.unstack(pick(logits, tf.maximum(fields, 0), 1, 3) + shared, 3, 2)
@@ -141,6 +142,7 @@ class Tagger(TextBase):
         fields = [_thrice(x._field_names) for x in both]
         options = [[None, *x.layout.options] for x in both]
         grown = {}
+        names: Any
         for layers, names in [
             (
                 [x.calls.logits for x in both],

@@ -145,4 +145,8 @@ def _joined(automata: Sequence[Automaton]) -> tuple[Alphabet, np.ndarray, np.nda
     firsts = np.cumsum([0, *(len(x.table) for x in automata)])
     tables = [x.table_for(alphabet) + first for x, first in zip(automata, firsts, strict=False)]
     steps = np.concatenate(tables or [[[0]]]).astype(np.int32)
-    return alphabet, steps, np.concatenate([x.accepting for x in automata] or [[0]]).astype("int32")
+    return (
+        alphabet,
+        steps,
+        np.concatenate([x.accepting for x in automata] or [np.zeros(1)]).astype("int32"),
+    )

@@ -49,7 +49,8 @@ def tag(
     if rules.checks_texts:
         pool = Pool.plain(tokens).then(numbers)
         check = partial(break_rules, source=source, pool=pool, rules=rules, own=question.rules)
-    reading = decoding.read(question, check, accumulator, rivals and _with_rivals(question, rivals))
+    biased = _with_rivals(question, rivals) if rivals else None
+    reading = decoding.read(question, check, accumulator, biased)
     log_prob = tf.minimum(tf.reduce_sum(source.by_row(reading.log_prob), 1) + of_kinds, 0.0)
     is_valid &= tf.reduce_all(source.by_row(reading.is_valid), 1) & (tokens.end[:, 0] > 0)
     spans = Spans.of(reading.path)
@@ -66,7 +67,7 @@ def _find_calls(
     if rivals:
         forced = rivals.bias("kinds", finder.log_marginals(scores, accumulator) + bias)
         bias, is_forced = bias + forced, tf.reduce_max(forced, [1, 2]) > 0
-    calls = finder.best(scores, bias, most, accumulator)
+    calls = finder.best(scores, bias, accumulator)
     log_prob = finder.log_prob(scores, calls, accumulator)
     count = tf.reduce_sum(tf.sign(calls.kinds), 1)
     is_likely = is_forced | (

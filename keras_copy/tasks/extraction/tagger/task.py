@@ -1,14 +1,12 @@
 """Extraction by the tagger. Imports no TensorFlow."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from keras_copy.data.shards import Pair
 from keras_copy.settings import DecodeSettings
-from keras_copy.tasks.extraction.field_swapping import FieldSwapper
 from keras_copy.tasks.extraction.tagger.settings import refuse_for_tagger, search_settings
 from keras_copy.tasks.extraction.task import Extraction
-from keras_copy.tasks.made_pairs import FEW_PAIRS, make_pairs
 
 if TYPE_CHECKING:
     from keras_copy.tasks.text_graph import TextGraph
@@ -27,11 +25,6 @@ class Tagging(Extraction):
 
     def as_trained(self, pairs: Iterable[Pair]) -> list[Pair]:
         return list(pairs)
-
-    def made_pairs(self, pairs: Sequence[Pair], total: int, seed: int) -> list[Pair]:
-        if total > FEW_PAIRS:
-            return []
-        return make_pairs(FieldSwapper, pairs, seed, self.problem)
 
     def graph(self, model: Any, decode: DecodeSettings) -> "TextGraph":
         from keras_copy.tasks.extraction.tagger.graph import TaggerGraph

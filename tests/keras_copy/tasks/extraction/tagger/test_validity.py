@@ -2,6 +2,7 @@
 
 import json
 import unicodedata
+from itertools import pairwise
 
 import jsonschema
 import numpy as np
@@ -136,7 +137,7 @@ def test_every_output_and_alternative_fits_the_schema(name, prepared):
             assert prediction.declined == (prediction.text == "") == (prediction.confidence == 0)
             texts.add(prediction.text)
             spans = sorted(field.span for field in prediction.fields if field.span)
-            assert all(a[1] <= b[0] for a, b in zip(spans, spans[1:], strict=False))
+            assert all(a[1] <= b[0] for a, b in pairwise(spans))
             for field in prediction.fields:
                 if field.span and isinstance(field.value, str):
                     assert unicodedata.normalize("NFC", source[slice(*field.span)]) == field.value

@@ -1,0 +1,109 @@
+"""One small tagger, trained until it is right, and all that is then done with it."""
+
+import json
+import random
+
+import pytest
+
+import keras_copy as kc
+import serving
+from keras_copy.recipe.fitting import InMemory
+from keras_copy.recipe.preparing import Recipe, prepare
+
+SMALL = kc.ModelSettings(embedding_size=16, encoder_size=48, tagger_layers=1, tagger_dropout=0.1)
+TEXT = kc.TextSettings(max_source_tokens=4096)
+
+
+def call(name, /, **arguments):
+    return {"name": name, "arguments": arguments}
+
+
+def command(draw):
+    one, other = ("".join(draw.choices("bcdfghklmnprst", k=6)).title() for _ in range(2))
+    minutes, loud = draw.randrange(3000), draw.random() < 0.5
+    return draw.choice(
+        [
+            (f"{'blast' if loud else 'play'} {one}", call("play", song=one, loud=loud)),
+            (f"wait {minutes:,} minutes", call("timer", minutes=minutes)),
+            (f"ride from {one} to {other}", call("ride", start=one, end=other)),
+            (f"invite {one} with {other}", call("invite", guests=[one, other])),
+        ]
+    )
+
+
+def pairs(count, seed):
+    draw = random.Random(seed)
+    rows = [[command(draw) for _ in range(draw.choice([0, 1, 1, 2, 2, 3]))] for _ in range(count)]
+    return [
+        (
+            " then ".join(text for text, _ in row) or f"hello {draw.randrange(999)}",
+            json.dumps([target for _, target in row]),
+        )
+        for row in rows
+    ]
+
+
+UNSEEN = dict(pairs(20, 1)) | {
+    "ride from Zoë to Zoë": json.dumps([call("ride", start="Zoë", end="Zoë")]),
+    "wait 1,500 minutes": json.dumps([call("timer", minutes=1500)]),
+}
+
+
+@pytest.fixture(scope="module")
+def model():
+    train = kc.TrainSettings(steps=150, batch_size=32, learning_rate=0.02, validations=1)
+    options = {"vectors": "none", "augment": False, "quiet": True}
+    return kc.fit(pairs(600, 0), text=TEXT, model=SMALL, train=train, **options)
+
+
+@pytest.fixture(scope="module")
+def exports(model, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("exports")
+    kc.save_model(model, folder / "model.keras")
+    stored = kc.load_model(folder / "model.keras")
+    serving.export_saved_model(stored, folder / "saved")
+    serving.convert_to_tflite(stored, folder / "model.tflite")
+    return serving.load(folder / "saved"), serving.load(folder / "model.tflite")
+
+
+def test_both_exports_write_calls_with_values_that_were_never_seen(exports):
+    saved, device = ([*export.predict(UNSEEN)] for export in exports)
+    assert [x.value for x in saved] == [*map(json.loads, UNSEEN.values())]
+    assert [field.span for field in saved[-2].fields] == [None, (10, 13), (17, 20)]
+    for one, other in zip(saved, device, strict=True):
+        assert (one.text, one.tokens) == (other.text, other.tokens)
+        assert one.confidence == pytest.approx(other.confidence, abs=1e-3)
+        assert [x.span for x in one.fields] == [x.span for x in other.fields]
+        assert [x.confidence for x in one.fields] == pytest.approx(
+            [x.confidence for x in other.fields], abs=1e-3
+        )
+
+
+@pytest.mark.parametrize("source", ["", " \n", "wait 2.5 minutes", "wait −5 minutes"])
+def test_an_input_with_no_valid_reading_is_declined(exports, source):
+    for export in exports:
+        [prediction] = export.predict([source])
+        assert (prediction.declined, prediction.text, prediction.fields) == (True, "", ())
+
+
+def test_alternatives_are_distinct_and_begin_with_the_answer(exports):
+    for export in exports:
+        texts, scores = zip(*export.alternatives("play Zoë"), strict=True)
+        assert json.loads(texts[0]) == [call("play", song="Zoë", loud=False)]
+        assert len(set(texts)) == len(texts) > 1 and list(scores) == sorted(scores, reverse=True)
+
+
+def test_a_source_of_thousands_of_tokens_is_read_whole(exports):
+    source = "hello " * 4000 + "then play Zoë"
+    saved, device = (next(export.predict([source])) for export in exports)
+    assert not saved.truncated and not device.truncated and saved.text == device.text
+
+
+def test_a_model_that_starts_from_it_gains_a_tool_and_keeps_what_it_knew(model):
+    more = [(f"call {name}", json.dumps([call("dial", who=name)])) for name in ("Al", "Bo", "Cy")]
+    data = InMemory(pairs(50, 2) + more, more)
+    words = prepare(Recipe(TEXT, model=SMALL, start=model.vocabulary, augment=False), data, data)
+    grown = kc.build_model(words, TEXT, SMALL, start=model)
+    assert {kind.name for kind in grown.layout.kinds} == {"play", "timer", "ride", "invite", "dial"}
+    found = kc.Writer(grown).predict(list(UNSEEN))
+    assert [*map(json.loads, found)] == [*map(json.loads, UNSEEN.values())]
