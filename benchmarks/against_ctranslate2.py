@@ -9,7 +9,6 @@ The figures go into docs/results.md.
 
 import argparse
 import statistics
-import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -20,7 +19,7 @@ import environment  # noqa: F401  # isort: skip
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as tflite
-from data_sets import read, sources
+from data_sets import int8_file, read, sources
 from peer.ctranslate import Translator
 from results_page import table, write_section
 
@@ -45,15 +44,6 @@ def in_turn(sides: Sequence[Callable[[int], object]], count: int) -> list[float]
         for side, own in zip(sides, times, strict=True):
             own += [milliseconds(lambda side=side, index=index: side(index)) for index in part]
     return [*map(statistics.median, times)]
-
-
-def int8_file(run: Path) -> Path:
-    file = run / "measured-int8.tflite"
-    if not file.exists():
-        subprocess.run(
-            ["keras-copy", "tflite", run, "--quantize=int8", f"--out={file}"], check=True
-        )
-    return file
 
 
 def speeds(run: Path, data: Path, folder: Path) -> list[list[str]]:

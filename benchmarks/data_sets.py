@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -43,6 +44,15 @@ def sources(rows: Rows) -> list[str]:
 def file_options(folder: Path, splits: Sequence[str] = ("train", "dev", "test")) -> list[str]:
     """What tells the command line of a set's files."""
     return [f"--{split}={folder / split}.jsonl.gz" for split in splits]
+
+
+def int8_file(run: Path) -> Path:
+    """That of the run's newest model, whether or not it is served."""
+    file = run / "measured-int8.tflite"
+    if not file.exists():
+        command = ["keras-copy", "tflite", str(run / "export"), "--quantize=int8", f"--out={file}"]
+        subprocess.run(command, check=True)
+    return file
 
 
 def references(rows: Rows) -> list[list[str]]:

@@ -13,10 +13,10 @@ import statistics
 import subprocess
 from pathlib import Path
 
-from data_sets import METRICS, TITLES, read
+from data_sets import METRICS, TITLES, Rows, read
 from results_page import table, write_section
 
-SETS = ("snips_calls", "disfl_qa", "reuters_headline", "webnlg", "rewrite_zh")
+SETS = ("disfl_qa", "reuters_headline", "webnlg", "rewrite_zh")
 PAIRS, DEV_ROWS = 200, 50
 SCORES = METRICS | {"disfl_qa": "exact_match"}
 COLUMNS = {
@@ -26,14 +26,15 @@ COLUMNS = {
 }
 
 
-def write_files(data: Path, folder: Path) -> None:
-    """A sample of the pairs and of the dev rows, and the other training sources."""
+def write_files(data: Path, folder: Path) -> Rows:
+    """A sample of the pairs, which it returns, one of the dev rows, and the other sources."""
     train, dev = (read(data, split) for split in ("train", "dev"))
     train, dev = (random.Random(0).sample(rows, len(rows)) for rows in (train, dev))
     unlabelled = [{"source": row["source"]} for row in train[PAIRS:]]
     folder.mkdir(parents=True, exist_ok=True)
     for name, rows in [("train", train[:PAIRS]), ("dev", dev[:DEV_ROWS]), ("more", unlabelled)]:
         (folder / f"{name}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return train[:PAIRS]
 
 
 def measure(data: Path, folder: Path, column: str, seed: int, minutes: float) -> float:

@@ -1,126 +1,104 @@
-"""Turning commands into function calls: how often they are right and valid, and what they cost.
+"""From text to calls and records: the int8 file's score beside a CRF's, and what it costs.
 
-    python benchmarks/function_calls.py --data FOLDER [--minutes 10 | --steps N] [--minilm]
+    pip install python-crfsuite
+    python benchmarks/function_calls.py --data FOLDER [--cases snips_calls ...] [--minutes 3]
 
 It calls the `keras-copy` on PATH, as a user would, and goes on from runs that are already in
-`--out`. Training and latency are timed, so keep the machine quiet. The figures go into
-docs/results.md.
+`--out`. Training is timed, so keep the machine quiet. The figures go into docs/results.md.
 """
 
 import argparse
 import json
-import random
 import statistics
 import subprocess
-from collections.abc import Sequence
+import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
-import environment  # noqa: F401  # isort: skip
-
-import jsonschema
-from data_sets import Rows, file_options, read, references, sources
-from decoding_time import latencies
+from data_sets import Rows, file_options, int8_file, pairs, read, references, sources
+from few_pairs import write_files
+from peer.crf import CrfTagger
 from results_page import table, write_section
 
-import keras_copy
 import serving
-from keras_copy.settings import DecodeSettings
-from keras_copy.text.json_values import parse
 from pipeline import metrics
-from pipeline.exported_model import ExportedModel
 
-AWKWARD = ('"{}"', '{}"', "{}\\", "\\{}", "{}\\n", "{}\t{}", "{}\n{}", "{}\x01", "\x1b{}", '"}}{}')
-"""What a word may become."""
+SEEDS = 3
 
 
-def train(folder: Path, data: Path, *options: str) -> Path:
-    command = ["keras-copy", "run", *file_options(data), f"--out={folder}", *options]
-    subprocess.run(command, check=True)
-    return folder
+class Case(NamedTuple):
+    title: str
+    data: str
+    options: tuple[str, ...] = ()
+    few: bool = False
+    """Whether it trains on 200 pairs, once for each seed."""
 
 
-def quality(runs: dict[str, Path]) -> str:
-    rows = []
-    for name, folder in runs.items():
-        figures = json.loads((folder / "metrics.json").read_bytes())
-        scores = (figures["test"][score] for score in ("json_match", "field_f1", "json_valid"))
-        counts = figures["parameters"], figures["steps"]
-        rows.append([name, *map("{:.1f}".format, scores), *map("{:,}".format, counts)])
-    return table(
-        ["Model", "`json_match`", "`field_f1`", "`json_valid`", "Parameters", "Steps"], rows
-    )
+SETS = ("snips_calls", "restaurants", "resume_zh", "addresses", "snips_multi", "top_calls")
+CASES = {name: Case(f"`{name}`", name) for name in SETS} | {
+    "minilm": Case(
+        "`snips_calls`, `--preset minilm --minutes 10`",
+        "snips_calls",
+        ("--preset=minilm", "--minutes=10"),
+    ),
+    "few": Case("`snips_calls`, 200 pairs", "snips_calls", few=True),
+    "unlabelled": Case(
+        "The same with `--unlabelled`", "snips_calls", ("--unlabelled={}/more.jsonl",), few=True
+    ),
+    "few-zh": Case("`resume_zh`, 200 pairs", "resume_zh", few=True),
+    "few-zh-search": Case(
+        "The same with `--mechanism span`", "resume_zh", ("--mechanism=span",), few=True
+    ),
+}
 
 
-def awkward(rows: Rows) -> list[str]:
-    """Each source with quotes, backslashes or control characters at two of its words."""
-    draw, changed = random.Random(0), []
-    for source in sources(rows):
-        words = source.split()
-        for index in draw.sample(range(len(words)), min(2, len(words))):
-            word, middle = words[index], len(words[index]) // 2
-            form = draw.choice(AWKWARD)
-            halves = (word[:middle], word[middle:]) if form.count("{}") == 2 else (word,)
-            words[index] = form.format(*halves)
-        changed.append(" ".join(words))
-    return changed
+def score(outputs: list[str], rows: Rows) -> float:
+    return float(metrics.row_scores(outputs, references(rows), json=True)["json_match"].mean())
 
 
-def valid(outputs: Sequence[str], schema: dict) -> float:
-    """As the jsonschema package judges it."""
-    validator = jsonschema.Draft202012Validator(schema)
-
-    def is_valid(text: str) -> bool:
-        try:
-            return validator.is_valid(parse(text))
-        except ValueError:
-            return False
-
-    return 100 * statistics.mean(map(is_valid, outputs))
+def crf_score(train: Rows, test: Rows) -> str:
+    if train[0]["target"].startswith("["):
+        return ""
+    with tempfile.TemporaryDirectory() as folder:
+        tagger = CrfTagger(pairs(train), Path(folder))
+        return f"{score([*map(tagger.predict, sources(test))], test):.1f}"
 
 
-def on_a_device(folder: Path, test: Rows) -> str:
-    """The same weights in int8, with their schema and without."""
-    export = ExportedModel.find(folder)
-    schema = export.metadata["schema"]
-    model, files = keras_copy.load_model(export.keras_file), {}
-    for name, change in [("inferred", {}), ("none", {"schema": "none"})]:
-        files[name] = folder / f"measured-{name}.tflite"
-        decode = DecodeSettings(**export.metadata["decode"] | change)
-        serving.convert_to_tflite(model, files[name], decode, "int8", export.metadata)
-    predictors = [serving.load(file) for file in files.values()]
-    rows = []
-    for (name, file), predictor, milliseconds in zip(
-        files.items(), predictors, latencies(predictors, sources(test)), strict=True
-    ):
-        plain, hard = (
-            [p.text for p in predictor.predict(x)] for x in (sources(test), awkward(test))
-        )
-        match = metrics.row_scores(plain, references(test))["json_match"].mean()
-        scores = map("{:.1f}".format, (match, valid(plain, schema), valid(hard, schema)))
-        rows.append([name, *scores, f"{file.stat().st_size / 2**20:.2f}", f"{milliseconds:.2f}"])
-    header = ["Schema", "`json_match`", "Valid, %", "Valid on awkward input, %", "MiB", "Median ms"]
-    return table(header, rows)
+def measure(name: str, data: Path, out: Path, minutes: float) -> list[str]:
+    case = CASES[name]
+    data, folder = data / case.data, out / name
+    files, runs = file_options(data), [folder]
+    train, test = read(data, "train"), read(data, "test")
+    if case.few:
+        train, runs = write_files(data, folder), [folder / str(seed) for seed in range(SEEDS)]
+        files = [f"--{split}={folder / split}.jsonl" for split in ("train", "dev")]
+    scores = []
+    for seed, run in enumerate(runs):
+        options = [f"--minutes={minutes}", *(option.format(folder) for option in case.options)]
+        options += [f"--set=train.seed={seed}", f"--set=data.seed={seed}"]
+        subprocess.run(["keras-copy", "run", *files, f"--out={run}", *options], check=True)
+        found = serving.load(int8_file(run)).predict(sources(test))
+        scores.append(score([prediction.text for prediction in found], test))
+    vocabulary = json.loads((run / "records/vocabulary.json").read_bytes())
+    return [
+        case.title,
+        "tagger" if vocabulary["habits"] else "search",
+        f"{statistics.mean(scores):.1f}",
+        "" if case.options else crf_score(train, test),
+        f"{int8_file(run).stat().st_size / 2**20:.2f}",
+        f"{json.loads((run / 'metrics.json').read_bytes())['steps']:,}",
+    ]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--out", type=Path, default=Path("runs/calls"))
-    length = parser.add_mutually_exclusive_group()
-    length.add_argument("--minutes", type=float, default=10)
-    length.add_argument("--steps", type=int)
-    parser.add_argument("--minilm", action="store_true", help="also train with that preset")
-    options = parser.parse_args()
-    data = options.data / "snips_calls"
-    budget = f"--steps={options.steps}" if options.steps else f"--minutes={options.minutes}"
-    trained = {"From scratch": train(options.out / "scratch", data, budget)}
-    if options.minilm:
-        trained["`--preset minilm`"] = train(
-            options.out / "minilm", data, budget, "--preset=minilm"
-        )
-    for section, measure in [
-        ("calls", lambda: quality(trained)),
-        ("calls-device", lambda: on_a_device(trained["From scratch"], read(data, "test"))),
-    ]:
-        write_section(section, markdown := measure())
-        print(markdown, flush=True)
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
+    parser.add_argument("--minutes", type=float, default=3)
+    options, rows = parser.parse_args(), []
+    for name in options.cases:
+        rows.append(measure(name, options.data, options.out, options.minutes))
+        print(*rows[-1], sep="\t", flush=True)
+    header = ["Test set", "Decoder", "`json_match`", "A CRF's", "MiB", "Steps"]
+    write_section("calls", table(header, rows))

@@ -1,6 +1,6 @@
 """`make demo-calls`: train on generated commands, and turn sentences into calls with the int8 file.
 
-The tools' schema is inside the file, so whatever it answers is a valid call. It declines where its
+A tagger points the words at fields in one pass. The tools' schema is inside the file, so whatever it answers is a valid call. It declines where its
 confidence is too low, as for a request that no tool serves.
 """
 
@@ -39,7 +39,7 @@ def main() -> None:
     run(f"generate commands --count 12000 --seed 1 --out {train} --tools {tools}")
     run(
         f"run --train {train} --schema {tools} --out {out} --preset small --steps 400 "
-        "--set decode.precision=0.99 --set export.tflite=false"
+        "--set decode.min_confidence=0.5 --set export.tflite=false --set data.vectors=none"
     )
     run(f"tflite {out} --quantize int8")
     ask(out / "model-int8.tflite")

@@ -30,7 +30,7 @@ gc.set_threshold(100_000, 50, 100)  # Importing and tracing make millions of las
 SLOWEST = (
     "test_end_to_end.py", "test_distributed.py", "test_run_folders.py", "test_architectures.py",
     "test_runtimes.py", "test_contract.py", "test_loop.py", "test_points.py", "test_examples.py",
-    "test_docs.py", "test_fit_learns.py", "test_editing.py",
+    "test_docs.py", "test_learning.py", "test_fit_learns.py", "test_editing.py",
 )  # fmt: skip
 """These files start first, so that no worker is left alone with one at the end."""
 COMMAND = Path(sys.executable).with_name("keras-copy")
@@ -67,6 +67,14 @@ def pytest_collection_finish():
         # Optimising a function costs more than a test's few calls of it gain. Sessions, which
         # run the exports, and other processes still optimise.
         tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_vectors_unasked():
+    """So that no test depends on the hub, or on what its cache holds."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("keras_copy.pretrained.piece_table._NEARLY_ALL", 2)
+        yield
 
 
 @pytest.fixture(scope="session")

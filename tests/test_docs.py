@@ -26,7 +26,7 @@ from tests.s3_server import bucket, s3_server  # noqa: F401
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 TESTED = {"confidence": 1, "editing": 2, "library": 2, "mechanisms": 1}
-TESTED |= {"releases": 1, "schemas": 1, "serving": 1}
+TESTED |= {"releases": 1, "extraction": 1, "serving": 1}
 """How many Python examples of each page the tests below run."""
 SIZES = ("embedding_size", "encoder_size", "decoder_size", "attention_size", "head_size")
 
@@ -151,14 +151,14 @@ def test_reading_the_fields_of_a_call(capsys, monkeypatch):
     """The model of the page takes minutes to train, so a smaller one gives the page's call."""
     unpack("calls")
     text = 'a 12 minute timer called the "good" rice'
-    call = blocks(read("schemas"), "json")[-1].strip()
+    call = blocks(read("extraction"), "json")[-1].strip()
     words = re.findall(r"\w+|\S", call.replace("\\", ""))
     spans = [(2, 4) if word == "12" else None for word in words]
     spans[-8:-3] = [word.span() for word in re.finditer(r"\w+|\S", text)][-5:]
     answer = serving.Prediction(call, 0.0, False, tuple(map(serving.Token, words, [1] * 99, spans)))
     monkeypatch.setattr(serving.Predictor, "predict", lambda self, texts: iter([answer]))
-    run("schemas")
-    assert f"```\n{capsys.readouterr().out}```" in read("schemas")
+    run("extraction")
+    assert f"```\n{capsys.readouterr().out}```" in read("extraction")
 
 
 def test_the_client(finished_run, capsys):

@@ -29,6 +29,8 @@ class Trainable(keras_internals.SelfBuildingModel):
 
     reported: ClassVar[tuple[str, ...]] = ("accuracy",)
     """Its metrics, besides the loss."""
+    ends_at_plateau: ClassVar[bool] = False
+    """Whether its dev score is steady enough to tell when training can end."""
     train_function: Callable | None
     test_function: Callable | None
 

@@ -14,7 +14,9 @@ _PATIENCE = 4  # seconds
 def download(name: str, revision: str | None, files: tuple[str, ...]) -> Path:
     """The folder in the hub's cache that has those of the `files` that the model has."""
     from huggingface_hub import snapshot_download
+    from huggingface_hub.utils import disable_progress_bars
 
+    disable_progress_bars("huggingface_hub.snapshot_download")  # It shows for cached files too.
     try:
         return Path(snapshot_download(name, revision=revision, allow_patterns=list(files)))
     except Exception as error:  # The hub's errors, and its HTTP library's, share no other base.

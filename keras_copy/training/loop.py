@@ -23,7 +23,7 @@ from keras_copy.training.monitor import Monitor
 from keras_copy.training.optimizers import compile_model
 from keras_copy.training.precision import chosen_policy, products_in
 from keras_copy.training.replicas import Replicas
-from keras_copy.training.schedule import Budget, learning_rate
+from keras_copy.training.schedule import Budget, first_plateau, learning_rate
 
 _DEV_EXAMPLES = 1000
 _CHECKPOINT_SECONDS, _CHECKPOINT_STEPS = 300, 2000
@@ -96,11 +96,11 @@ def train(
                 driver.begin_phase(until, coverage, sample, judged=examples is train)
                 stream = replicas.shard(_stream(examples, settings, budget.step))
                 model.fit(stream, verbose=0, shuffle=False, callbacks=[driver, *callbacks])
-        if settings.steps is None and budget.step >= (settings.most_steps or math.inf):
-            monitor.say(
-                f"Training ends after {budget.step:,} steps (train.most_steps), since more time "
-                "would only overfit so few examples."
-            )
+        if settings.steps is None and budget.step >= budget.most_steps:
+            reason = "the dev score has stopped rising"
+            if budget.most_steps == settings.most_steps:
+                reason = "more time would only overfit so few examples (train.most_steps)"
+            monitor.say(f"Training ends after {budget.step:,} steps, since {reason}.")
     set_trained_weights(model, driver.best)
     model.finish_training()
     return driver.summary
@@ -136,6 +136,7 @@ class _Driver(keras.callbacks.Callback):
                 "The chief has another checkpoint. Give all workers one shared folder."
             )
         if self.summary.steps:
+            self._watch_for_plateau()
             self._budget.resume(self.summary.steps, self.summary.seconds)
 
     def begin_phase(self, until: float, coverage: bool, sample: Sample, judged: bool) -> None:
@@ -203,12 +204,18 @@ class _Driver(keras.callbacks.Callback):
             if all(self.model.dev_score(row) >= self.model.dev_score(rival) for rival in rivals):
                 self.best, summary.best_step = weights, budget.step
             summary.history.append(row)
+            self._watch_for_plateau()
             self._monitor.validated(row, self._sample())
             self._save()
         took = time.monotonic() - began  # the first one also traces, so the next is quicker
         budget.reserve = min(took, budget.reserve) if budget.reserve else took / 4
         self._next_validation = time.monotonic() + _TRAINING_PER_VALIDATION * took
         self._round = self._rounds_done()
+
+    def _watch_for_plateau(self) -> None:
+        rows = self.summary.history if self.model.ends_at_plateau else []
+        if index := first_plateau([self.model.dev_score(row)[0] for row in rows]):
+            self._budget.end_soon(int(rows[index]["step"]))
 
     def _better_weights(self) -> tuple[list[np.ndarray], dict[str, float]]:
         """The present weights or their average, with its dev metrics. The model keeps its own."""

@@ -2,11 +2,12 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from keras_copy.settings import TrainSettings
 
 _MAX_WARMUP_SHARE = 0.1
+_PATIENCE, _LEAST_GAIN = 2, 0.002
 
 
 class Budget:
@@ -24,6 +25,7 @@ class Budget:
         """From 0 to 1, as of the last step. However short the time, one step is taken."""
         self.reserve = 0.0
         """Seconds kept back for the last validation."""
+        self.most_steps = settings.most_steps or math.inf
         self._started = started
 
     def resume(self, step: int, seconds: float) -> None:
@@ -35,6 +37,10 @@ class Budget:
         self.step += 1
         self._measure()
 
+    def end_soon(self, step: int) -> None:
+        """Leave a timed run a quarter more steps than `step`, in which the rate falls to zero."""
+        self.most_steps = min(self.most_steps, math.ceil(1.25 * step))
+
     @property
     def seconds(self) -> float:
         return time.monotonic() - self._started
@@ -44,7 +50,7 @@ class Budget:
             share = self.step / self.settings.steps
         else:
             share = self._agree((self.seconds + self.reserve) / (60 * self.settings.minutes))
-            share = max(share, self.step / (self.settings.most_steps or math.inf))
+            share = max(share, self.step / self.most_steps)
         self.spent = min(share, 1.0)
 
 
@@ -53,3 +59,11 @@ def learning_rate(settings: TrainSettings, step: int, spent: float) -> float:
     rising = max((step + 1) / max(settings.warmup_steps, 1), spent / _MAX_WARMUP_SHARE)
     falling = (1 - spent) / (1 - settings.decay_from) if settings.decay_from < 1 else 1.0
     return settings.learning_rate * min(rising, 1.0, falling)
+
+
+def first_plateau(scores: Sequence[float]) -> int | None:
+    """The index of the validation that first shows that more training gains nothing."""
+    for end in range(2 * _PATIENCE, len(scores) + 1):
+        if max(scores[end - _PATIENCE : end]) < max(scores[: end - _PATIENCE]) + _LEAST_GAIN:
+            return end - 1
+    return None

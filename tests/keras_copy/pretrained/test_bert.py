@@ -88,16 +88,14 @@ def test_its_layers_train_at_their_own_rate_or_not_at_all(bert, to_examples):
     assert_allclose(moved, [0, 0, 1e-4, 0.01], rtol=0.01)  # Adam's first step is its rate
 
 
-def test_a_trained_model_needs_neither_the_hub_nor_the_extra(bert, tmp_path, monkeypatch):
+def test_a_trained_model_does_not_need_the_hub(bert, tmp_path, monkeypatch):
     model = model_on(bert, pretrained_layers=1)
     kc.save_model(model, tmp_path / "model.keras")
-    monkeypatch.setattr(description, "find_spec", lambda name: None)
+    monkeypatch.setattr(description, "download", pytest.fail)
     loaded = kc.load_model(tmp_path / "model.keras")
     again = kc.build_model(loaded.vocabulary, loaded.text, loaded.settings, start=loaded)
     for found, expected in zip(again.get_weights(), model.get_weights(), strict=True):
         assert_array_equal(found, expected)
-    with pytest.raises(kc.InputError, match=r"keras-copy\[pretrained\]"):
-        kc.describe_bert(NAME)
 
 
 def test_the_weights_come_from_the_revision_that_was_recorded(bert, monkeypatch):
@@ -108,7 +106,7 @@ def test_the_weights_come_from_the_revision_that_was_recorded(bert, monkeypatch)
     assert kc.Vocabulary.from_json(vocabulary.to_json()).bert.revision == bert.revision
     folder, asked = description.bert_folder(NAME), []
 
-    def download(name, revision, allow_patterns):
+    def download(name, revision, **_):
         asked.append(revision)
         return folder
 

@@ -5,7 +5,7 @@ import tensorflow as tf
 
 from keras_copy.settings import TrainSettings
 from keras_copy.training.curriculum import Curriculum
-from keras_copy.training.schedule import Budget
+from keras_copy.training.schedule import Budget, first_plateau, learning_rate
 
 
 def curriculum(tokens=32, settings=None, **counts):
@@ -41,3 +41,27 @@ def test_most_steps_shortens_a_budget_of_minutes_but_not_one_of_steps(settings, 
     budget = Budget(TrainSettings(minutes=1e12, most_steps=4, **settings), started=0)
     budget.resume(step=2, seconds=0)
     assert budget.spent == spent
+
+
+@pytest.mark.parametrize(
+    ("scores", "index"),
+    [
+        ([0.5, 0.4, 0.3], None),
+        ([0.5, 0.6, 0.6, 0.61, 0.61], None),
+        ([0.5, 0.6, 0.601, 0.59, 0.9], 3),
+        ([0.1, 0.2, 0.3, 0.3, 0.2], 4),
+    ],
+)
+def test_a_plateau_is_two_validations_that_gain_nothing(scores, index):
+    assert first_plateau(scores) == index
+
+
+def test_after_a_plateau_the_rate_falls_to_zero_in_a_quarter_more_steps():
+    budget = Budget(settings := TrainSettings(minutes=1e12, warmup_steps=1), started=0)
+    budget.resume(80, 0)
+    budget.end_soon(80)
+    rates = []
+    while budget.spent < 1:
+        budget.advance()
+        rates.append(learning_rate(settings, budget.step, budget.spent))
+    assert len(rates) == 20 and rates == sorted(rates, reverse=True) and rates[-1] == 0

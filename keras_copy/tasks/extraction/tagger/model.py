@@ -39,6 +39,8 @@ class Tagger(TextBase):
     """Trained on the records of `TagEncoder`. Its "accuracy" is the mean probability of a row's
     whole target, which is steadier on few dev rows than the share that is right."""
 
+    ends_at_plateau = True
+
     def __init__(
         self, vocabulary: Vocabulary, text: TextSettings, settings: ModelSettings, **kwargs: Any
     ) -> None:
