@@ -1,7 +1,8 @@
 """`make demo-calls`: train on generated commands, and turn sentences into calls with the int8 file.
 
-A tagger points the words at fields in one pass. The tools' schema is inside the file, so whatever it answers is a valid call. It declines where its
-confidence is too low, as for a request that no tool serves.
+A tagger points the words at fields in one pass. The tools' schema is inside the file, so whatever
+it answers is a valid call. It declines where its confidence is too low, as for a request that no
+tool serves.
 """
 
 from pathlib import Path

@@ -37,7 +37,7 @@ class CrfTagger:
             self._tools.fit([source for source, _ in pairs], [tool for tool, _ in calls])
 
     def predict(self, source: str) -> str:
-        tool = self._tools.predict([source])[0] if len(self._taggers) > 1 else [*self._taggers][0]
+        [tool] = self._tools.predict([source]) if len(self._taggers) > 1 else self._taggers
         tokens, spans = list(TOKEN.finditer(source)), []
         tags = self._taggers[tool].tag(_features([token[0] for token in tokens]))
         for token, tag, last in zip(tokens, tags, ["O", *tags], strict=False):

@@ -7,18 +7,21 @@ from pathlib import Path
 from keras_copy.errors import InputError
 
 CARD = "README.md"
+_NEEDED = ("config.json", "model.safetensors")
+_COMMIT = re.compile("[0-9a-f]{40}")
 _PATIENCE = 4  # seconds
 
 
 @cache
 def download(name: str, revision: str | None, files: tuple[str, ...]) -> Path:
     """The folder in the hub's cache that has those of the `files` that the model has."""
-    from huggingface_hub import snapshot_download
-    from huggingface_hub.utils import disable_progress_bars
+    from huggingface_hub import snapshot_download, try_to_load_from_cache
 
-    disable_progress_bars("huggingface_hub.snapshot_download")  # It shows for cached files too.
+    # A commit never changes, so the hub need not be asked for one that is here.
+    found = (try_to_load_from_cache(name, x, revision=revision) for x in _NEEDED)
     try:
-        return Path(snapshot_download(name, revision=revision, allow_patterns=list(files)))
+        is_here = bool(_COMMIT.fullmatch(revision or "")) and all(isinstance(x, str) for x in found)
+        return Path(snapshot_download(name, revision=revision, allow_patterns=[*files], local_files_only=is_here))
     except Exception as error:  # The hub's errors, and its HTTP library's, share no other base.
         raise _not_given(name, error) from error
 
