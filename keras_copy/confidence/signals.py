@@ -23,9 +23,9 @@ SIGNALS = {
     "margin": Signal(0.4, 0.5, 1, -1.0),  # -log(-log p), where p is that each word beats its rivals
     "spelled": Signal(0.4, 0.5, 1),  # log-odds of that, and of each word's case and gap too
     "weakest": Signal(0.0, 0.5, 1),  # log-probability of its least likely word
-    "reading": Signal(0.7, 0.5, 1),  # log-odds of a tagger's calls with all their values
-    "kinds": Signal(0.0, 0.3, 1),  # log-odds of their kinds alone
-    "wording": Signal(0.0, 0.3, -1),  # "rarity" of the words that are in no value
+    "reading": Signal(0.7, 0.5, 1, -0.5),  # log-odds of a tagger's calls with all their values
+    "kinds": Signal(0.0, 0.3, 1, -0.5),  # log-odds of their kinds alone
+    "wording": Signal(0.0, 0.3, -1, 1 / 0.6),  # "rarity" of the words that are in no value
     "length": Signal(0.0, 0.5, 0),  # logarithm of its words
     "loop": Signal(-10.0, 2.0, -1),  # share of its words that repeat a phrase more than the source
     "cut": Signal(-10.0, 3.0, -1),  # 1 if it stopped at a length limit

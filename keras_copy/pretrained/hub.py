@@ -21,7 +21,11 @@ def download(name: str, revision: str | None, files: tuple[str, ...]) -> Path:
     found = (try_to_load_from_cache(name, x, revision=revision) for x in _NEEDED)
     try:
         is_here = bool(_COMMIT.fullmatch(revision or "")) and all(isinstance(x, str) for x in found)
-        return Path(snapshot_download(name, revision=revision, allow_patterns=[*files], local_files_only=is_here))
+        return Path(
+            snapshot_download(
+                name, revision=revision, allow_patterns=[*files], local_files_only=is_here
+            )
+        )
     except Exception as error:  # The hub's errors, and its HTTP library's, share no other base.
         raise _not_given(name, error) from error
 
