@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 warnings.filterwarnings("ignore", 'Field name "schema" in "DecodeSettings"')
 
 MECHANISMS = ("pointer", "pointer-softmax", "copynet", "pointer-generator", "span", "none")
+LONGEST_TARGET = 1024
 LONGEST_TOKEN = 32
 _CHARACTERS_PER_TOKEN = 16
 _LONGEST_PHRASE = 100
@@ -41,8 +42,9 @@ class TextSettings(Settings):
     """Also embed each source token's character trigrams, hashed into this many buckets."""
     max_source_tokens: int = Field(400, ge=1, le=4096)
     """Longer sources are truncated, as are those past 16 times as many characters."""
-    max_target_tokens: int = Field(100, ge=1, le=1024)
-    """Longer targets lose their end."""
+    max_target_tokens: int = Field(100, ge=1, le=LONGEST_TARGET)
+    """Longer prose loses its end. For other targets the default grows to fit the data, and a row
+    that is still too long is not trained on."""
     keep: Literal["start", "end"] = "start"
     """Which side of a long source is kept."""
     max_token_length: int = Field(LONGEST_TOKEN, ge=1, le=LONGEST_TOKEN)

@@ -19,12 +19,16 @@ if TYPE_CHECKING:
 def load(
     path: PathLike, decode: Mapping[str, Any] | None = None, engine: EngineName = "auto"
 ) -> Predictor:
-    """Open a SavedModel folder or a `.tflite` file.
+    """Open a SavedModel folder, a `.tflite` file, or the served version of a run folder.
 
     `decode` holds `DecodeSettings` to change. A SavedModel's weights are then traced again.
     With the `engine` "auto", a folder answers from its TFLite file if it has one, and imports
     TensorFlow only for what that file cannot do.
     """
+    if Path(path, "serving").is_dir():
+        from serving.repository import resolve
+
+        path = resolve(path)
     path, metadata = Path(path), read_metadata(path)
     if engine not in get_args(EngineName):
         raise InputError(f"engine is {engine!r}. Choose {', '.join(get_args(EngineName))}.")

@@ -6,7 +6,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class ChatServer(ThreadingHTTPServer):
-    """`reply` gets a request's body. It returns the content, a choice, or (status, text)."""
+    """`reply` gets a request's body. It returns the content, a choice, or (status, text),
+    with a dict of headers as a third."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -31,7 +32,8 @@ class _Handler(BaseHTTPRequestHandler):
             reply = 200, json.dumps({"choices": [{"finish_reason": "stop", **choice}]})
         self.send_response(reply[0])
         self.send_header("Content-Type", "application/json")
-        self.send_header("Retry-After-Ms", "1")
+        for header in dict(*reply[2:] or [{"Retry-After-Ms": "1"}]).items():
+            self.send_header(*header)
         self.end_headers()
         self.wfile.write(reply[1].encode())
 

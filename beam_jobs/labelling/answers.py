@@ -13,12 +13,14 @@ from keras_copy.storage.files import check_version
 
 FORMAT_VERSION = 1
 CUT = "cut at a length limit"
-FAILURES = TIMED_OUT, SERVER_ERROR, NO_COMPLETION = (
+FAILURES = TIMED_OUT, SERVER_ERROR, NO_COMPLETION, UNFINISHED, REFUSED = (
     "timed out",
     "server error",
     "not a chat completion",
+    "not finished",
+    "refused",
 )
-"""The problems that asking again may cure."""
+"""The problems that asking again may cure. They say nothing of how good a teacher is."""
 
 
 class Answer(NamedTuple):
@@ -38,6 +40,7 @@ class AnswerCache:
 
     def get(self, questions: Sequence[str]) -> dict[str, Answer]:
         query = "SELECT text, confidence, problem FROM answers WHERE key = ?"
+        query += " AND (text <> '' OR confidence NOTNULL OR problem NOTNULL)"  # else a refusal
         with self._database() as database:
             rows = {x: database.execute(query, [self._key(x)]).fetchone() for x in questions}
         return {question: Answer(*row) for question, row in rows.items() if row}

@@ -1,7 +1,7 @@
 """The prepare job: users' files to a vocabulary and globally shuffled TFRecords.
 
     Read    files -> rows, hashed into buckets, of which shards are cut
-    Check   shards -> the dev rows, repeats, contradictions, and held-out sources
+    Check   shards -> the dev rows, repeats, contradictions, and the sources' keys
     Survey, Pieces, Count, Write    the steps of `keras_copy.recipe`
     Extras  made pairs, unlabelled sources, model-labelled pairs -> further records
 
@@ -11,23 +11,25 @@ Every step is a pure function of the files and the settings, so any runner gives
 import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from beam_jobs.prepare import known_sources
 from beam_jobs.prepare.contradictions import write_contradictions
+from beam_jobs.prepare.known_sources import KnownSources
 from beam_jobs.prepare.plan import Plan
 from beam_jobs.prepare.reading import Reading
 from beam_jobs.prepare.record_files import RecordFiles, Written
 from beam_jobs.prepare.report import Lengths, PrepareReport
 from beam_jobs.prepare.row_checks import RowChecks, check_rows
 from beam_jobs.prepare.shards import BeamShards, save_chunks
-from beam_jobs.prepare.stored_rows import EXAMPLES, write_split, write_unseen_dev
+from beam_jobs.prepare.stored_rows import EXAMPLES, write_split
 from beam_jobs.prepare.unlabelled import read_unlabelled, write_unlabelled
 from beam_jobs.readers import ReadSettings
 from beam_jobs.runners.options import use_options
 from beam_jobs.runners.runner import Runner, open_runner
 from keras_copy.data.shards import Pair
-from keras_copy.data.splits import source_hash
+from keras_copy.data.splits import source_key
 from keras_copy.recipe import preparing
 from keras_copy.recipe.preparing import Recipe
 from keras_copy.storage.files import PathLike, atomic_directory, local_path
@@ -50,6 +52,8 @@ class Data:
     read: ReadSettings = ReadSettings()  # noqa: RUF009  (It is frozen.)
     labelled: Sequence[Pair] = ()
     """Pairs whose targets a model wrote."""
+    known: KnownSources = field(default_factory=KnownSources)
+    """What the model that training starts from was trained on."""
 
 
 def prepare(
@@ -73,22 +77,36 @@ class _Job:
         for split, pattern in [("dev", data.dev), ("test", data.test)]:
             if pattern:
                 reading.read_held_out(split, pattern)
-        self.corpus = corpus = reading.read_training(data.train, recipe)
-        threshold = 0 if data.dev else corpus.dev_threshold()
-        self.plan = Plan(runner.workspace, (*corpus.spills,), corpus.shards, threshold, data.read)
-        self.held_out = {source_hash(x.source) for rows in reading.held_out.values() for x in rows}
-        self.held_out |= {value for value in corpus.lowest if value < threshold}
+        self.corpus = corpus = reading.read_training(data.train, recipe, data.known)
+        self.plan = Plan(runner.workspace, (*corpus.spills,), corpus.shards, frozenset(), data.read)
         self.sources, self.left_out = list[str](), Counter[str]()
-        if data.unlabelled:
-            found = read_unlabelled(data.unlabelled, data.read, recipe.task(), self.held_out)
-            self.sources, self.left_out = found
+
+    def _split(self) -> tuple[RowChecks, KnownSources]:
+        """Dev is split off unless a row is given that can serve."""
+        reading, held_out = self.reading, self.reading.held_out
+        for splits_off in [False, True] if self.data.dev else [True]:
+            if splits_off:
+                self.plan = replace(self.plan, dev_keys=self.corpus.dev_keys())
+            checks = check_rows(self.runner, self.plan)
+            known = KnownSources(checks.sources) | self.data.known
+            if splits_off:
+                held_out["dev"] = sorted(checks.dev, key=lambda row: (row.file, row.line))
+            reading.keep_unseen("dev", known)
+            if held_out["dev"]:
+                break
+        if "test" in held_out:
+            reading.keep_unseen("test", known)
+        return checks, known
 
     def run(self) -> PrepareReport:
-        runner, plan, recipe, held_out = self.runner, self.plan, self.recipe, self.reading.held_out
-        if plan.shards >= _SHARDS_WORTH_PROCESSES:
-            runner.use_cores(plan.shards)
-        checks = check_rows(runner, plan, self.held_out | {*map(source_hash, self.sources)})
-        held_out.setdefault("dev", sorted(checks.dev, key=lambda row: (row.file, row.line)))
+        runner, recipe, held_out, data = self.runner, self.recipe, self.reading.held_out, self.data
+        if self.plan.shards >= _SHARDS_WORTH_PROCESSES:
+            runner.use_cores(self.plan.shards)
+        (checks, known), plan = self._split(), self.plan
+        if data.unlabelled:
+            judging = {source_key(row.source) for rows in held_out.values() for row in rows}
+            found = read_unlabelled(data.unlabelled, data.read, recipe.task(), judging)
+            self.sources, self.left_out = found
         unlabelled = save_chunks(plan, "unlabelled", self.sources)
         labelled = save_chunks(plan, "labelled", self.data.labelled)
         shards = BeamShards(runner, plan, self.corpus.rows - len(checks.dev), unlabelled + labelled)
@@ -99,7 +117,7 @@ class _Job:
         extras = records.write_extras()
         report.extras = dict(extras.counts)
         self._publish([extras, *records.splits.values()], vocabulary)
-        write_unseen_dev(self.folder, held_out["dev"], checks.leaked)
+        known.save(self.folder / known_sources.FILE)
         if checks.contradicted:
             write_contradictions(runner, plan, checks.contradicted, self.folder)
         if self.data.unlabelled:
@@ -135,10 +153,7 @@ class _Job:
             unchanged=counts["unchanged"] / pairs,
             structured=counts["structured"] / pairs,
             unused_targets=counts["unused_targets"] / counts["rows"],
-            overlap={
-                split: sum(source_hash(row.source) in checks.leaked for row in rows) / len(rows)
-                for split, rows in sorted(self.reading.held_out.items())
-            },
+            overlap=dict(sorted(self.reading.overlap.items())),
         )
 
     def _publish(self, written: Sequence[Written], vocabulary: Vocabulary) -> None:
@@ -161,9 +176,10 @@ class _Job:
             (folder / "schema.json").write_text(text, encoding="utf-8", errors="backslashreplace")
 
     def _publish_unlabelled(self, pattern: str, checks: RowChecks, report: PrepareReport) -> None:
-        new = [source for source in self.sources if source_hash(source) not in checks.leaked]
+        in_train = KnownSources(checks.sources)
+        new = [source for source in self.sources if source_key(source) not in in_train]
         self.left_out["in train"] = len(self.sources) - len(new)
         write_unlabelled(self.folder, new, pattern, self.left_out)
-        examples = [row for key, row in self.plan.rows(0)[0] if key not in self.held_out]
+        examples = [row for _, row in self.plan.rows(0)[0] if not row.by_model]
         write_split(self.folder, EXAMPLES, examples[:_MOST_EXAMPLES])
         report.unlabelled, report.unlabelled_left_out = len(new), dict(+self.left_out)

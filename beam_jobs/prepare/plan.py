@@ -21,7 +21,7 @@ class Plan:
     workspace: Workspace
     spills: tuple[str, ...]
     shards: int
-    dev_threshold: int
+    dev_keys: frozenset[int]
     read: ReadSettings
 
     @property
@@ -30,10 +30,15 @@ class Plan:
         return min(64, -(-self.shards // 4))
 
     def rows(self, shard: int) -> tuple[list[tuple[int, Row]], list[Row]]:
-        """A shard's training rows with their source hashes, and its rows for the dev set."""
+        """A shard's training rows with the keys of their sources, and its rows for the dev set."""
         rows = load_shard(self.workspace, self.spills, shard, self.shards)
-        dev = [row for source, row in rows if source < self.dev_threshold]
-        return [entry for entry in rows if entry[0] >= self.dev_threshold], dev
+        train, dev = list[tuple[int, Row]](), list[Row]()
+        for key, row in rows:
+            if key in self.dev_keys and not row.by_model:
+                dev.append(row)
+            else:
+                train.append((key, row))
+        return train, dev
 
     def pairs(self, shard: int) -> list[Pair]:
         return [pair for _, row in self.rows(shard)[0] for pair in self.read.pairs(row)]

@@ -3,14 +3,19 @@
 import json
 from functools import partial
 
+from beam_jobs.prepare.known_sources import KnownSources
 from beam_jobs.prepare.record_files import Written
 from beam_jobs.prepare.report import SplitCounts
 from beam_jobs.prepare.shuffle import Corpus, Rejects, spill
 from beam_jobs.readers import ReadSettings, Reject, Row, check_rejects, read_pairs
 from beam_jobs.readers.datasets import file_groups
+from beam_jobs.readers.rows import reject
 from beam_jobs.runners.runner import Runner
+from keras_copy.data.splits import source_key
 from keras_copy.errors import InputError
 from keras_copy.recipe.preparing import Recipe
+
+_TRAINED_ON = "trained on"
 
 
 class Reading:
@@ -20,6 +25,7 @@ class Reading:
         self._runner, self._read = runner, read
         self.held_out: dict[str, list[Row]] = {}
         self.rejects: dict[str, Rejects] = {"train": Rejects(), "dev": Rejects()}
+        self.overlap: dict[str, float] = {}
 
     def read_held_out(self, split: str, pattern: str) -> None:
         found = list(read_pairs(pattern, self._read))
@@ -28,7 +34,7 @@ class Reading:
         self.rejects[split] = Rejects.save(rejected, self._runner.workspace, split)
         self._check(pattern, len(self.held_out[split]), self.rejects[split])
 
-    def read_training(self, pattern: str, recipe: Recipe) -> Corpus:
+    def read_training(self, pattern: str, recipe: Recipe, known: KnownSources) -> Corpus:
         runner, corpus = self._runner, Corpus()
         tasks = runner.file_tasks(file_groups(pattern, pairs=True))
         step = partial(
@@ -36,6 +42,7 @@ class Reading:
             settings=self._read,
             task=recipe.task(),
             seed=recipe.seed,
+            known=known,
             workspace=runner.workspace,
         )
         for part in runner.run("Read", tasks, runner.map(step), len(tasks)):
@@ -44,6 +51,22 @@ class Reading:
         self.rejects["train"] = corpus.rejects
         self._check(pattern, corpus.rows, corpus.rejects)
         return corpus
+
+    def keep_unseen(self, split: str, known: KnownSources) -> None:
+        """Only rows that people labelled, and that no weights have seen, may judge a model."""
+        rows, unfit = self.held_out[split], []
+        self.held_out[split] = []
+        for row in rows:
+            if row.by_model or source_key(row.source) in known:
+                reason = "model-labelled" if row.by_model else _TRAINED_ON
+                unfit.append(reject(row.file, row.line, f"{reason}, so not scored", row.source))
+            else:
+                self.held_out[split].append(row)
+        self.overlap.setdefault(
+            split, sum(x.reason.startswith(_TRAINED_ON) for x in unfit) / len(rows)
+        )
+        name = f"unfit-{split}-{len(self.rejects[split].files)}"
+        self.rejects[split].add(Rejects.save(unfit, self._runner.workspace, name))
 
     def account(self, train_rows: int, written: dict[str, Written]) -> dict[str, SplitCounts]:
         """Take in the rows that the tokenizer found empty, and check that no other is lost."""
@@ -57,7 +80,7 @@ class Reading:
             splits[split] = SplitCounts(read=read, written=size, rejected=rejects.reasons.total())
             if read != size + rejects.reasons.total():
                 raise RuntimeError(f"The runner lost or repeated rows of {split}: {splits[split]}.")
-            if split == "train" or not size:
+            if split == "train" or (split == "dev" and not size):
                 self._check(f"The {split} set", size, rejects)
         files = map(self._runner.workspace.read, written["dev"].rejects.files)
         entries = (json.loads(line) for file in files for line in file.splitlines())

@@ -54,7 +54,7 @@ class RecordFiles:
         self._runner, self._plan, self._dev, self._extras = runner, plan, dev, list(extras)
         self.splits = {"train": Written(), "dev": Written()}
 
-    def write(self, steps: Steps) -> int:
+    def write(self, steps: Steps) -> tuple[int, float]:
         plan, dev = self._plan, self._dev
         plan.workspace.save(_STEPS, steps)
         count = math.ceil(sum(map(size_of, dev)) / SHARD_CHARACTERS)
@@ -66,7 +66,9 @@ class RecordFiles:
         shards = for_each(self._runner, "Write", partial(_write_shard, plan), tasks)
         for (split, _, _), shard in zip(tasks, shards, strict=True):
             self.splits[split].add(shard)
-        return max(self.splits["train"].target_lengths, default=0)
+        train = self.splits["train"]
+        cut_sources = train.counts["sources_truncated"] / max(train.counts["pairs"], 1)
+        return max(train.target_lengths, default=0), cut_sources
 
     def add(self, kind: str, pairs: Sequence[Pair], steps: Steps) -> None:
         self._extras += save_chunks(self._plan, kind, pairs)

@@ -57,7 +57,7 @@ class PrepareReport(BaseModel):
     rejects: dict[str, int]
     """Rows by reason."""
     unwritable: dict[str, int] = {}
-    """Pairs that a tagger cannot write, and so does not train on, by reason."""
+    """Pairs that the model cannot write, and so does not train on, by reason."""
     pairs: int
     shards: int
     vocabulary_size: int
@@ -84,7 +84,7 @@ class PrepareReport(BaseModel):
     unused_targets: float
     """Rows with further targets that are not trained on."""
     overlap: dict[str, float]
-    """Rows of dev and of test whose source is in the training data too."""
+    """Rows of dev and of test that are left out, since their sources are trained on."""
     extras: dict[str, int] = {}
     """Further records, by their kind."""
     unlabelled: int = 0

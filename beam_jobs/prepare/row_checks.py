@@ -1,4 +1,4 @@
-"""Prepare's step that gathers the dev rows, and finds repeated, contradictory and held-out rows."""
+"""Prepare's step that gathers the dev rows, and finds repeated and contradictory rows."""
 
 from array import array
 from collections.abc import Iterable
@@ -17,8 +17,8 @@ from keras_copy.data.splits import stable_hash
 @dataclass
 class RowChecks:
     dev: list[Row] = field(default_factory=list)
-    leaked: set[int] = field(default_factory=set)
-    """Hashes of held-out sources that training rows have too."""
+    sources: array = field(default_factory=partial(array, "Q"))
+    """The keys of the training rows' sources."""
     hashes: array = field(default_factory=partial(array, "Q"))
     """Of the pairs that are yet to be counted."""
     answers: array = field(default_factory=partial(array, "Q"))
@@ -29,14 +29,13 @@ class RowChecks:
     pairs: int = 0
 
 
-def check_rows(runner: Runner, plan: Plan, held_out: set[int]) -> RowChecks:
-    """`held_out` has the hashes of sources that training should not have."""
-    return in_parts(runner, "Check", plan, plan.shards, partial(_split, plan, held_out), _sum, _sum)
+def check_rows(runner: Runner, plan: Plan) -> RowChecks:
+    return in_parts(runner, "Check", plan, plan.shards, partial(_split, plan), _sum, _sum)
 
 
-def _split(plan: Plan, held_out: set[int], shard: int) -> list[RowChecks]:
+def _split(plan: Plan, shard: int) -> list[RowChecks]:
     rows, dev = plan.rows(shard)
-    parts = [RowChecks(dev, held_out.intersection(source for source, _ in rows))]
+    parts = [RowChecks(dev, array("Q", {key for key, _ in rows}))]
     parts += [RowChecks() for _ in range(1, plan.parts)]
     for pair in (pair for _, row in rows for pair in plan.read.pairs(row)):
         value = stable_hash("\0".join(pair))
@@ -51,7 +50,7 @@ def _sum(parts: Iterable[RowChecks]) -> RowChecks:
     total, hashes, answers = RowChecks(), array("Q"), array("Q")
     for part in parts:
         total.dev += part.dev
-        total.leaked |= part.leaked
+        total.sources += part.sources
         total.distinct_pairs += part.distinct_pairs
         total.pairs += part.pairs
         total.contradicted += part.contradicted

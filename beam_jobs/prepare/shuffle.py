@@ -8,11 +8,19 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from beam_jobs.prepare.known_sources import KnownSources
 from beam_jobs.readers import ReadSettings, Reject, Row
 from beam_jobs.readers.datasets import Group, pairs_in
 from beam_jobs.readers.rows import reject
 from beam_jobs.runners.workspace import Workspace
-from keras_copy.data.splits import MAX_DEV_ROWS, dev_threshold, source_hash, stable_hash
+from keras_copy.data.splits import (
+    MAX_DEV_ROWS,
+    dev_keys,
+    dev_threshold,
+    source_hash,
+    source_key,
+    stable_hash,
+)
 from keras_copy.errors import InputError
 from keras_copy.tasks.text_task import TextTask
 from keras_copy.text.json_values import looks_like_json
@@ -60,7 +68,11 @@ class Corpus:
     rows: int = 0
     characters: int = 0
     lowest: list[int] = field(default_factory=list)
-    """The lowest source hashes, one for each row, in order."""
+    """The lowest source hashes, one for each row that people labelled, in order."""
+    unseen: list[tuple[int, int]] = field(default_factory=list)
+    """The same with their keys, of those rows that the first weights were not trained on."""
+    counts: Counter[str] = field(default_factory=Counter)
+    """Of the rows that are `by_people`, and of those that are `unseen` too."""
     rejects: Rejects = field(default_factory=Rejects)
 
     def add(self, other: "Corpus") -> None:
@@ -68,22 +80,30 @@ class Corpus:
         self.rows += other.rows
         self.characters += other.characters
         self.lowest = sorted(self.lowest + other.lowest)[: MAX_DEV_ROWS + 1]
+        self.unseen = sorted(self.unseen + other.unseen)[: MAX_DEV_ROWS + 1]
+        self.counts += other.counts
         self.rejects.add(other.rejects)
 
     @property
     def shards(self) -> int:
         return min(BUCKETS, math.ceil(self.characters / SHARD_CHARACTERS))
 
-    def dev_threshold(self) -> int:
-        """Sources that hash below this are the dev set."""
-        threshold, few = dev_threshold(self.lowest, self.rows), self.rows < _FEWEST_TO_SPLIT
-        if few or not threshold:
-            cause = f"only {self.rows} rows" if few else "too few different sources"
-            raise InputError(
-                f"The training data has {cause}, so no dev set can be split off. Add rows, or "
-                "give one with --dev."
-            )
-        return threshold
+    def dev_keys(self) -> frozenset[int]:
+        """Those of the sources that are split off as the dev set."""
+        rows = self.counts["by_people"]
+        threshold = dev_threshold(self.lowest, rows)
+        if rows < _FEWEST_TO_SPLIT:
+            cause = f"only {rows} rows" + " that are not model-labelled" * (rows < self.rows)
+        elif not threshold:
+            cause = "too few different sources"
+        elif keys := dev_keys(self.unseen, self.counts["unseen"], threshold):
+            return keys
+        else:
+            cause = "too few rows that the model of --init-from was not trained on"
+        raise InputError(
+            f"The training data has {cause}, so no dev set can be split off. Add rows, or give "
+            "other ones with --dev."
+        )
 
 
 def spill(
@@ -91,6 +111,7 @@ def spill(
     settings: ReadSettings,
     task: TextTask,
     seed: int,
+    known: KnownSources,
     workspace: Workspace,
 ) -> Corpus | InputError:
     """Read some files into spills. Damage is returned, for a runner would wrap it and try again."""
@@ -104,7 +125,7 @@ def spill(
     )
     try:
         for index in itertools.count():
-            part = _write_spill(rows, seed, workspace, f"spill-{number}-{index}")
+            part = _write_spill(rows, seed, known, workspace, f"spill-{number}-{index}")
             if not part.rows and not part.rejects.files:
                 break
             corpus.add(part)
@@ -116,7 +137,7 @@ def spill(
 def load_shard(
     workspace: Workspace, spills: Sequence[str], shard: int, shards: int
 ) -> list[tuple[int, Row]]:
-    """A shard's rows with their source hashes, in the order of the shuffle."""
+    """A shard's rows with the keys of their sources, in the order of the shuffle."""
     span = shard * BUCKETS // shards, (shard + 1) * BUCKETS // shards
     entries = [e for name in spills for bucket in workspace.load_parts(name, *span) for e in bucket]
     entries.sort(key=lambda entry: entry[0])
@@ -132,10 +153,14 @@ def _checked(row: Row | Reject, settings: ReadSettings, task: TextTask) -> Row |
 
 
 def _write_spill(
-    rows: Iterable[tuple[int, Row | Reject]], seed: int, workspace: Workspace, name: str
+    rows: Iterable[tuple[int, Row | Reject]],
+    seed: int,
+    known: KnownSources,
+    workspace: Workspace,
+    name: str,
 ) -> Corpus:
     buckets: list[list[tuple[int, int, tuple]]] = [[] for _ in range(BUCKETS)]
-    rejects: list[Reject] = []
+    rejects, by_people = list[Reject](), list[tuple[int, int]]()
     characters = rejected_characters = 0
     for place, row in rows:
         if isinstance(row, Reject):
@@ -145,15 +170,19 @@ def _write_spill(
             is_json = looks_like_json(row.targets[0])
             # The order of its keys and its spacing must not move a JSON target.
             key = stable_hash(f"{seed} {place} {row.source} {'' if is_json else row.targets[0]}")
-            buckets[key * BUCKETS >> 64].append((key, source_hash(row.source), tuple(row)))
+            buckets[key * BUCKETS >> 64].append((key, source := source_key(row.source), tuple(row)))
+            if not row.by_model:
+                by_people.append((source_hash(row.source), source))
             characters += size_of(row)
         if characters + rejected_characters >= SPILL_CHARACTERS:
             break
-    sources = [source for bucket in buckets for _, source, _ in bucket]
+    count, unseen = sum(map(len, buckets)), [x for x in by_people if x[1] not in known]
     return Corpus(
-        spills=[workspace.save_parts(name, buckets)] if sources else [],
-        rows=len(sources),
+        spills=[workspace.save_parts(name, buckets)] if count else [],
+        rows=count,
         characters=characters,
-        lowest=heapq.nsmallest(MAX_DEV_ROWS + 1, sources),
+        lowest=heapq.nsmallest(MAX_DEV_ROWS + 1, (value for value, _ in by_people)),
+        unseen=heapq.nsmallest(MAX_DEV_ROWS + 1, unseen),
+        counts=Counter(by_people=len(by_people), unseen=len(unseen)),
         rejects=Rejects.save(rejects, workspace, name),
     )

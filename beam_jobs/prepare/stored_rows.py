@@ -1,11 +1,10 @@
 """The raw rows that lie beside the records: those to score, and examples to show a teacher."""
 
 import json
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 from beam_jobs.readers import Row
-from keras_copy.data.splits import source_hash
 from keras_copy.storage.files import PathLike
 
 EXAMPLES = "examples"
@@ -26,13 +25,6 @@ def read_split(folder: PathLike, split: str) -> list[Row]:
         return [row._replace(targets=tuple(row.targets)) for row in rows]
 
 
-def write_unseen_dev(folder: Path, dev: Sequence[Row], in_train: Container[int]) -> None:
-    """List them, unless they are all of `dev`. `in_train` holds hashes of sources."""
-    unseen = [row for row in dev if source_hash(row.source) not in in_train]
-    if len(unseen) < len(dev):
-        write_split(folder, _UNSEEN_DEV, unseen)
-
-
 def unseen_dev(folder: Path) -> list[Row]:
-    """The dev rows whose sources are not in the training data. Only these may fit a confidence."""
+    """The dev rows. Older records kept those that were trained on, and listed the others apart."""
     return read_split(folder, _UNSEEN_DEV if (folder / f"{_UNSEEN_DEV}.jsonl").exists() else "dev")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from beam_jobs.readers import ReadSettings, read_sources
 from beam_jobs.readers.datasets import all_end_with
-from keras_copy.data.splits import sample_rank, source_hash
+from keras_copy.data.splits import sample_rank, source_key
 from keras_copy.errors import InputError
 from keras_copy.tasks.text_task import TextTask
 from keras_copy.text.tokens.normal_form import composed
@@ -20,7 +20,7 @@ def read_unlabelled(
     pattern: str, trained: ReadSettings, task: TextTask, held_out: Container[int]
 ) -> tuple[list[str], Counter[str]]:
     """Distinct sources in an order that is as good as random, and how many were left out, by
-    reason. `held_out` has the hashes of the dev and test sources."""
+    reason. `held_out` has the keys of the dev and test sources."""
     kept: dict[int, str] = {}
     left_out: Counter[str] = Counter()
 
@@ -36,7 +36,7 @@ def read_unlabelled(
         key = sample_rank(source)
         faults = {
             "empty": not source,
-            "in dev or test": source_hash(source) in held_out,
+            "in dev or test": source_key(source) in held_out,
             "repeated": key in kept,
             "too long": len(source) > task.text.max_source_characters,
         }

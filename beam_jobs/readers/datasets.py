@@ -13,7 +13,17 @@ from beam_jobs.readers.decoding import UNDECODED
 from beam_jobs.readers.formats import PAIR_EXTENSIONS, open_table
 from beam_jobs.readers.labels.layout import FieldLayout, Layout, MarkedLayout, layout_of
 from beam_jobs.readers.labels.records import realigned
-from beam_jobs.readers.rows import GUARDED, LABELLED_BY, ReadSettings, Reject, Row, escaped, reject
+from beam_jobs.readers.rows import (
+    BY_GUESS,
+    BY_MODEL,
+    GUARDED,
+    LABELLED_BY,
+    ReadSettings,
+    Reject,
+    Row,
+    escaped,
+    reject,
+)
 from beam_jobs.readers.tables.cells import BadRow, text_of
 from beam_jobs.readers.tables.chats import ChatTable, chat_column, system_turns
 from beam_jobs.readers.tables.columns import CHAT_SOURCE, Columns
@@ -269,7 +279,7 @@ def _pairs(table: Table, columns: Columns, settings: ReadSettings) -> Iterator[R
     layout = _choose(table, columns, settings)
     key, file = columns.id(settings.id), table.file
     is_guarded = LABELLED_BY in table.columns and table.facts["format"] in ("csv", "tsv", "xlsx")
-    for record in _records(table, layout.needed, key):
+    for record in _records(table, layout.needed, key, LABELLED_BY):
         if isinstance(record, Reject):
             yield record
             continue
@@ -281,7 +291,10 @@ def _pairs(table: Table, columns: Columns, settings: ReadSettings) -> Iterator[R
         except BadRow as fault:
             yield _rejected(file, record, *fault.args)
             continue
-        row = Row(source, references, text_of(cells.get(key)) or None if key else None, file, line)
+        id = text_of(cells.get(key)) or None if key else None
+        row = Row(
+            source, references, id, file, line, cells.get(LABELLED_BY) in (BY_MODEL, BY_GUESS)
+        )
         if not references or not source:
             side, names = ("target", layout.targets) if source else ("source", layout.sources)
             if any(name in cells for name in names):
@@ -309,9 +322,9 @@ def _unguarded(cell: Any) -> Any:
     return cell[1:] if type(cell) is str and GUARDED.match(cell) else cell
 
 
-def _records(table: Table, names: list[str], key: str | None) -> Iterator[Record | Reject]:
+def _records(table: Table, names: list[str], *optional: str | None) -> Iterator[Record | Reject]:
     """The table's rows, with a reject for each that has a bad cell in the columns `names`."""
-    for record in table.records([*names, key] if key else names):
+    for record in table.records([*names, *filter(None, optional)]):
         cells = record.cells if isinstance(record, Record) else {}
         for name in names:
             if isinstance(cell := cells.get(name), BadCell):

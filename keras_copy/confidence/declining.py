@@ -1,5 +1,6 @@
 """Declining to answer: below a threshold, the fallback stands in place of the text."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,42 +13,46 @@ from keras_copy.settings import DecodeSettings
 
 @dataclass(frozen=True)
 class Declining:
-    """The thresholds, either of which declines an output, and what a declined row returns."""
+    """What declines an output, and what a declined row returns. One with no output always is."""
 
     min_score: float | None
     min_confidence: float | None
     returns_source: bool
-    structured: bool
-    """Whether a program parses the outputs, so that a row with no output must be declined."""
+    needs_whole_source: bool = False
 
     @classmethod
-    def of(cls, decode: DecodeSettings, calibration: Calibration, structured: bool) -> Self:
-        """If outputs are `structured`, a program parses them, and must never get the source."""
+    def of(
+        cls,
+        decode: DecodeSettings,
+        calibration: Calibration,
+        is_parsed: bool,
+        needs_whole_source: bool = False,
+    ) -> Self:
+        """A program that parses the outputs must never get the source in their place."""
         least = decode.min_confidence
         if decode.precision is not None:
             least = max(calibration.threshold(decode.precision), least or 0.0)
-        return cls(
-            decode.min_score, least, decode.fallback == "source" and not structured, structured
-        )
+        has_rule = decode.min_score is not None or least is not None or needs_whole_source
+        returns_source = decode.fallback == "source" and has_rule and not is_parsed
+        return cls(decode.min_score, least, returns_source, needs_whole_source)
 
-    def declines(self, score: Tensor, confidence: Tensor) -> Tensor:
-        """bool, of the shape of `score`."""
-        declined = ~is_possible(score) & self.structured
+    def declines(self, outputs: Mapping[str, Tensor]) -> Tensor:
+        """bool [rows], from their "score", "confidence" and "truncated"."""
+        declined = ~is_possible(outputs["score"])
+        if self.needs_whole_source:
+            declined |= outputs["truncated"]
         if self.min_score is not None:
-            declined |= score < self.min_score
+            declined |= outputs["score"] < self.min_score
         if self.min_confidence is not None:
-            declined |= confidence < self.min_confidence
+            declined |= outputs["confidence"] < self.min_confidence
         return declined
 
     def __call__(self, source: Tensor, outputs: dict[str, Tensor]) -> dict[str, Tensor]:
         """`outputs` with "declined", and with "text" and "count" replaced where that is true.
 
-        Without a threshold they are returned as they are. `source` and "text" are both
-        string[batch], or both one row of zero-padded code points.
+        `source` and "text" are both string[batch], or both one row of zero-padded code points.
         """
-        if self.min_score is None and self.min_confidence is None and not self.structured:
-            return outputs
-        declined, text = self.declines(outputs["score"], outputs["confidence"]), outputs["text"]
+        declined, text = self.declines(outputs), outputs["text"]
         if not self.returns_source:
             fallback = tf.zeros_like(text)
         elif text.dtype == tf.string:
@@ -55,10 +60,9 @@ class Declining:
         else:
             size = max(text.shape[0], source.shape[0])
             text, fallback = (tf.pad(x, [[0, size - x.shape[0]]]) for x in (text, source))
-        if "cut" in outputs:  # The fallback is whole.
-            outputs = outputs | {"cut": outputs["cut"] & ~declined}
         return outputs | {
             "text": tf.where(declined, fallback, text),
             "count": tf.where(declined, 0, outputs["count"]),
+            "cut": outputs["cut"] & ~declined,  # The fallback is whole.
             "declined": declined,
         }

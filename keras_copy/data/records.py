@@ -87,6 +87,7 @@ class PairEncoder:
         for name in ("records", "reasons", "source_lengths", "target_lengths"):
             values = getattr(encoded, name)
             values[:] = [values[place] for place in places]
+        encoded.unwritable = dict(sorted((order[i], x) for i, x in encoded.unwritable.items()))
         return encoded
 
     def _graph(self, sources: tf.Tensor, targets: tf.Tensor) -> list[dict[str, tf.Tensor]]:
@@ -133,6 +134,9 @@ class PairEncoder:
             self._spell_out(encoded.counts, source, target, source_tokens, target_tokens)
             encoded.target_lengths[-1] = len(target["target_words"])
         encoded.counts["targets_truncated"] += target["truncated"]
+        if target["truncated"] and self._vocabulary.targets.are_exact:
+            where = f"text.max_target_tokens is {self._tokenizers[1].tokens}"
+            encoded.unwritable[len(encoded.records)] = "is too long", where
         if not target["truncated"]:
             for name in self._labels:
                 target[name].append(END if name == "target_words" else 0)

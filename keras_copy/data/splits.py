@@ -6,6 +6,7 @@ one source go to the same side.
 
 import hashlib
 import heapq
+import unicodedata
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -14,6 +15,7 @@ Row = TypeVar("Row")
 MAX_DEV_ROWS = 1000
 _DEV_SHARE = 0.05
 _MIN_DEV_ROWS = 20
+_FINAL_MARKS = ".!?,;:~。、"
 
 
 def stable_hash(text: str) -> int:
@@ -24,6 +26,12 @@ def stable_hash(text: str) -> int:
 def source_hash(source: str) -> int:
     """Sources that differ only in case and spacing are one source."""
     return stable_hash(" ".join(source.casefold().split()))
+
+
+def source_key(source: str) -> int:
+    """Looser: sources with one key differ only in case, width, spacing and final marks."""
+    squeezed = "".join(unicodedata.normalize("NFKC", source).casefold().split())
+    return stable_hash(squeezed.rstrip(_FINAL_MARKS) or squeezed)
 
 
 def sample_rank(source: str) -> int:
@@ -42,6 +50,13 @@ def dev_threshold(lowest: Sequence[int], rows: int) -> int:
     wanted = min(MAX_DEV_ROWS, max(in_share, min(_MIN_DEV_ROWS, rows // 10)))
     # One source at least must be left on each side.
     return next((value for value in lowest[wanted:] if value > lowest[0]), 0)
+
+
+def dev_keys(unseen: Sequence[tuple[int, int]], count: int, threshold: int) -> frozenset[int]:
+    """The keys of the dev set, if only `count` rows may be in it. `unseen` has the hash and the key
+    of the lowest of those, in order, and `threshold` is that of all rows."""
+    wanted = max(sum(value < threshold for value, _ in unseen), min(_MIN_DEV_ROWS, count // 10))
+    return frozenset(key for _, key in unseen[:wanted])
 
 
 def split_off_dev(rows: Sequence[Row], key: Callable[[Row], int]) -> tuple[list[Row], list[Row]]:

@@ -43,9 +43,10 @@ def by_size(
     items = iter(items)
     while window := list(islice(items, _WINDOW)):
         sizes, batches = [*map(size, window)], [list[int]()]
+        full = min(most_rows, -(-len(window) // threads))  # so that each thread has work
         for index in sorted(range(len(window)), key=sizes.__getitem__):
             rows = len(batches[-1])
-            if rows and (rows == most_rows or (rows + 1) * sizes[index] > most_size):
+            if rows and (rows == full or (rows + 1) * sizes[index] > most_size):
                 batches.append([])
             batches[-1].append(index)
         inputs = [[window[index] for index in batch] for batch in batches]

@@ -13,7 +13,7 @@ import tensorflow as tf
 from keras_copy.data.pairs import checked_pairs
 from keras_copy.data.records import EncodedPairs, parse_record
 from keras_copy.data.shards import Counting, Pair, Result
-from keras_copy.data.splits import source_hash, split_off_dev
+from keras_copy.data.splits import source_hash, source_key, split_off_dev
 from keras_copy.errors import InputError
 from keras_copy.pretrained.piece_table import split_vectors
 from keras_copy.recipe.preparing import Recipe, Steps, prepare
@@ -52,7 +52,8 @@ def fit(
 ) -> TextBase:
     """Build a vocabulary and a model from (source, target) pairs, train it and calibrate it.
 
-    Without `dev`, the pairs that `keras-copy run` would hold out are the dev set. `directory`
+    Without `dev` pairs whose sources are new, those that `keras-copy run` would hold out are the
+    dev set. `directory`
     gets checkpoints and TensorBoard logs. `dictionary` maps source words to their translations.
     `wordpieces` and `vectors` are as in the config's section `data`.
 
@@ -76,7 +77,8 @@ def fit(
     )
     recipe.task().check(recipe.model)
     pairs = _writable(checked_pairs(pairs, "pairs"), recipe.task())
-    pairs, dev = _hold_out(pairs) if dev is None else (pairs, checked_pairs(dev, "dev"))
+    dev = dev and _unseen(checked_pairs(dev, "dev"), pairs)
+    pairs, dev = (pairs, dev) if dev else _hold_out(pairs)
     data = InMemory(random.Random(train.seed).sample(pairs, len(pairs)), dev)
     words = prepare(recipe, data, data)
     plan = Curriculum(
@@ -90,8 +92,7 @@ def fit(
     built, _ = train_model(
         words, recipe.text, recipe.model, Beginning(vectors=file), plan, data.judged, **options
     )
-    trained_on = {source_hash(source) for source, _ in pairs}
-    calibrate(built, [pair for pair in dev if source_hash(pair[0]) not in trained_on])
+    calibrate(built, [] if dev == pairs else dev)
     return built
 
 
@@ -118,7 +119,7 @@ class InMemory:
     def tell(self, message: str) -> None:
         warnings.warn(message, stacklevel=2)
 
-    def write(self, steps: Steps) -> int:
+    def write(self, steps: Steps) -> tuple[int, float]:
         pairs = steps.task.as_trained(self._pairs)
         encoded, dev = (
             self._encode(pairs, steps),
@@ -129,7 +130,8 @@ class InMemory:
         self.tokens = float(
             np.median(np.add(encoded.source_lengths, encoded.target_lengths).tolist() or [0])
         )
-        return max(encoded.target_lengths, default=0)
+        cut_sources = encoded.counts["sources_truncated"] / max(len(pairs), 1)
+        return max(encoded.target_lengths, default=0), cut_sources
 
     def add(self, kind: str, pairs: Sequence[Pair], steps: Steps) -> None:
         if pairs:
@@ -141,7 +143,7 @@ class InMemory:
         for reason, count in Counter(filter(None, encoded.reasons)).items():
             self.tell(f"Left out {count} of {len(pairs)} pairs: {reason}.")
         for reason, count in Counter(x for x, _ in encoded.unwritable.values()).items():
-            self.tell(f"The tagger cannot write {count} of {len(pairs)} targets: each {reason}.")
+            self.tell(f"The model cannot write {count} of {len(pairs)} targets: each {reason}.")
         return encoded
 
 
@@ -165,6 +167,21 @@ def _hold_out(pairs: list[Pair]) -> tuple[list[Pair], list[Pair]]:
     blank = [pair for pair in pairs if not all(map(str.strip, pair))]  # Encoding tells of them.
     usable = [pair for pair in pairs if all(map(str.strip, pair))]
     train, dev = split_off_dev(usable, lambda pair: source_hash(pair[0]))
-    if train and not dev:
+    keys = {source_key(source) for source, _ in dev}
+    twins = [pair for pair in train if source_key(pair[0]) in keys]
+    train = [pair for pair in train if source_key(pair[0]) not in keys]
+    if train and dev:
+        return train + blank, dev + twins
+    if usable:
         warnings.warn("Too few different sources to hold any out. Give dev.", stacklevel=3)
-    return train + blank, dev or train
+    return pairs, pairs
+
+
+def _unseen(dev: list[Pair], pairs: list[Pair]) -> list[Pair]:
+    trained_on = {source_key(source) for source, _ in pairs}
+    unseen = [pair for pair in dev if source_key(pair[0]) not in trained_on]
+    if count := len(dev) - len(unseen):
+        warnings.warn(
+            f"Left out {count} of {len(dev)} dev pairs: they are trained on.", stacklevel=3
+        )
+    return unseen

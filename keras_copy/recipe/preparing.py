@@ -17,6 +17,7 @@ from keras_copy.errors import InputError
 from keras_copy.pretrained.description import describe_bert
 from keras_copy.pretrained.piece_table import vectors_for
 from keras_copy.settings import (
+    LONGEST_TARGET,
     DecodeSettings,
     ModelSettings,
     TextSettings,
@@ -29,6 +30,7 @@ from keras_copy.text.tokens.piece_lists import commonest, learn_pieces
 from keras_copy.text.vocabulary.bert_description import Bert
 from keras_copy.text.vocabulary.growing import grown
 from keras_copy.text.vocabulary.ids import BYTE_WORDS
+from keras_copy.text.vocabulary.number_style import number_style
 from keras_copy.text.vocabulary.targets import Targets, target_kind
 from keras_copy.text.vocabulary.vectors import Vectors
 from keras_copy.text.vocabulary.vocabulary import Vocabulary
@@ -39,6 +41,7 @@ if TYPE_CHECKING:
     from keras_copy.text.vocabulary.counting import WordCounts
 
 _JUDGED_PAIRS = 2000
+_OFTEN = 0.02
 
 
 @dataclass(frozen=True)
@@ -78,8 +81,9 @@ class Recipe:
 class Records(Protocol):
     """Where the records go."""
 
-    def write(self, steps: "Steps") -> int:
-        """Those of every shard and of the dev rows. Returns the steps of the longest target."""
+    def write(self, steps: "Steps") -> tuple[int, float]:
+        """Those of every shard and of the dev rows. Returns the steps of the longest target, and
+        the share of the sources that are truncated."""
 
     def add(self, kind: str, pairs: Sequence[Pair], steps: "Steps") -> None:
         """Those of further pairs, under their name in the curriculum."""
@@ -95,9 +99,10 @@ def prepare(recipe: Recipe, shards: Shards, records: Records) -> Vocabulary:
         raise InputError(
             f"wordpieces has no use with the unit {recipe.text.unit}. Set it to wordpiece."
         )
-    task = recipe.task(Targets(target_kind(sample[:_JUDGED_PAIRS]) if sample else None))
+    task = recipe.task(_first_look(recipe, sample[:_JUDGED_PAIRS]))
     task.check(recipe.model)
     task = recipe.task(task.survey(shards, recipe.asked))
+    recipe = replace(recipe, text=_with_room(task, sample[:_JUDGED_PAIRS]))
     if start:
         steps = Steps(recipe, task, start.pieces, start.bert, start)
     else:
@@ -112,11 +117,31 @@ def prepare(recipe: Recipe, shards: Shards, records: Records) -> Vocabulary:
     targets = replace(task.targets, longest=steps.vocabulary.targets.longest)
     vocabulary = replace(steps.vocabulary, targets=targets, vectors=vectors)
     steps = replace(steps, vocabulary=vocabulary)
-    # Words that are spelled out take more steps than were counted.
-    longest = max(records.write(steps), targets.longest)
+    longest, cut_sources = records.write(steps)
+    longest = max(longest, targets.longest)  # Words that are spelled out take more steps.
     if recipe.augment:
         records.add("made", task.made_pairs(sample, shards.rows, recipe.seed), steps)
-    return replace(vocabulary, targets=replace(targets, longest=longest))
+    targets = replace(targets, longest=longest, of_cut_sources=cut_sources >= _OFTEN)
+    return replace(vocabulary, targets=targets)
+
+
+def _first_look(recipe: Recipe, sample: Sequence[Pair]) -> Targets:
+    if not sample:
+        return Targets()
+    start = recipe.start
+    is_lossless = start.lossless if start else recipe.vocabulary.is_lossless(recipe.text)
+    numbers = (start and start.targets.numbers) or number_style(sample)
+    return Targets(target_kind(sample), numbers=numbers if is_lossless else None)
+
+
+def _with_room(task: TextTask, sample: Sequence[Pair]) -> TextSettings:
+    """Unless the user has set a limit, nearly all targets that must be exact fit within it."""
+    text, limit = task.text, TextSettings().max_target_tokens
+    if text.max_target_tokens != limit or text.editing or not task.targets.are_exact:
+        return text
+    sizes = sorted(len(target.encode(errors="replace")) for _, target in sample)
+    most = sizes[len(sizes) * 99 // 100] * 5 // 4  # No target has more steps than bytes.
+    return text.model_copy(update={"max_target_tokens": min(max(most, limit), LONGEST_TARGET)})
 
 
 def _vectors(

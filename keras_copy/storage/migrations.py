@@ -70,8 +70,8 @@ def model(stored: Content) -> Content:
 
 
 def vocabulary(stored: Content) -> Content:
-    absent = ("target_kind", "target_note", "schema", "habits", "bert", "vectors")
-    return dict.fromkeys(absent) | stored
+    absent = ("target_kind", "target_note", "schema", "habits", "bert", "vectors", "numbers")
+    return dict.fromkeys(absent) | {"cut_sources": True} | stored
 
 
 def metadata(stored: Content) -> Content:

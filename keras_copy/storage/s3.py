@@ -4,7 +4,7 @@ import errno
 import io
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -75,8 +75,16 @@ def read(url: str, **request: str) -> bytes:
 
 def write(url: str, content: bytes, **condition: str) -> str:
     """Write an object in one request, and return its ETag."""
-    with connect(url) as (client, bucket, key):
-        return client.put_object(Bucket=bucket, Key=key, Body=content, **condition)["ETag"]
+    try:
+        with connect(url) as (client, bucket, key):
+            return client.put_object(Bucket=bucket, Key=key, Body=content, **condition)["ETag"]
+    except Conflict:
+        # If a reply is lost, botocore sends the request again, and that meets its own object.
+        with suppress(FileNotFoundError), connect(url) as (client, bucket, key):
+            found = client.get_object(Bucket=bucket, Key=key)
+            if found["Body"].read() == content:
+                return found["ETag"]
+        raise
 
 
 def delete(url: str) -> None:

@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import tensorflow as tf
+
 from keras_copy.confidence.weighing import Evidence
 from keras_copy.ops.loops import IN_ARRAYS, IN_PLACE, Accumulator
-from keras_copy.ops.tensors import Tensor
+from keras_copy.ops.tensors import IMPOSSIBLE, Tensor
 from keras_copy.search.narrowing import Setup, search_narrowing, search_together
 from keras_copy.search.state import Hypotheses
 from keras_copy.text.restoring.restoration import Restored
@@ -26,6 +28,16 @@ class Decoded(NamedTuple):
     attention: Tensor = ()  # [rows, steps, source tokens]
     pointing: Tensor = ()  # the same shape: the probability of copying each source token
     own: Any = ()  # nested tensors that only the task's own graph reads
+
+    def only(self, kept: Tensor) -> "Decoded":
+        """With no output for the other rows. `kept` is bool [rows]."""
+        flags, restored, evidence = tf.cast(kept, tf.int32), self.restored, self.evidence
+        codes, count = restored.codes * flags[:, None, None], restored.count * flags
+        return self._replace(
+            restored=restored._replace(codes=codes, count=count),
+            score=tf.where(kept, self.score, IMPOSSIBLE),
+            evidence=evidence._replace(present=tf.where(kept, evidence.present, 0.0)),
+        )
 
 
 class Runtime(NamedTuple):

@@ -14,7 +14,7 @@ def unpad(source: tf.Tensor) -> Text:
     length = tf.reduce_max(tf.cast(tf.not_equal(source, 0), tf.int32) * tf.range(1, size + 1))
     codes = tf.pad(source, [[0, 1]])[: roomy(length + 1, _CHARACTERS)]
     codes = tf.where((codes < 0) | (codes > 0x10FFFF), 0xFFFD, codes)
-    return Text(codes[None], tf.zeros([1], tf.int32), tf.zeros([1], tf.bool))
+    return Text(codes[None], tf.zeros([1], tf.int32), tf.reshape(length >= size, [1]))
 
 
 def as_rows(codes: tf.Tensor, rows: int, characters: int) -> tf.Tensor:

@@ -9,6 +9,7 @@ import tensorflow as tf
 from keras_copy.confidence.declining import Declining
 from keras_copy.confidence.weighing import Evidence, weigh
 from keras_copy.data.features import SourceReader
+from keras_copy.ops.indexing import pick
 from keras_copy.ops.tensors import Tensor, is_possible
 from keras_copy.settings import LONGEST_TOKEN, DecodeSettings
 from keras_copy.tasks.calibrating import fit_on_dev
@@ -24,8 +25,8 @@ Write = Callable[[Tensor, int], Outputs]
 """`TextGraph.outputs`, or a trace of it."""
 
 _AS_WRITTEN = ("score", "evidence", "cut", "copied", "begin", "end", "attention", "pointing", "own")
-_ALWAYS = ("text", "score", "confidence", "declined")
-_PROVENANCE = (*_ALWAYS, "truncated", "cut", "count", "tokens", "copied", "begin", "end")
+_ALWAYS = ("text", "score", "confidence", "declined", "truncated", "cut")
+_PROVENANCE = (*_ALWAYS, "count", "tokens", "copied", "begin", "end")
 _ATTENTION = (*_PROVENANCE, "attention", "pointing", "source_count", "source_begin", "source_end")
 
 
@@ -57,7 +58,10 @@ class TextGraph(Graph):
 
     @property
     def declining(self) -> Declining:
-        return Declining.of(self.decode, self.model.calibration, self.is_parsed)
+        targets = self.task.targets
+        is_parsed = self.is_parsed or targets.kind in ("json", "exact")
+        needs_whole = (is_parsed or targets.are_exact) and not targets.of_cut_sources
+        return Declining.of(self.decode, self.model.calibration, is_parsed, needs_whole)
 
     def calibrate(self, dev: Sequence[tuple[str, str]]) -> None:
         self.model.calibration = fit_on_dev(self.task, self.traced, dev)
@@ -117,7 +121,7 @@ class TextGraph(Graph):
         """The outputs of `alternatives`, from some that are [batch * beam, ...]."""
         beams = self.decode.beam
         texts, scores = (tf.reshape(outputs[name], [-1, beams]) for name in ("text", "score"))
-        count = tf.reduce_sum(tf.cast(is_possible(scores), tf.int32), 1)
+        texts, scores, count = _possible_first(texts, scores)
         best = {name: x[::beams] for name, x in of_the_best.items()}
         return {"texts": texts, "scores": scores, "count": count, **best}
 
@@ -153,11 +157,14 @@ class TextGraph(Graph):
         }
 
     def device_alternatives(self, written: Decoded, source: Tensor) -> Outputs:
-        scores = tf.reshape(written.score, [self.decode.beam])
+        texts = as_rows(written.restored.codes, self.decode.beam, self.max_characters)
+        texts, scores, count = _possible_first(
+            texts[None], tf.reshape(written.score, [1, self.decode.beam])
+        )
         return {
-            "texts": as_rows(written.restored.codes, self.decode.beam, self.max_characters),
-            "scores": scores,
-            "count": tf.reduce_sum(tf.cast(is_possible(scores), tf.int32), keepdims=True),
+            "texts": texts[0],
+            "scores": scores[0],
+            "count": count,
             "confidence": tf.reshape(self.confidence(written.evidence)[:1], [1]),  # of the best
         }
 
@@ -179,3 +186,10 @@ class TextGraph(Graph):
             )
 
         return {"serving_default": best, "alternatives": alternatives}
+
+
+def _possible_first(texts: Tensor, scores: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Both [batch, beams, ...], otherwise in their order, and how many are possible."""
+    beams, possible = scores.shape[1], tf.cast(is_possible(scores), tf.int32)
+    order = tf.math.top_k(possible * beams - tf.range(beams), beams).indices
+    return pick(texts, order), pick(scores, order), tf.reduce_sum(possible, 1)

@@ -86,7 +86,7 @@ class TextTask:
         return []
 
     def mix(self, pairs: Sequence[Pair], total: int, seed: int) -> Mix:
-        """For a shard that has these `pairs`, of the `total` that are trained on."""
+        """For a shard that has these `pairs`, `as_trained`, of the `total` that are trained on."""
         return Mix(1, [])
 
     @property

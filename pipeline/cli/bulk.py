@@ -16,6 +16,8 @@ from pipeline.cli.models import Engine, Model, ModelCall
 from pipeline.console import native_logs_hidden
 from serving.runtime import EngineName
 
+_FLAGS = ("cut", "declined", "truncated")
+
 
 def bulk(
     model: Model,
@@ -47,7 +49,7 @@ def bulk(
     from beam_jobs.bulk.job import predict_files
 
     given = read.model_dump(exclude_defaults=True)
-    cut: Counter[bool] = Counter()
+    flagged: Counter[str] = Counter()
     count = predict_files(
         pattern=input,
         out=out,
@@ -56,11 +58,11 @@ def bulk(
         read=ReadSettings(**call.task.reading_for(input, given)),
         trained=ReadSettings(**call.metadata.get("read", {})),
         beam_options=beam,
-        observe=lambda row: cut.update([bool(row.get("cut"))]),
+        observe=lambda row: flagged.update(flag for flag in _FLAGS if row.get(flag)),
     )
     print(f"Wrote {count:,} rows to {out}.", file=sys.stderr)
-    if cut[True]:
-        print(f"{cut[True]:,} of them are cut: see their field `cut`.", file=sys.stderr)
+    for flag, count in sorted(flagged.items()):
+        print(f"{count:,} of them are {flag}: see their field `{flag}`.", file=sys.stderr)
 
 
 def _load(

@@ -11,6 +11,7 @@ from keras_copy.errors import InputError
 from keras_copy.storage.files import atomic_file, disk_errors, local_path
 from pipeline.cli.config_options import RunOptions, with_run_options
 from pipeline.console import say
+from pipeline.run_folder.fingerprints import digest_file
 
 
 @with_run_options("teacher", "train", "unlabelled", "mechanism", "init_from")
@@ -52,6 +53,8 @@ def label(
     if out.is_dir() or out.resolve() in map(Path.resolve, given):
         raise InputError(f"{out} is a folder or one of the inputs. Give --out a new file.")
     work = out.with_name(f"{out.name}.work")
+    written = work / "written.sha256"
+    _refuse_edited(out, written)
     run = Run(work, config, options.beam)
     run.check_paths(["prepare"])
     check_teacher_works(run)
@@ -64,9 +67,20 @@ def label(
         write_labels(work / "dropped.jsonl", [x for x in labels if x.answer.problem])
         rows = [x.to_json() for x in labels if not x.answer.problem]
         if rows:
+            _refuse_edited(out, written)  # Labelling may have taken hours.
             with atomic_file(out) as scratch, scratch.open("wb") as file:
                 write_rows(file, layout, list(rows[0]), rows)
+            written.write_text(digest_file(out))
     say(f"label: {describe_counts(count_labels(labels))}")
     if not rows:
         raise InputError(f"No label passed the filters. {work / 'dropped.jsonl'} has them all.")
     say(f"Wrote {out}. The folder {work} keeps the answers, so that none is asked for twice.")
+
+
+def _refuse_edited(out: Path, written: Path) -> None:
+    """`written` has the digest of what this command last wrote there."""
+    if out.exists() and not (written.exists() and written.read_text() == digest_file(out)):
+        raise InputError(
+            f"{out} has been edited, or is some other file, and would be overwritten. Move it "
+            "away, and run the same command: no answer is asked for twice."
+        )

@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from pipeline.reports.marking import copied_runs
@@ -15,6 +15,7 @@ from serving.runtime.prediction import Prediction
 _COPIED = ("\x1b[1;36m", "\x1b[0m")
 # Everything that ends a line for some reader, or that a terminal would obey.
 _CONTROLS = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_NO_OUTPUT = -1e8  # a score
 _SHORT_ESCAPES = {"\n": "\\n", "\r": "\\r"}
 
 
@@ -22,19 +23,34 @@ def print_predictions(predictions: Iterable[Prediction], as_json: bool) -> None:
     """Print a line for each prediction as it comes. A terminal shows copied words in colour."""
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     for row, prediction in enumerate(predictions, 1):
-        if prediction.declined and not as_json:
-            figures = f"its score is {prediction.score:.3g}"
-            if prediction.confidence is not None:
-                figures += f", and its confidence {prediction.confidence:.3f}"
-            print(f"Row {row} is declined: {figures}.", file=sys.stderr)
-        if prediction.cut:
-            cause = "it stopped at a length limit of `decode`, or its schema had to close it"
-            print(f"Row {row} is cut: {cause}.", file=sys.stderr)
+        for notice in _notices(prediction, as_json):
+            print(f"Row {row} {notice}.", file=sys.stderr)
         if as_json:
             line = json_line(prediction.to_json())
         else:
             line = mark_copied(prediction, *_COPIED) if colour else one_line(prediction.text)
         print(line, flush=True)
+
+
+def _notices(prediction: Prediction, as_json: bool) -> Iterator[str]:
+    if prediction.truncated:
+        yield "is truncated: it is longer than text.max_source_tokens, and only a part was read"
+    if prediction.declined and not as_json:
+        if prediction.score <= _NO_OUTPUT:
+            yield "is declined: the model has no valid output for it"
+        elif prediction.truncated:
+            yield "is declined"
+        elif prediction.edits is not None:
+            yield "is declined, at least in part: text that the model is unsure of is left as it is"
+        else:
+            sure = (
+                ""
+                if prediction.confidence is None
+                else f", and its confidence {prediction.confidence:.3f}"
+            )
+            yield f"is declined: its score is {prediction.score:.3g}{sure}"
+    if prediction.cut:
+        yield "is cut: it met a length limit, or its schema had to close it"
 
 
 def one_line(text: str) -> str:

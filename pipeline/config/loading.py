@@ -183,7 +183,17 @@ def _anchor(layer: Mapping[str, Any], folder: Path) -> Layer:
     is_free = isinstance(who, str) and who not in ("", "self", "none", *preset_names())
     if is_free and (local := folder / os.path.expanduser(str(who))).is_dir():
         anchored = merge(anchored, {"teacher": {"name": os.path.abspath(local)}})
-    decode = anchored.get("decode")
-    if isinstance(decode, Mapping) and isinstance(schema := decode.get("schema"), str):
-        anchored = merge(anchored, {"decode": {"schema": schema_setting(schema, folder)}})
-    return anchored
+    return _with_schema(anchored, folder)
+
+
+def _with_schema(layer: Layer, folder: Path) -> Layer:
+    decode, file = layer.get("decode"), _given(layer, "data", "schema_file")
+    if not isinstance(decode, Mapping) or "schema" not in decode:
+        return layer
+    schema = decode["schema"]
+    if isinstance(file, str) and schema is not None and (folder / file).is_file():
+        schema = f"@{folder / file}"
+    if isinstance(schema, str):
+        schema, file = schema_setting(schema, folder)
+    rest = {key: value for key, value in layer.items() if key != "decode"}
+    return merge(rest, {"data": {"schema_file": file}}) | {"decode": {**decode, "schema": schema}}

@@ -25,7 +25,9 @@ def parse_overrides(assignments: Iterable[str], schema: type[BaseModel]) -> Laye
         if not equals or not all(path) or len(path) > MOST_DEPTH:
             raise InputError(f"--set {assignment}: write key=value, as in --set decode.beam=8.")
         if path == ["decode", "schema"] and text != "null":
-            value = schema_setting(text, Path.cwd())
+            value, file = schema_setting(text, Path.cwd())
+            if "data" in schema.model_fields:
+                layer = merge(layer, {"data": {"schema_file": file}})
         else:
             value = _parse_value(assignment, text, _annotation(schema, path))
         if path == ["decode", "names"] and text.startswith("@"):

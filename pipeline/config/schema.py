@@ -33,9 +33,10 @@ class DataSettings(Settings):
     """Pairs that are scored and reported, and decide nothing."""
     unlabelled: str | None = None
     """Sources with no targets, in any format that `--input` reads."""
+    schema_file: str | None = None
+    """The file that `decode.schema` came from. As long as it exists, it is read in its place."""
     augment: bool = True
-    """With up to 2,000 pairs, also train on pairs that are made by swapping their copied spans.
-    Turn it off if the right target depends on which name or number the source has."""
+    """With up to 2,000 pairs, also train on pairs that are made by swapping their copied spans."""
     dictionary: str | None = None
     """A bilingual dictionary, through which pointed words are translated."""
     wordpieces: str | None = None

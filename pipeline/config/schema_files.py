@@ -29,13 +29,14 @@ _CAUSES = {
 """By what stands where the parser stopped."""
 
 
-def schema_setting(value: str, folder: Path) -> Any:
-    """`decode.schema` for a text: `none`, JSON, or a file's path from `folder`."""
+def schema_setting(value: str, folder: Path) -> tuple[Any, str | None]:
+    """`decode.schema` for a text: `none`, JSON, or a file's path from `folder`; and that file."""
     if value == "none":
-        return value
+        return value, None
     if looks_like_json(value) and not os.path.exists(folder / value):
-        return _checked(value, "decode.schema")
-    return read_schema(value.removeprefix("@"), folder)
+        return _checked(value, "decode.schema"), None
+    name = value.removeprefix("@")
+    return read_schema(name, folder), os.path.abspath(folder / os.path.expanduser(name))
 
 
 def read_schema(name: str, folder: Path = Path()) -> Any:

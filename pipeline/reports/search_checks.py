@@ -1,5 +1,7 @@
 """How much of the targets the search can write, and the advice that follows."""
 
+from collections.abc import Collection
+
 from beam_jobs.prepare.report import PrepareReport
 
 
@@ -17,16 +19,26 @@ def facts(report: PrepareReport, mechanism: str) -> list[tuple[str, str]]:
     ]
 
 
-def advice(report: PrepareReport, mechanism: str) -> list[str]:
-    reachable = reachable_by(report, mechanism)
+def advice(report: PrepareReport, mechanism: str, full: Collection[str] = ()) -> list[str]:
+    """`full` has the names of the vocabulary's limits that it has reached."""
+    reachable, left_out = reachable_by(report, mechanism), sum(report.unwritable.values())
+    more_words = {
+        limit: f"raise vocabulary.{limit}" if limit in full else "lower vocabulary.min_rows"
+        for limit in ("size", "target_size")
+    }
     reach_remedy = {
         "pointer": "It only copies: choose --mechanism pointer-generator.",
         "none": "It cannot copy: choose --mechanism pointer-generator.",
-    }.get(mechanism, "Add data, raise vocabulary.target_size or lower vocabulary.min_rows.")
+    }.get(mechanism, f"Add data, or {more_words['target_size']}.")
     manner = "without spelling words out" if _spells(report, mechanism) else "in full"
     checks = [
         (
-            report.target.truncated > 0.05,
+            left_out > 0,
+            f"{left_out:,} targets are too long, and are not trained on: records/unwritable.jsonl "
+            "has each row. Raise text.max_target_tokens.",
+        ),
+        (
+            report.target.truncated > 0.05 and not left_out,
             f"{report.target.truncated:.0%} of targets are truncated, so the model will not "
             "learn to finish them. Raise text.max_target_tokens.",
         ),
@@ -38,7 +50,7 @@ def advice(report: PrepareReport, mechanism: str) -> list[str]:
         (
             report.source_oov > 0.3,
             f"{report.source_oov:.0%} of source tokens are unknown words. The model can copy "
-            "them but not tell them apart: add data, or raise vocabulary.size.",
+            f"them but not tell them apart: add data, or {more_words['size']}.",
         ),
         (
             report.copyable < 0.05 and mechanism != "none",

@@ -76,8 +76,8 @@ def advice(report: PrepareReport) -> list[str]:
         *(
             (
                 share > 0.05,
-                f"{share:.0%} of {name} sources are also in the training data, so {name} "
-                "scores will flatter the model. Remove them from one side.",
+                f"{share:.0%} of {name} sources are trained on, here or in the model of "
+                "--init-from, and would flatter it. They are not scored.",
             )
             for name, share in report.overlap.items()
         ),

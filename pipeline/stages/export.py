@@ -8,11 +8,15 @@ from beam_jobs.prepare.stored_rows import unseen_dev
 from keras_copy.errors import InputError
 from keras_copy.storage.files import atomic_directory
 from pipeline.console import say
+from pipeline.evaluation.agreement import check_engines
 from pipeline.evaluation.confidence import explain_confidence
 from pipeline.exported_model import ExportedModel
 from pipeline.run_folder.fingerprints import digest_value
 from pipeline.run_folder.run import EXPORT, MODEL
+from pipeline.stages.evaluate import spread
 from pipeline.stages.stage import Stage
+
+_CHECKED_ROWS = 30
 
 
 class Export(Stage):
@@ -48,6 +52,7 @@ class Export(Stage):
                     serving.convert_to_tflite(
                         model, export.tflite_file, run.config.decode, "none", metadata
                     )
+                    check_engines(export, run.task, [x.source for x in spread(dev, _CHECKED_ROWS)])
                 except InputError as error:
                     raise InputError(f"{error} Or --set export.tflite=false.") from None
             else:

@@ -11,7 +11,7 @@ from beam_jobs.readers import Row
 from keras_copy.storage.files import atomic_directory
 from pipeline.console import say
 from pipeline.run_folder.fingerprints import digest_value
-from pipeline.run_folder.run import LABELS, PAIRS_ALONE_MODEL, RECORDS, STAMPS, TEACHER
+from pipeline.run_folder.run import LABELS, PAIRS_ALONE_MODEL, RECORDS, TEACHER
 from pipeline.stages.evaluate import scored_rows
 from pipeline.stages.prepare import require_data_files
 from pipeline.stages.stage import Stage
@@ -42,8 +42,13 @@ class Label(Stage):
     def lasting_inputs(self) -> dict[str, Any]:
         return {}  # The labels outlive the run folder that wrote them.
 
+    def why_again(self) -> str | None:
+        dropped = self.run.finished(self.name).result["dropped"]
+        failed = sum(dropped.get(problem, 0) for problem in FAILURES)
+        return f"{failed:,} rows got no answer" if failed and self.run.may_send else None
+
     def execute(self, inputs: dict[str, Any]) -> dict[str, Any]:
-        from pipeline.teachers.asking import ask_model
+        from pipeline.teachers.asking import NO_TIME, ask_model
 
         require_data_files(self.run)
         run, is_self = self.run, self.run.config.teacher_kind == "self"
@@ -58,15 +63,15 @@ class Label(Stage):
         count = min(_SCORED_PAIRS, run.config.teacher.most_requests // 10)
         judged = read_split(run.records, EXAMPLES)[:count] if is_remote else dev
         labels, answers = label_sources(run, deadline, _sources(judged))
-        if judged := [row for row in judged if answers[row.source].problem != "no time left"]:
+        unanswered = (NO_TIME.problem, *FAILURES)
+        if judged := [row for row in judged if answers[row.source].problem not in unanswered]:
             name = f"the teacher, on {len(judged)} training pairs" if is_remote else "the teacher"
             scores[name] = self._scores(answers, judged)
 
         counts, kept = count_labels(labels), [x for x in labels if not x.answer.problem]
         say(f"label: {describe_counts(counts)}")
         if counts["dropped"].keys() & FAILURES:
-            stamp = run.folder / STAMPS / f"{self.name}.json"
-            say(f"label: to ask again for the rows that failed, delete {stamp} and run again")
+            say("label: the next run with --teacher asks again for the rows that failed")
         start = student_start(run)
         with atomic_directory(run.folder / LABELS) as out:
             write_labels(out / "labelled.jsonl", kept)

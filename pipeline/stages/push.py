@@ -10,7 +10,7 @@ from serving.repository import Repository, Withdrawn
 
 
 class Refused(Exception):
-    """The candidate was not blessed, and the served version stays."""
+    """The candidate was not blessed, and any version that was served stays."""
 
 
 class Push(Stage):
@@ -42,7 +42,7 @@ class Push(Stage):
             reasons = "; ".join(check["text"] for check in metrics["checks"] if not check["passed"])
             if shared or not first:
                 raise Refused(f"Not pushed to {(shared or run.repository).path}: {reasons}.")
-            say(f"push: served only because it is this run's first model: {reasons}")
+            raise Refused(f"Not blessed, and served only as this run's first model: {reasons}.")
         return versions
 
     def _is_served(self, repository: Repository) -> bool:

@@ -41,7 +41,7 @@ class Stage(ABC):
 
     def bring_up_to_date(self) -> None:
         inputs = self.inputs()
-        reason = self.why_stale(inputs)
+        reason = self.why_stale(inputs) or self.why_again()
         if reason is None:
             say(f"{self.name}: up to date")
             return
@@ -67,6 +67,10 @@ class Stage(ABC):
             return None
         rest = f" and {len(changed) - _MOST_NAMES} more" if len(changed) > _MOST_NAMES else ""
         return f"{', '.join(changed[:_MOST_NAMES])}{rest} changed"
+
+    def why_again(self) -> str | None:
+        """Why a stage whose outputs are good may yet do better."""
+        return None
 
     def why_unusable(self) -> str | None:
         """Why a later stage, run on its own, cannot build on this one."""

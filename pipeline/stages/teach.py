@@ -1,11 +1,14 @@
 """Teach: train the teacher on the pairs, and a model of the pairs alone to compare with."""
 
+import shutil
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import keras_copy
 from keras_copy.storage.files import atomic_directory
+from keras_copy.tasks.text_task import task_of
 from keras_copy.training.allocator import keep_freed_memory
 from keras_copy.training.strategy import strategy_scope
 from pipeline.config import RunConfig, load_config, read_preset
@@ -15,7 +18,7 @@ from pipeline.run_folder.run import MODEL, PAIRS_ALONE_MODEL, RECORDS, TEACHER, 
 from pipeline.stages.prepare import require_data_files
 from pipeline.stages.stage import Stage
 from pipeline.stages.train import Train
-from pipeline.tasks.text_records import prepare_records, train_on_records
+from pipeline.tasks.text_records import prepare_records, train_on_records, vocabulary_of
 from pipeline.teachers import time_shares
 
 if TYPE_CHECKING:
@@ -58,7 +61,10 @@ class Teach(Stage):
                 say(f"teach: training {run.config.teacher.name} on the pairs")
                 config = self._changed(_preset(run.config.teacher.name), plain, {"init_from": None})
                 done[kind] = self._train(config, share, work / "preset", None, out / MODEL)
-            if self._compares:
+            if self._compares and kind == "self" and not self._learns_from_sources():
+                shutil.copyfile(out / MODEL, out / PAIRS_ALONE_MODEL)
+                done["alone"] = replace(done[kind], seconds=0)
+            elif self._compares:
                 say("teach: training on the pairs alone, to compare with")
                 config, share = self._changed(plain), time_shares.PAIRS_ALONE_SHARE
                 done["alone"] = self._train(
@@ -66,6 +72,10 @@ class Teach(Stage):
                 )
         seconds = round(sum(summary.seconds for summary in done.values()), 1)
         return {"seconds": seconds, "steps": {name: x.steps for name, x in done.items()}}
+
+    def _learns_from_sources(self) -> bool:
+        """Otherwise a model that teaches itself is one of the pairs alone."""
+        return task_of(self.run.config.text, vocabulary_of(self.run.records).targets).denoises
 
     def _changed(self, *layers: dict[str, Any]) -> RunConfig:
         return load_config(self.run.config.model_dump(mode="json"), *layers)

@@ -16,7 +16,17 @@ from pipeline.console import say
 from pipeline.own_heads import locate_head
 from pipeline.run_folder.checkpoints import checkpoint_folder, list_inputs
 from pipeline.run_folder.fingerprints import digest_data, digest_file, digest_value
-from pipeline.run_folder.run import LABELS, MODEL, PREVIOUS, RECORDS, TEACHER, Run
+from pipeline.run_folder.run import (
+    LABELS,
+    MODEL,
+    PAIRS_ALONE_MODEL,
+    PREVIOUS,
+    RECORDS,
+    TEACHER,
+    Run,
+)
+from pipeline.run_folder.trained_sources import note_sources
+from pipeline.stages.evaluate import release_metric, scored_rows
 from pipeline.stages.stage import Stage
 from pipeline.teachers.time_shares import minutes_left, with_minutes
 
@@ -66,12 +76,16 @@ class Train(Stage):
     def execute(self, inputs: dict[str, Any]) -> dict[str, Any]:
         list_inputs(directory := checkpoint_folder(self.run, inputs), inputs)
         model, summary = self.fit(inputs)
+        run, result = self.run, asdict(summary)
+        if run.has_teacher and (alone := _better_alone(run, model, directory)):
+            model, result["pairs_alone"] = alone, True
         self._keep_previous()
-        keras_copy.save_model(model, self.run.folder / MODEL)
+        keras_copy.save_model(model, run.folder / MODEL)
+        note_sources(run.folder, run.records, digest_file(run.folder / MODEL))
         for other in directory.parent.iterdir():
             if other != directory:
                 shutil.rmtree(other, ignore_errors=True)
-        return asdict(summary) | {"parameters": model.count_params()}
+        return result | {"parameters": model.count_params()}
 
     def fit(self, inputs: dict[str, Any]) -> tuple[Any, Any]:
         """The model and its summary. This is all that a worker other than the chief does."""
@@ -98,6 +112,28 @@ class Train(Stage):
         if keep := self.run.config.release.keep:
             for old in sorted(folder.glob("*.keras"))[:-keep]:
                 old.unlink()
+
+
+def _better_alone(run: Run, student: Any, work: Path) -> Any:
+    """The model of the pairs alone, if it beats the `student` on dev."""
+    from pipeline.teachers.asking import ask_model
+
+    keras_copy.save_model(student, work / MODEL)
+    alone, dev = run.folder / TEACHER / PAIRS_ALONE_MODEL, scored_rows(run)["dev"]
+    metric, sources = release_metric(run), [row.source for row in dev]
+
+    def score(file: Path) -> float:
+        answers = ask_model(file, run.config.decode, sources, run)
+        return run.task.row_scores([answers[x].text for x in sources], dev)[metric].mean()
+
+    without, with_labels = score(alone), score(work / MODEL)
+    if (with_labels - without) * (-1 if metric in run.task.lower_is_better else 1) >= 0:
+        return None
+    say(
+        f"train: on dev, {metric} is {without:.1f} from the pairs alone and {with_labels:.1f} with "
+        "the unlabelled sources, so the model of the pairs alone is kept"
+    )
+    return keras_copy.load_model(alone)
 
 
 def student_start(run: Run) -> Path | None:

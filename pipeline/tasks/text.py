@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from keras_copy.errors import InputError
 from keras_copy.pretrained.piece_table import split_vectors
+from keras_copy.text.vocabulary.ids import BYTE_WORDS
 from pipeline.reports.data_checks import DataChecks
 from pipeline.tasks.sources import read_texts
 from pipeline.tasks.task import Scores, Task
@@ -27,7 +28,11 @@ if TYPE_CHECKING:
 _ROUGE = ("rougeL", "rouge1", "rouge2")
 _OF_ALL_ROWS = ("bleu", "chrf", "copy_recall", "json_valid", "field_f1", "unchanged")
 _LONG_TARGET = 200  # characters, from which too few outputs are exact to rank models by that
-_PHRASES = {"edits": "edits of their sources", "copies": "made of their sources' words"}
+_PHRASES = {
+    "edits": "edits of their sources",
+    "copies": "made of their sources' words",
+    "exact": "code, labels or filled templates",
+}
 _FAULTS = ("invented_names", "invented_numbers")
 
 
@@ -79,7 +84,11 @@ class TextTask(Task):
         from pipeline.reports.search_checks import advice, facts
 
         report, mechanism = PrepareReport.load(records), config.model.mechanism
-        return DataChecks(facts(report, mechanism), advice(report, mechanism))
+        words = vocabulary_of(records)
+        sizes = {"size": len(words), "target_size": words.generable}
+        spare = len(BYTE_WORDS) * words.lossless
+        full = [name for name, n in sizes.items() if n - spare >= getattr(config.vocabulary, name)]
+        return DataChecks(facts(report, mechanism), advice(report, mechanism, full))
 
     def count_pairs(self, records: Path) -> int | None:
         from beam_jobs.prepare.report import PrepareReport

@@ -28,11 +28,14 @@ def prepare_records(
 ) -> dict[str, Any]:
     """See `Task.prepare`. The vocabulary of `start` gains the new words if it may `grow`."""
     from beam_jobs.prepare import Data, prepare
+    from beam_jobs.prepare.known_sources import KnownSources
     from beam_jobs.readers.datasets import keeps_system, source_columns
     from beam_jobs.readers.dictionary import read_dictionary
     from beam_jobs.runners.options import use_options
     from keras_copy.recipe.preparing import Recipe
     from keras_copy.text.tokens.piece_lists import read_pieces
+    from pipeline.exported_model import ExportedModel
+    from pipeline.run_folder.trained_sources import sources_of
 
     files = config.data
     use_options(beam_options)  # They may say how the files' URLs are reached.
@@ -53,7 +56,8 @@ def prepare_records(
         vectors=split_vectors(files.vectors)[0],
         train=config.train,
     )
-    data = Data(files.train, files.dev, files.test, files.unlabelled, read, labelled)
+    known = sources_of(ExportedModel.find(config.init_from)) if config.init_from else KnownSources()
+    data = Data(files.train, files.dev, files.test, files.unlabelled, read, labelled, known)
     prepare(data, out, recipe, beam_options)
     if config.read.source:
         settled["source"] = source_columns(config.data.train, config.read)

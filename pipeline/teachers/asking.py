@@ -11,6 +11,7 @@ from beam_jobs.labelling.answers import Answer, AnswerCache
 from beam_jobs.labelling.chat import ChatTeacher
 from beam_jobs.labelling.job import ask_teacher
 from beam_jobs.labelling.prompts import prompts
+from beam_jobs.labelling.strict_schema import StrictSchema
 from beam_jobs.labelling.trained import TrainedTeacher
 from keras_copy.data.shards import Pair
 from keras_copy.errors import InputError
@@ -21,7 +22,7 @@ from pipeline.console import say
 from pipeline.run_folder.fingerprints import digest_file
 from pipeline.run_folder.run import ANSWERS, TRAINING, Run
 
-_NO_TIME = Answer(problem="no time left")
+NO_TIME = Answer(problem="no time left")
 
 
 def ask_model(
@@ -35,14 +36,14 @@ def ask_model(
     """The answers of a `model.keras`. They are needed only to go on after a kill, and so are
     cached among the run's checkpoints."""
     # Its own thresholds would hide the labels that the filter is to count.
-    answering = dict.fromkeys(("precision", "min_confidence", "min_score"))
+    answering = {"precision": None, "min_score": None, "min_confidence": 0.0}
     digest, settings = digest_file(file), decode.model_copy(update=answering).model_dump_json()
     cache = AnswerCache(run.folder / TRAINING / "label" / ANSWERS, digest + settings)
     teacher = TrainedTeacher(digest, settings)
     answers = ask_teacher(
         teacher, sources, cache, model=file, deadline=deadline, beam_options=beam_options
     )
-    return {source: answers.get(source, _NO_TIME) for source in sources}
+    return {source: answers.get(source, NO_TIME) for source in sources}
 
 
 @dataclass(frozen=True)
@@ -72,14 +73,15 @@ class RemoteTeacher:
                 "No source fits into a request beside the instruction and the schema. Raise "
                 "teacher.prompt_characters."
             )
+        targets = [target for _, target in self.pairs]
         teacher = ChatTeacher(
             url=settings.name,
             model=settings.model or "",
-            schema=schema,
+            schema=StrictSchema.of(self.schema, targets) if self.schema else None,
             concurrency=settings.concurrency,
             max_tokens=settings.max_tokens,
             timeout=settings.timeout,
-            fenced=any("```" in target for _, target in self.pairs),
+            fenced=any("```" in target for target in targets),
         )
         stored = AnswerCache(cache, json.dumps([teacher.url, teacher.model, teacher.max_tokens]))
         self._announce([*questions.values()], stored)
@@ -87,7 +89,7 @@ class RemoteTeacher:
         return (
             dict.fromkeys(sources, Answer(problem="past teacher.most_requests"))
             | dict.fromkeys(asked, Answer(problem="past teacher.prompt_characters"))
-            | {source: answers.get(question, _NO_TIME) for source, question in questions.items()}
+            | {source: answers.get(question, NO_TIME) for source, question in questions.items()}
         )
 
     def _announce(self, questions: list[str], stored: AnswerCache) -> None:

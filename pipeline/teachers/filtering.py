@@ -4,11 +4,12 @@ import json
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import starmap
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from beam_jobs.labelling.answers import Answer
-from beam_jobs.readers.rows import LABELLED_BY
+from beam_jobs.readers.rows import BY_MODEL, LABELLED_BY
 from keras_copy.data.shards import Pair
 from keras_copy.tasks.text_task import TextTask
 from keras_copy.text.tokens.characters import fold
@@ -18,6 +19,7 @@ from pipeline.evaluation.faithfulness import invented
 _GROUNDING = {"invented_numbers": "invents a number", "invented_names": "invents a word"}
 _USUAL = 10.0  # Where more percent of the real targets invent such a thing, so may a label.
 _LENGTH_BANDS = 5
+_COMMON_ROWS = 3
 
 
 class LabelledSource(NamedTuple):
@@ -28,7 +30,9 @@ class LabelledSource(NamedTuple):
     def to_json(self) -> dict[str, Any]:
         answer = self.answer
         row = {"source": self.source, "target": answer.text, "confidence": answer.confidence}
-        return row | {LABELLED_BY: "model"} | ({"reason": answer.problem} if answer.problem else {})
+        return (
+            row | {LABELLED_BY: BY_MODEL} | ({"reason": answer.problem} if answer.problem else {})
+        )
 
 
 def filter_labels(
@@ -38,6 +42,7 @@ def filter_labels(
     rows = Counter(word for _, target in pairs for word in set(tokenize(fold(target))))
     common = {word for word, count in rows.items() if count > 1}
     usual = invented([target for _, target in pairs], [source for source, _ in pairs], common, ())
+    coverage = _Coverage(pairs)
     checked = [name for name in _GROUNDING if usual[name] <= _USUAL]
 
     def problem(source: str, text: str) -> str | None:
@@ -45,6 +50,8 @@ def filter_labels(
             return "empty"
         if unwritable := task.problem((source, text)):
             return unwritable[0].removeprefix("target ")
+        if coverage(source, text) < coverage.usual:
+            return "leaves out too much"
         found = invented([text], [source], rows, ())
         return next((_GROUNDING[name] for name in checked if found[name]), None)
 
@@ -55,6 +62,33 @@ def filter_labels(
     for source in _unsure(judged, keep):
         judged[source] = judged[source]._replace(problem="low confidence")
     return [LabelledSource(*item) for item in judged.items()]
+
+
+class _Coverage:
+    """How much a target keeps of those words of its source that real targets mostly keep."""
+
+    def __init__(self, pairs: Sequence[Pair]) -> None:
+        self._rows = Counter(word for source, _ in pairs for word in _words(source))
+        self._seen, self._kept = Counter[str](), Counter[str]()
+        for source, target in pairs:
+            self._seen.update(map(self._kind, _words(source)))
+            self._kept.update(map(self._kind, _words(source) & _words(target)))
+        own = sorted(starmap(self, pairs))
+        self.usual = own[len(own) // 10] if own else 0.0
+        """Nine real targets in ten have at least this."""
+
+    def __call__(self, source: str, target: str) -> float:
+        kinds = {word: self._kind(word) for word in _words(source)}
+        wanted = {word for word, kind in kinds.items() if 2 * self._kept[kind] > self._seen[kind]}
+        return len(wanted & _words(target)) / len(wanted) if wanted else 1.0
+
+    def _kind(self, word: str) -> str:
+        """Rare words count as one, and so do rare numbers."""
+        return word if self._rows[word] >= _COMMON_ROWS else "#" if word.isdigit() else ""
+
+
+def _words(text: str) -> set[str]:
+    return {word for word in tokenize(fold(text)) if word.isalnum()}
 
 
 def _unsure(answers: Mapping[str, Answer], keep: float) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from beam_jobs.bulk.output import OutputFormat, write_rows
-from beam_jobs.readers.rows import GUARDED, LABELLED_BY
+from beam_jobs.readers.rows import BY_GUESS, GUARDED, LABELLED_BY
 from keras_copy.storage.files import atomic_file
 from keras_copy.text.tokens.patterns import tokenize
 from serving.runtime.predictor import Predictor
@@ -49,7 +49,7 @@ def write_suggestions(
     found = list(predictor.predict(sources))
     sureness = [p.score if p.confidence is None else p.confidence for p in found]
     rows = [
-        {"source": _kept(sources[i]), "target": _kept(found[i].text), LABELLED_BY: "a guess"}
+        {"source": _kept(sources[i]), "target": _kept(found[i].text), LABELLED_BY: BY_GUESS}
         for i in choose(sources, sureness, count)
     ]
     with atomic_file(path) as scratch, scratch.open("wb") as file:

@@ -3,8 +3,8 @@
 from pipeline.config import RunConfig
 from pipeline.run_folder.run import Run
 
-PAIRS_ALONE_SHARE, TEACHER_SHARE = 0.15, 0.35
-UNTIL_LABELLED = 0.68
+PAIRS_ALONE_SHARE, TEACHER_SHARE = 0.25, 0.3
+UNTIL_LABELLED = 0.7
 """The share by which labelling ends. What a stage leaves over goes to the next."""
 _LEAST = 0.1  # for a stage after others that overran, as they do in a budget of seconds
 

@@ -1,7 +1,6 @@
 """The engine for a SavedModel that holds its own TFLite file. TensorFlow is imported on need."""
 
 import threading
-from collections import deque
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -34,8 +33,7 @@ def has_tflite_copy(folder: Path) -> bool:
 class HybridEngine:
     """An `Engine` with the SavedModel's signatures, which answers from LiteRT where it can.
 
-    Each thread that calls it has an interpreter to itself. `open_session` is called, once, for a
-    signature that the TFLite file lacks.
+    `open_session` is called, once, for a signature that the TFLite file lacks.
     """
 
     batched = True
@@ -50,11 +48,8 @@ class HybridEngine:
         self.signatures = {name: defined[name] for name in defined if name[:2] != "__"}
         self._open_session, self._opening = open_session, threading.Lock()
         self._session: Engine | None = None
-        # In memory, since a version's folder may be deleted while it is served.
-        self._content = self._file.read_bytes()
-        first = self._interpreter()
-        self._idle = deque([first])
-        self._in_litert = self.signatures.keys() & first.signatures
+        self._litert = LiteRtEngine(self._file, self._about)
+        self._in_litert = self.signatures.keys() & self._litert.signatures
 
     def run(self, signature: str, inputs: Mapping[str, np.ndarray]) -> Arrays:
         sources = inputs["source"]
@@ -65,12 +60,7 @@ class HybridEngine:
         if not len(sources):  # The outputs' types and ranks are those of any one row.
             one = self.run(signature, {"source": np.array([b""], object)})
             return {key: value[:0] for key, value in one.items()}
-        try:
-            model = self._idle.pop()
-        except IndexError:
-            model = self._interpreter()
-        rows = [model.run(signature, {"source": _valid(source)}) for source in sources]
-        self._idle.append(model)
+        rows = [self._litert.run(signature, {"source": _valid(source)}) for source in sources]
         return self._as_declared(signature, rows)
 
     def warm_up(self) -> None:
@@ -88,9 +78,6 @@ class HybridEngine:
             joined = join_rows(parts, _BY_TOKEN.get(key, 0))
             outputs[key] = joined.astype(protocol.numpy_dtype(info.dtype), copy=False)
         return outputs
-
-    def _interpreter(self) -> LiteRtEngine:
-        return LiteRtEngine(self._file, self._about, self._content)
 
     def _tensorflow(self) -> Engine:
         with self._opening:

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from keras_copy.data.streaming import by_size, in_batches_of_text
+from keras_copy.data.streaming import BATCHES_AT_ONCE, by_size, in_batches_of_text
 from keras_copy.errors import InputError
 from serving.runtime.metadata import takes_text
 from serving.runtime.prediction import Keyword, Prediction, read_keywords, read_provenance
@@ -21,10 +21,10 @@ _BATCH_PAIRS = 100_000  # of points: memory grows with the square of a set's siz
 
 
 class Engine(Protocol):
-    """Runs signatures that have the SavedModel's names, inputs and outputs."""
+    """Runs signatures with the SavedModel's names, inputs and outputs. Threads may share it."""
 
     batched: bool
-    """Whether a call takes several rows, and threads may share the engine."""
+    """Whether a call takes several rows."""
 
     @property
     def signatures(self) -> Collection[str]: ...
@@ -33,7 +33,7 @@ class Engine(Protocol):
 
 
 class Predictor:
-    """An exported model, as `load` returns it. `about` is the export's metadata."""
+    """An exported model, as `load` returns it. Threads may share it. `about` is its metadata."""
 
     def __init__(self, engine: Engine, about: dict[str, Any]) -> None:
         self.engine, self.about = engine, about
@@ -64,7 +64,7 @@ class Predictor:
             raise InputError("predict takes a list of texts. For one text, pass [text].")
         run = partial(self._run_texts, signature)
         if not self.engine.batched:
-            return (run([text])[0] for text in texts)
+            return by_size(run, texts, len, 1, 0, BATCHES_AT_ONCE)
         from keras_copy.settings import TextSettings  # A TFLite file runs without pydantic.
 
         longest = TextSettings(**self.about["text"]).max_source_characters
@@ -75,7 +75,8 @@ class Predictor:
         if takes_text(self.about):
             raise InputError("This model takes text. Call predict.")
         arrays, rows = map(self._checked, sets), _BATCH_SETS if self.engine.batched else 1
-        return by_size(self._run_sets, arrays, lambda x: len(x) ** 2, rows, _BATCH_PAIRS)
+        limits = rows, _BATCH_PAIRS, BATCHES_AT_ONCE
+        return by_size(self._run_sets, arrays, lambda x: len(x) ** 2, *limits)
 
     def _run_texts(self, signature: str, texts: list[str]) -> list[dict[str, Any]]:
         source = np.array([_SURROGATE.sub("\ufffd", text).encode() for text in texts], object)

@@ -6,7 +6,6 @@ lane never waits for company: a batch is whatever arrived while the one before i
 
 import math
 import threading
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -16,6 +15,7 @@ from grpc import StatusCode
 
 from keras_copy.text.tokens.patterns import TOKEN
 from serving.runtime.padding import join_rows
+from serving.runtime.waiting import Abandoned, Caller, working_for
 from serving.server.refusal import Refusal
 from serving.server.target import Model
 
@@ -26,24 +26,7 @@ SHORT_TOKENS = 128
 MAX_REPLY_VALUES = 5_000_000
 """For a request of several batches, whose outputs are all padded to the widest."""
 
-_COUNTED_BYTES = 8192
-
-
-@dataclass(frozen=True)
-class Caller:
-    """How long a request's sender goes on waiting."""
-
-    deadline: float | None = None
-    """On the clock of `time.monotonic`."""
-    connected: Callable[[], bool] = lambda: True
-
-    def seconds_left(self) -> float | None:
-        if self.deadline is None:
-            return None
-        return min(self.deadline - time.monotonic(), threading.TIMEOUT_MAX)
-
-    def waiting(self) -> bool:
-        return (self.deadline is None or time.monotonic() < self.deadline) and self.connected()
+_COUNTED_BYTES, _BYTES_PER_TOKEN = 8192, 8
 
 
 @dataclass(eq=False)
@@ -173,14 +156,17 @@ def _run(batch: Sequence[_Piece]) -> None:
     ends = np.cumsum([piece.rows for piece in batch])
     try:
         inputs = {key: np.concatenate([p.inputs[key] for p in batch]) for key in first.inputs}
-        outputs = first.model.run(first.signature, inputs)
+        with working_for([piece.caller for piece in batch]):
+            outputs = first.model.run(first.signature, inputs)
         for key, value in outputs.items():
             if np.shape(value)[:1] != (ends[-1],):
                 message = f"The output {key} has not one row for each input."
                 raise Refusal(StatusCode.FAILED_PRECONDITION, message)
     except Exception as error:
         if len(batch) == 1:
-            first.result.set_exception(Refusal.of(error))
+            first.result.set_exception(
+                _too_late() if isinstance(error, Abandoned) else Refusal.of(error)
+            )
         else:  # Halve until the culprit is alone, so that it fails no one else.
             _run(batch[: len(batch) // 2])
             _run(batch[len(batch) // 2 :])
@@ -213,6 +199,11 @@ def _count_tokens(inputs: Tensors) -> list[int]:
         if value.ndim > 1:
             counts = np.maximum(counts, value.shape[1])
         elif value.dtype.hasobject:
-            texts = (text[:_COUNTED_BYTES].decode(errors="replace") for text in value)
-            counts = np.maximum(counts, np.fromiter((len(TOKEN.findall(t)) for t in texts), int))
+            counts = np.maximum(counts, np.fromiter(map(_tokens_in, value), int))
     return counts.tolist()
+
+
+def _tokens_in(text: bytes) -> int:
+    """An editing model reads all of a text, so its length counts however it begins."""
+    counted = len(TOKEN.findall(text[:_COUNTED_BYTES].decode(errors="replace")))
+    return max(counted, len(text) // _BYTES_PER_TOKEN)

@@ -11,7 +11,7 @@ import numpy as np
 from google.protobuf.message import DecodeError
 
 from serving import protocol
-from serving.server.batcher import Caller
+from serving.runtime.waiting import Caller
 from serving.server.refusal import Refusal
 from serving.server.request_size import check_protobuf_fields
 from serving.server.service import Service

@@ -1,11 +1,14 @@
 """The REST API's port: aiohttp on a thread of its own, which hands requests to worker threads."""
 
 import asyncio
+import gzip
+import io
 import json
 import logging
 import ssl
 import threading
 import time
+import zlib
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
@@ -14,8 +17,8 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from grpc import StatusCode
 
+from serving.runtime.waiting import Caller
 from serving.server import rest_api
-from serving.server.batcher import Caller
 from serving.server.refusal import Refusal
 from serving.server.service import Service
 
@@ -86,8 +89,7 @@ class HttpServer:
         try:
             body = await asyncio.wait_for(request.read(), self._settings.rest_timeout)
         except web.HTTPRequestEntityTooLarge:
-            limit = f"The body is larger than {request.client_max_size} bytes."
-            return _reply(413, {"error": f"{limit} Send fewer rows at once."})
+            return _too_large(request)
         except TimeoutError:
             return _reply(504, {"error": "The deadline passed before the body had arrived."})
         except (web.RequestPayloadError, HttpProcessingError):
@@ -98,11 +100,23 @@ class HttpServer:
         deadline = time.monotonic() + self._settings.rest_timeout
         caller = Caller(deadline, connected=lambda: request.transport is not None)
         path = request.rel_url.raw_path
+        if request.headers.get("Content-Encoding", "").lower() in ("gzip", "x-gzip"):
+            try:
+                body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(request.client_max_size + 1)
+            except (OSError, EOFError, zlib.error) as error:
+                return _reply(400, {"error": f"The body is not whole gzip: {error}."})
+            if len(body) > request.client_max_size:
+                return _too_large(request)
         try:
             return _reply(200, rest_api.answer(self._service, request.method, path, body, caller))
         except Exception as error:
             refusal = Refusal.logged(error)
             return _reply(_HTTP_STATUS.get(refusal.code, 500), {"error": str(refusal)})
+
+
+def _too_large(request: web.Request) -> web.Response:
+    limit = f"The body is larger than {request.client_max_size} bytes."
+    return _reply(413, {"error": f"{limit} Send fewer rows at once."})
 
 
 def _reply(status: int, content: Mapping[str, Any]) -> web.Response:

@@ -13,7 +13,8 @@ from google.protobuf.message import Message
 from grpc import StatusCode
 
 from serving.protocol import ModelSpec, SignatureMap
-from serving.server.batcher import Caller, Tensors
+from serving.runtime.waiting import Caller
+from serving.server.batcher import Tensors
 from serving.server.refusal import Refusal
 from serving.server.request_size import check_json_values
 from serving.server.service import Service

@@ -9,7 +9,8 @@ from grpc import StatusCode
 
 from keras_copy.data.streaming import BATCHES_AT_ONCE
 from serving import protocol
-from serving.server.batcher import Batcher, Caller, Tensors
+from serving.runtime.waiting import Caller
+from serving.server.batcher import Batcher, Tensors
 from serving.server.refusal import Refusal
 from serving.server.settings import ModelChoice, ServerSettings
 from serving.server.target import Model, Target

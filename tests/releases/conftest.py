@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from keras_copy.pretrained import description
+from keras_copy.pretrained import hub
 
 
 @pytest.fixture
@@ -20,4 +20,4 @@ def unpack(tmp_path, monkeypatch):
         monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
 
     yield unpack
-    description._download.cache_clear()
+    hub.download.cache_clear()

@@ -80,8 +80,7 @@ class Editor:
     ) -> dict[str, Outputs]:
         """Each list's items [n, ...] in order, with their "segment" and their output's "row"."""
         names = {*names, *EDIT_OUTPUTS, "score", "confidence", "segments"}
-        rule = self.declining
-        if not rule or (rule.min_score is None and rule.min_confidence is None):
+        if not self.declining:
             names.discard("declined")
         empty = {
             count: {
@@ -126,7 +125,7 @@ class Editor:
         row, begin, end, unfinished = (tf.gather(x, index) for x in segments)
         edits: Edits = found["own"]
         if self.declining:
-            found["declined"] = self.declining.declines(found["score"], found["confidence"])
+            found["declined"] = self.declining.declines(found)
             edits = edits.only(~found["declined"])
         # The model takes a sentence that was cut for a whole one, and would mend its two ends.
         goes_on = tf.gather(before(segments.unfinished), index)[:, None] & (edits.begin < 1)

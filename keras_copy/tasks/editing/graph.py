@@ -3,8 +3,10 @@
 from collections.abc import Collection
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
+from keras_copy.confidence.declining import Declining
 from keras_copy.layers.speller import Spelling
 from keras_copy.ops.loops import Accumulator
 from keras_copy.ops.tensors import Tensor, is_possible
@@ -22,11 +24,15 @@ from keras_copy.tasks.graph import Outputs
 from keras_copy.tasks.text_graph import Write
 from keras_copy.tasks.text_task import TextTask
 
+_UNUSUAL = 0.05  # of the dev rows
+_BOUNDS, _UNFITTED = (0.001, 0.1), 0.01  # confidences
+
 
 class EditingGraph(SearchGraph):
     """`write` edits one segment for each row, and gives its `Edits` as `Decoded.own`."""
 
     finds_keywords = False
+    flags_long_gaps = False  # Edits keep them.
 
     def __init__(
         self, task: TextTask, model: Any, decode: DecodeSettings, rules: EditingRules
@@ -35,6 +41,15 @@ class EditingGraph(SearchGraph):
         super().__init__(task, model, decode.model_copy(update={"length_penalty": 0.0}))
         self.rules, self.margin = rules, decode.edit_margin
         self.max_length = decode.max_length or max(self.max_length, rules.longest + 1)
+
+    @property
+    def declining(self) -> Declining:
+        """Unless told otherwise, it leaves alone what it is less sure of than of most dev rows."""
+        decode, calibration = self.decode, self.model.calibration
+        if decode.min_confidence is None and decode.precision is None:
+            least = np.quantile(calibration.confidences or [_UNFITTED], _UNUSUAL)
+            decode = decode.model_copy(update={"min_confidence": float(np.clip(least, *_BOUNDS))})
+        return Declining.of(decode, calibration, is_parsed=False)
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"habits": self.rules.to_config()}
@@ -81,7 +96,7 @@ class EditingGraph(SearchGraph):
 
     def device_answer(self, written: Decoded, source: Tensor) -> Outputs:
         outputs = super().device_answer(written, source)
-        declined = self.declining.declines(outputs["score"], outputs["confidence"])
+        declined = self.declining.declines(outputs)
         own = self._on_device(written.own.only(~declined), source, 1)
         return outputs | {name: x if name == "edit_count" else x[0] for name, x in own.items()}
 

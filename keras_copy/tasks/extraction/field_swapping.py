@@ -1,10 +1,11 @@
 """New pairs for JSON targets, whose copied values are aligned spans of a known kind."""
 
-import copy
 import json
 import random
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from copy import deepcopy
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ _SPLICED, _SWAPPED, _INVENTED = 0.4, 0.7, 0.4  # chances
 _OPEN = 0.7  # A field takes any text if this share of its values are distinct.
 _COPIED = 0.7
 _MOST_WORDS = 5
+_ROWS_FOR_A_RANGE = 5
 
 
 class Field(NamedTuple):
@@ -56,12 +58,24 @@ class FieldSwapper:
                 self._places[call.rest, field.key].append((call, field))
                 self._values[field.key].append(call.text_of(field))
         self._open = {k for k, texts in self._values.items() if len({*texts}) > _OPEN * len(texts)}
+        self._deciding = {*self._keys_that_decide()}
         self._words = [w for k in sorted(self._open) for x in self._values[k] for w in x.split()]
 
     def __iter__(self) -> Iterator[Pair]:
         while self.calls:
             call = self._draw.choice(self.calls)
             yield self._swapped(self._spliced(call) if self._draw.random() < _SPLICED else call)
+
+    def _keys_that_decide(self) -> Iterator[Path]:
+        """Those whose numbers lie in other ranges where the rest of the target differs."""
+        ranges = defaultdict(list)
+        for (_, key), places in self._places.items():
+            numbers = [int(x) for call, field in places if (x := call.text_of(field)).isdecimal()]
+            if len(numbers) >= _ROWS_FOR_A_RANGE:
+                ranges[key].append((min(numbers), max(numbers)))
+        for key, own in ranges.items():
+            if min(high for _, high in own) < max(low for low, _ in own):
+                yield key
 
     def _spliced(self, call: Call) -> Call:
         """`call` up to one of its fields, and another call from its like field on."""
@@ -73,7 +87,7 @@ class FieldSwapper:
         flat = all(f.path == f.key and f.path[:-1] == cut.path[:-1] for f in fields)
         if not flat or {field.path for field in head} & {field.path for field in tail}:
             return call
-        value = copy.deepcopy(call.value)
+        value = deepcopy(call.value)
         holder, theirs = _holder(value, cut.path), _holder(other.value, cut.path)
         for field in call.fields[len(head) :]:
             del holder[field.path[-1]]
@@ -84,7 +98,7 @@ class FieldSwapper:
         return Call(source, value, head + moved, call.rest)
 
     def _swapped(self, call: Call) -> Pair:
-        value, changes = copy.deepcopy(call.value), {}
+        value, changes = deepcopy(call.value), {}
         for field in call.fields:
             if self._draw.random() < _SWAPPED:
                 changes[field.span] = text = self._new_text(call, field)
@@ -93,16 +107,41 @@ class FieldSwapper:
 
     def _new_text(self, call: Call, field: Field) -> str:
         draw = self._draw
-        if not field.is_text:
+        if not field.is_text and field.key not in self._deciding:
             return new_digits(call.text_of(field), draw)
         donor, there = draw.choice(self._places[call.rest, field.key])
         text = donor.text_of(there)
-        if field.key not in self._open or draw.random() > _INVENTED:
+        if there.is_text != field.is_text:
+            return call.text_of(field)
+        if field.key not in self._open - self._deciding or draw.random() > _INVENTED:
             return text
         if any(map(str.isdigit, text)):
             return new_digits(text, draw)
         count = draw.randint(1, min(len(text.split()) + 1, _MOST_WORDS))
         return " ".join(draw.choices(self._words, k=count))
+
+
+class TwinMaker:
+    """Gives a field the value of another field of its row, or one of its words."""
+
+    def __init__(self, pairs: Sequence[Pair], draw: random.Random) -> None:
+        self._draw = draw
+        self._calls = [call for call in _copied_fields(map(_aligned, pairs)) if call.fields[1:]]
+
+    def __iter__(self) -> Iterator[Pair]:
+        while self._calls:
+            call = self._draw.choice(self._calls)
+            model, field = self._draw.sample(call.fields, 2)
+            text, value = self._twin(call.text_of(model), call.text_of(field)), deepcopy(call.value)
+            _holder(value, field.path)[field.path[-1]] = text if field.is_text else int(text)
+            yield replaced(call.source, {field.span: text}), json.dumps(value, ensure_ascii=False)
+
+    def _twin(self, model: str, text: str) -> str:
+        """Only numbers stand in for numbers."""
+        numbers = re.findall("[1-9][0-9]*", model)
+        if re.search("[0-9]", text):
+            return re.sub("[0-9]+", self._draw.choice(numbers), text, count=1) if numbers else text
+        return text if numbers else model
 
 
 def _copied_fields(aligned: Iterable[Call]) -> Iterator[Call]:

@@ -8,6 +8,7 @@ from keras_copy.ops.tensors import Tensor
 from keras_copy.search.constraints import Constraint
 from keras_copy.settings import DecodeSettings
 from keras_copy.tasks.extraction.constraint.compiled import CompiledGrammar
+from keras_copy.tasks.extraction.last_checks import keeps_remarks
 from keras_copy.tasks.extraction.schema.grammar import Grammar
 from keras_copy.tasks.extraction.schema.schema import load_schema
 from keras_copy.tasks.free_text.graph import SearchGraph
@@ -57,8 +58,8 @@ class ConstrainedGraph(SearchGraph):
 
     def restore(
         self, choices: Choices, located: Located, encoded: Encoded, accumulator: Accumulator
-    ) -> tuple[Restored, Located, Tensor]:
-        restored, positions, copied, closed = self.grammar.restore(
+    ) -> tuple[Restored, Located, Tensor, Tensor]:
+        restored, positions, copied, closed, is_valid = self.grammar.restore(
             choices,
             located.copied,
             encoded.tokens,
@@ -66,4 +67,6 @@ class ConstrainedGraph(SearchGraph):
             accumulator,
             self.given.guards_words,
         )
-        return restored, located._replace(positions=positions, copied=copied), closed
+        if self.schema:
+            is_valid &= keeps_remarks(restored.codes, self.schema.remarks)
+        return restored, located._replace(positions=positions, copied=copied), closed, is_valid

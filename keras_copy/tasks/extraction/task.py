@@ -10,19 +10,21 @@ from keras_copy.confidence.correctness import RightIf
 from keras_copy.data.shards import Pair, Shards
 from keras_copy.errors import InputError
 from keras_copy.settings import DecodeSettings, ModelSettings
-from keras_copy.tasks.extraction.field_swapping import FieldSwapper
+from keras_copy.tasks.extraction.field_swapping import FieldSwapper, TwinMaker
 from keras_copy.tasks.extraction.schema.inference import NoSchema
 from keras_copy.tasks.extraction.schema.regular_expressions import compile_pattern
 from keras_copy.tasks.extraction.schema.schema import load_schema
 from keras_copy.tasks.extraction.schema.surveying import infer_schema, misfit
 from keras_copy.tasks.free_text.task import FreeText
 from keras_copy.tasks.made_pairs import FEW_PAIRS, make_pairs
-from keras_copy.tasks.text_task import Asked
+from keras_copy.tasks.text_task import Asked, Mix
 from keras_copy.text.vocabulary.targets import Targets
 from keras_copy.text.vocabulary.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from keras_copy.tasks.text_graph import TextGraph
+
+_PAIRS_FOR_A_TWIN = 20
 
 
 class Extraction(FreeText):
@@ -50,6 +52,8 @@ class Extraction(FreeText):
         from keras_copy.tasks.extraction.tagger.choosing import choose_decoder
 
         schema, decode = self.schema, self.decode
+        if schema:
+            load_schema(schema).check_worth_training()
         # A limit on characters would cut what a schema requires.
         is_free = decode.schema is None and not (decode.pattern or decode.max_characters)
         if is_free and self._can_follow_a_schema(asked.model):
@@ -71,13 +75,18 @@ class Extraction(FreeText):
         """A target that breaks the schema stays as it is."""
         if not self.schema:
             return list(pairs)
-        schema = load_schema(self.schema)
-        return [(a, b if schema.problem(b) else schema.canonical(a, b)) for a, b in pairs]
+        schema, numbers = load_schema(self.schema), self.targets.numbers
+        return [(a, b if schema.problem(b) else schema.canonical(a, b, numbers)) for a, b in pairs]
 
     def made_pairs(self, pairs: Sequence[Pair], total: int, seed: int) -> list[Pair]:
         if self.targets.kind != "json" or total > FEW_PAIRS:
             return super().made_pairs(pairs, total, seed)
         return make_pairs(FieldSwapper, pairs, seed, self.problem)
+
+    def mix(self, pairs: Sequence[Pair], total: int, seed: int) -> Mix:
+        """A model that has seldom seen a value twice learns to write none twice."""
+        count = len(pairs) // _PAIRS_FOR_A_TWIN
+        return Mix(1, make_pairs(TwinMaker, pairs[: 5 * count], seed, self.problem, count))
 
     def side_task(self, vocabulary: Vocabulary) -> Any:
         from keras_copy.tasks.extraction.field_tagging import FieldTagging

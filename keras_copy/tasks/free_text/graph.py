@@ -35,6 +35,7 @@ class SearchGraph(TextGraph):
     margin = 0.0
     """See `BeamSearch`."""
     finds_keywords = True
+    flags_long_gaps = True
 
     def __init__(self, task: TextTask, model: Any, decode: DecodeSettings) -> None:
         super().__init__(task, model, decode)
@@ -94,24 +95,27 @@ class SearchGraph(TextGraph):
         located = self.locate(encoded, found, accumulator)
         located = keep_together(located, encoded, self.lexicon, accumulator)
         choices, spelling = self._spell(encoded, located)
-        restored, located, closed = self.restore(choices, located, encoded, accumulator)
+        restored, located, closed, is_valid = self.restore(choices, located, encoded, accumulator)
         cut = (limited & self.would_go_on(found, located)) | (restored.count < found.lengths)
         cut |= closed & is_possible(found.scores)
         tokens, steps = encoded.tokens, tf.range(tf.shape(located.words)[1])
         written = tf.cast(steps < restored.count[:, None], tf.float32)
-        copied, at = located.copied * written, tf.maximum(located.positions, 0)
-        return Decoded(
+        copied = located.copied * written
+        if self.flags_long_gaps:
+            cut |= tf.reduce_any(restored.shortened & (copied > 0.5), 1)
+        decoded = Decoded(
             restored=restored,
             score=found.scores,
             copied=copied,
-            begin=tf.where(copied > 0.5, tokens.text.in_input(pick(tokens.begin, at)), -1),
-            end=tf.where(copied > 0.5, tokens.text.in_input(pick(tokens.end, at)), -1),
+            begin=tf.where(copied > 0.5, tokens.text.in_input(restored.begin), -1),
+            end=tf.where(copied > 0.5, tokens.text.in_input(restored.end), -1),
             attention=tf.exp(located.readout.attention) * written[..., None],
             pointing=tf.exp(located.scores.copy) * written[..., None],
             source=tokens,
             cut=cut,
             evidence=gather_evidence(self.model, encoded, located, spelling, cut),
         )
+        return decoded if is_valid is None else decoded.only(is_valid)
 
     def locate(self, encoded: Encoded, found: Hypotheses, accumulator: Accumulator) -> Located:
         """By one teacher-forced pass."""
@@ -127,11 +131,12 @@ class SearchGraph(TextGraph):
 
     def restore(
         self, choices: Choices, located: Located, encoded: Encoded, accumulator: Accumulator
-    ) -> tuple[Restored, Located, Tensor]:
-        """The text, where its words are from, and bool [rows]: whether it had to be completed."""
+    ) -> tuple[Restored, Located, Tensor, Tensor | None]:
+        """The text and where its words are from. Then, as bool [rows], whether it had to be
+        completed, and whether it is valid, if it can fail to be."""
         material = Material(encoded.tokens, encoded.ids, self.lexicon, self.tokenizer)
         restored = restore(choices, material, self.decode.max_characters, self.given.guards_words)
-        return restored, located, False
+        return restored, located, False, None
 
     def would_go_on(self, found: Hypotheses, located: Located) -> Tensor:
         """bool [rows], for an output that is at a limit."""
@@ -157,4 +162,4 @@ class SearchGraph(TextGraph):
                 self.favour(spelling, located), positions, inputs
             )
         choices = Choices(words, positions, cases, gaps, located.count, located.inside, copied_gaps)
-        return choices, spelling
+        return choices._replace(copied=located.copied > 0.5), spelling

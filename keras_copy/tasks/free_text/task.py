@@ -30,6 +30,6 @@ class FreeText(TextTask):
         return SearchGraph(self, model, decode)
 
     def right_if(self, outputs: Sequence[str], targets: Sequence[str]) -> RightIf:
-        # Targets that a model mostly hits exactly, as from a template, are no prose.
+        # Targets that a model mostly hits exactly are no prose, whatever they look like.
         exact = statistics.mean(map(same_text, outputs, targets))
         return "rougeL" if self.targets.kind == "free" and exact < 0.5 else "exact_text"

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import tensorflow as tf
 
 from keras_copy.text.tokens.tokenizer import Tokenizer, Tokens
@@ -18,6 +19,9 @@ class Choices(NamedTuple):
     count: tf.Tensor  # [batch]
     inside: tf.Tensor | None = None  # bool, with grounding: goes on with a unit of the source
     copied_gaps: tf.Tensor | None = None  # bool: the gap is the source's own white space
+    copied: tf.Tensor | None = None  # bool: more copied than generated. None mends no numbers.
+    unquoted: tf.Tensor | None = None  # bool: in a JSON number
+    patterned: tf.Tensor = np.False_  # bool: in a text whose form a pattern decides
 
 
 class Material(NamedTuple):

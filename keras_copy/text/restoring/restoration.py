@@ -4,10 +4,13 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from keras_copy.ops.indexing import pick
+from keras_copy.ops.tensors import shift
 from keras_copy.settings import LONGEST_TOKEN
 from keras_copy.text.restoring import spacing
 from keras_copy.text.restoring.choices import Choices, Material
 from keras_copy.text.restoring.spelling import spell
+from keras_copy.text.restoring.whole_numbers import Spelled, with_whole_numbers
 from keras_copy.text.tokens.tokenizer import describe
 
 
@@ -17,6 +20,9 @@ class Restored(NamedTuple):
     codes: tf.Tensor  # [batch, lines, width]; without a grammar, a line is a gap and a token
     count: tf.Tensor  # [batch]
     tokens: tf.Tensor  # [batch, steps, LONGEST_TOKEN]
+    begin: tf.Tensor = ()  # from the search, these three as in `Spelled`
+    end: tf.Tensor = ()
+    shortened: tf.Tensor = ()
 
 
 def restore(
@@ -27,7 +33,8 @@ def restore(
 ) -> Restored:
     """The text of the chosen words, within `max_characters`."""
     steps = tf.range(tf.shape(choices.words)[1])
-    gaps, words = spell_and_space(choices, material, guards_words)
+    spelled = mend_numbers(spell_and_space(choices, material, guards_words), choices, material)
+    gaps, words = spelled.gaps, spelled.codes
     codes, count = tf.concat([gaps, words], -1), choices.count
     if max_characters is not None:
         # Keep whole words: cut only at a gap or beside Han, never inside O'Neil or 3.14.
@@ -39,13 +46,13 @@ def restore(
         fits = boundary & (used <= max_characters) & (steps <= count[:, None])
         count = tf.reduce_max(tf.where(fits, steps, 0), 1)
     codes *= tf.cast(steps < count[:, None], tf.int32)[..., None]
-    return Restored(codes, count, codes[..., -LONGEST_TOKEN:])
+    return Restored(codes, count, codes[..., -LONGEST_TOKEN:], *spelled[2:])
 
 
 def spell_and_space(
     choices: Choices, material: Material, guards_words: bool, same_letters: bool = False
-) -> tuple[tf.Tensor, tf.Tensor]:
-    """The code points [batch, steps, width] of the gap before each chosen word, and of the word.
+) -> Spelled:
+    """The code points of the gap before each chosen word, and of the word.
 
     A lossless model may put words together, unless it `guards_words` that they could make. See
     `spell` for `same_letters`.
@@ -60,7 +67,23 @@ def spell_and_space(
     if not tokenizer.lossless or (guards_words and tokenizer.token_length > 1):
         gaps = spacing.part_words(choices, material, codes, gaps)
     gaps = tf.where((tf.range(tf.shape(gaps)[1]) > 0) & (codes[..., 0] > 0), gaps, 0)
-    return spacing.gap_codes(choices, tokens, gaps, tokenizer), codes
+    begin, end = (pick(x, tf.maximum(choices.positions, 0)) for x in (tokens.begin, tokens.end))
+    goes_on = (choices.positions > 0) & tf.equal(
+        choices.positions, shift(choices.positions, 1, 1, -2) + 1
+    )
+    shortened = (
+        goes_on & (gaps > 0) & (begin - shift(end, 1, 1) > LONGEST_TOKEN) & tokenizer.lossless
+    )
+    return Spelled(
+        spacing.gap_codes(choices, tokens, gaps, tokenizer), codes, begin, end, shortened
+    )
+
+
+def mend_numbers(spelled: Spelled, choices: Choices, material: Material) -> Spelled:
+    style = material.lexicon.vocabulary.targets.numbers
+    if style is None or choices.copied is None:
+        return spelled
+    return with_whole_numbers(spelled, choices, material.tokens, style)
 
 
 def to_strings(codes: tf.Tensor) -> tf.Tensor:

@@ -15,7 +15,7 @@ _NAME_LINKS = HYPHENS + "'’.@_&"
 class TokenFlags(NamedTuple):
     """What decides whether a token joins its neighbours."""
 
-    first: tf.Tensor  # its first code point, folded; 0 for a full-width comma, which joins nothing
+    first: tf.Tensor  # its first code point, folded; 0 for a full-width comma that ends a clause
     word: tf.Tensor  # of letters and digits
     han: tf.Tensor
     has_digit: tf.Tensor
@@ -31,8 +31,10 @@ class TokenFlags(NamedTuple):
         lengths = tf.reduce_sum(tf.cast(codes > 0, tf.int32), -1)
         digits = tf.equal(classes, Class.DIGIT.value)
         at_end = tf.equal(tf.range(tf.shape(codes)[-1]), lengths[..., None] - 1)
+        three = tf.equal(lengths, 3) & tf.reduce_all(digits | (codes < 1), -1)
+        ends_clause = tf.equal(codes[..., 0], ord("，")) & ~after(three)
         return cls(
-            first=tf.where(tf.equal(codes[..., 0], ord("，")), 0, folded[..., 0]),
+            first=tf.where(ends_clause, 0, folded[..., 0]),
             word=in_run(classes[..., 0]),
             han=tf.equal(classes[..., 0], Class.HAN.value),
             has_digit=tf.reduce_any(digits, -1),
@@ -60,10 +62,13 @@ def number_joins(flags: TokenFlags) -> tf.Tensor:
     inner = flags.is_in(SEPARATORS) & flags.between(flags.ends_digit, flags.starts_digit)
     inner |= hyphen & flags.between(flags.word, flags.has_digit)
     ranging = flags.tight & before(flags.word | flags.is_in(MAGNITUDES + "%)"))
-    sign = (hyphen & ~ranging) | (flags.is_in(".") & ~flags.tight)
+    sign = hyphen & ~ranging
+    point = (
+        flags.is_in(".") & (~flags.tight | before(sign)) & after(flags.tight & flags.starts_digit)
+    )
     scale = magnitude & before(flags.ends_digit)
     split = flags.attached & (flags.has_digit | before(flags.has_digit))
-    signed = before(sign) & flags.tight & flags.starts_digit
+    signed = before(sign | point) & flags.tight & (flags.starts_digit | point)
     return inner | before(inner) | signed | scale | (magnitude & before(scale)) | split
 
 

@@ -135,12 +135,13 @@ def describe(codes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
 def decode_text(strings: tf.Tensor, tokenizer: Tokenizer) -> Text:
     """Turn string[batch] into code points. Invalid UTF-8 becomes U+FFFD."""
     strings = tf.strings.unicode_transcode(strings, "UTF-8", "UTF-8")
-    excess = tf.maximum(tf.strings.length(strings, "UTF8_CHAR") - tokenizer.characters, 0)
-    offset = excess if tokenizer.keep_end else tf.zeros_like(excess)
+    excess = tf.strings.length(strings, "UTF8_CHAR") - tokenizer.characters
+    offset = tf.maximum(excess, 0) if tokenizer.keep_end else tf.zeros_like(excess)
     length = tf.fill(tf.shape(offset), tokenizer.characters)
     kept = tf.strings.substr(strings, offset, length, unit="UTF8_CHAR")
     codes = tf.strings.unicode_decode(kept, "UTF-8").to_tensor()
-    return Text(tf.pad(codes, [[0, 0], [0, 1]]), offset, excess > 0)
+    # A TFLite file cannot tell a text that just fills its input from a longer one.
+    return Text(tf.pad(codes, [[0, 0], [0, 1]]), offset, excess >= 0)
 
 
 def tokenize(text: Text, tokenizer: Tokenizer) -> Tokens:

@@ -9,6 +9,7 @@ from keras_copy.settings import CUTTING_UNITS, Unit
 from keras_copy.storage import migrations
 from keras_copy.storage.files import PathLike, read_json, write_json
 from keras_copy.text.tokens.characters import fold, is_mark
+from keras_copy.text.tokens.numbers import NumberStyle
 from keras_copy.text.vocabulary.bert_description import Bert
 from keras_copy.text.vocabulary.ids import SPECIAL_WORDS
 from keras_copy.text.vocabulary.targets import Targets
@@ -21,6 +22,8 @@ _TARGET_KEYS = {
     "schema": "schema",
     "rules": "habits",
     "note": "target_note",
+    "numbers": "numbers",
+    "of_cut_sources": "cut_sources",
 }
 """Under which the file has the fields of `Targets`."""
 
@@ -89,6 +92,7 @@ class Vocabulary:
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> "Vocabulary":
         fields = _with_tuples(migrations.vocabulary(dict(config)))
+        fields["numbers"] = fields["numbers"] and NumberStyle(*fields["numbers"])
         targets = Targets(**{name: fields.pop(key) for name, key in _TARGET_KEYS.items()})
         for name, kind in [("bert", Bert), ("vectors", Vectors)]:
             fields[name] = fields[name] and kind(**_with_tuples(fields[name]))

@@ -13,6 +13,7 @@ from keras_copy.tasks.editing.rules import EditingRules
 from keras_copy.tasks.editing.segments import split
 from serving.runtime.callers.text import TextCaller
 from serving.runtime.predictor import Arrays
+from serving.runtime.waiting import stop_if_abandoned
 
 Edit = tuple[int, int, str]  # begin, end and the new text
 
@@ -70,6 +71,7 @@ class EditingCaller(TextCaller):
         """Where each begins, the file's outputs, and the edits of each of its output texts."""
         goes_on = False
         for begin, end, unfinished in split(text, self._rules):
+            stop_if_abandoned()
             outputs, _ = self.call(signature, text[begin:end].replace("\0", " "))  # NUL is padding
             edits = [
                 [

@@ -2,12 +2,15 @@ import json
 import threading
 import time
 
+import jsonschema
 import pytest
 
+from beam_jobs.labelling import connection
 from beam_jobs.labelling.answers import Answer, AnswerCache
 from beam_jobs.labelling.chat import ChatTeacher, cleaned
 from beam_jobs.labelling.job import ask_teacher
 from beam_jobs.labelling.prompts import prompts
+from beam_jobs.labelling.strict_schema import StrictSchema
 from keras_copy.errors import InputError
 
 
@@ -42,19 +45,22 @@ def test_reasoning_and_fences_come_off(reply, text):
 def test_each_kind_of_reply_and_only_failures_are_asked_again(chat_server, ask):
     replies = {
         "busy": iter([(429, "{}"), (503, "{}"), "at last"]),
-        "null": iter([None]),
         "long": iter([{"message": {"content": "so"}, "finish_reason": "length"}]),
+        "null": iter([None, "now"]),
+        "filtered": iter([{"message": {"content": "so"}, "finish_reason": "content_filter"}, "ok"]),
+        "aborted": iter([{"message": {"content": "so"}, "finish_reason": "abort"}, "whole"]),
         "down": iter([(500, "{}")] * 5 + ["up"]),
         "page": iter([(200, "<html>"), "mended"]),
         "none": iter([(200, '{"choices": []}'), "some"]),
     }
     chat_server.reply = lambda body: next(replies[body["messages"][-1]["content"]])
-    final = [Answer("at last"), Answer(""), Answer(problem="cut at a length limit")]
-    failed = [Answer(problem=x) for x in ("server error", *["not a chat completion"] * 2)]
+    final = [Answer("at last"), Answer(problem="cut at a length limit")]
+    problems = "refused", *["not finished"] * 2, "server error", *["not a chat completion"] * 2
+    failed = [Answer(problem=x) for x in problems]
     assert ask(replies) == final + failed
     chat_server.requests.clear()
-    assert ask(replies) == [*final, Answer("up"), Answer("mended"), Answer("some")]
-    assert sorted(chat_server.sources) == ["down", "none", "page"]
+    assert ask(replies) == [*final, *map(Answer, ["now", "ok", "whole", "up", "mended", "some"])]
+    assert sorted(chat_server.sources) == ["aborted", "down", "filtered", "none", "null", "page"]
     assert chat_server.keys == {"Bearer sk-secret"}
 
 
@@ -78,14 +84,64 @@ def test_a_failing_server_ends_the_job_with_nothing_lost_and_the_key_unsaid(
     assert b"sk-secret" not in (tmp_path / "answers.sqlite").read_bytes()
 
 
-def test_a_server_that_takes_no_schema_is_asked_without(chat_server, ask):
-    chat_server.reply = lambda body: (400, "{}") if "response_format" in body else "{}"
-    assert ask("abc", schema='{"type": "object"}', concurrency=1) == [Answer("{}")] * 3
-    first, *rest = chat_server.requests
-    assert first["response_format"]["json_schema"]["schema"] == {"type": "object"}
-    assert [sorted(body) for body in rest] == [
-        ["max_tokens", "messages", "model", "temperature"]
-    ] * 3
+NAMES = {
+    "type": "array",
+    "items": {
+        "type": "object",
+        "properties": {"name": {"type": "string"}, "age": {"type": "integer"}},
+        "required": ["name"],
+    },
+}
+
+
+@pytest.mark.parametrize(
+    ("refused", "kept"),
+    [
+        ({"response_format"}, {"max_tokens", "temperature"}),
+        ({"max_tokens"}, {"max_completion_tokens", "temperature", "response_format"}),
+        ({"max_tokens", "temperature"}, {"max_completion_tokens", "response_format"}),
+    ],
+)
+def test_only_the_options_that_a_server_refuses_are_dropped(chat_server, ask, refused, kept):
+    chat_server.reply = lambda body: (400, "{}") if refused & body.keys() else "[]"
+    schema = StrictSchema(json.dumps(NAMES))
+    assert ask("abcde", schema=schema, concurrency=1) == [Answer("[]")] * 5
+    assert chat_server.sources.count("e") == 1
+    assert chat_server.requests[-1].keys() == kept | {"model", "messages"}
+    assert all({"max_tokens", "max_completion_tokens"} & x.keys() for x in chat_server.requests)
+
+
+def test_one_rows_refusal_changes_nothing_for_the_others(chat_server, ask):
+    chat_server.reply = lambda body: (400, "{}") if body["messages"][0]["content"] == "a" else "x"
+    assert ask("abc", concurrency=1) == [Answer(problem="server error"), Answer("x"), Answer("x")]
+    assert all({"max_tokens", "temperature"} < x.keys() for x in chat_server.requests[-2:])
+
+
+def test_a_schema_is_sent_in_the_strict_form_and_its_reply_comes_back_in_the_users(
+    chat_server, ask
+):
+    reply = {"output": [{"name": "Ann", "age": None}, {"name": "Bo", "age": 3}]}
+    chat_server.reply = lambda body: json.dumps(reply)
+    (answer,) = ask("a", schema=StrictSchema(json.dumps(NAMES)))
+    assert json.loads(answer.text) == [{"name": "Ann"}, {"name": "Bo", "age": 3}]
+    sent = chat_server.requests[0]["response_format"]["json_schema"]
+    item = sent["schema"]["properties"]["output"]["items"]
+    assert (sent["strict"], sent["schema"]["type"]) == (True, "object")
+    assert (item["required"], item["additionalProperties"]) == (["name", "age"], False)
+    jsonschema.validate(reply, sent["schema"])
+
+
+def test_no_request_is_sent_during_a_pause_that_the_server_asks_for(chat_server, ask):
+    chat_server.reply = lambda body: (429, "{}", {"Retry-After": "3600"})
+    assert ask("abc", time.time() + 600, concurrency=1) == [None] * 3
+    assert chat_server.sources == ["a"]
+
+
+def test_the_key_goes_over_plain_http_only_to_this_machine(chat_server, ask, monkeypatch):
+    monkeypatch.setattr(connection, "_is_loopback", lambda host: False)
+    monkeypatch.setenv("no_proxy", "*")
+    assert ask("a") == [Answer("A")]
+    assert chat_server.keys == {"Bearer none"}
 
 
 def test_the_concurrency_and_the_deadline_hold(chat_server, ask):

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from grpc import StatusCode
 
-from serving.server.batcher import SHORT_TOKENS, Batcher, Caller
+from serving.runtime.waiting import Caller
+from serving.server.batcher import SHORT_TOKENS, Batcher
 from serving.server.refusal import Refusal
 
 LONG = "w " * (SHORT_TOKENS + 1)

@@ -34,9 +34,10 @@ class Respeller:
 
     def __call__(
         self, codes: Tensor, scanned: Tensor, starts: Tensor, first: int, accumulator: Accumulator
-    ) -> tuple[Tensor, Tensor]:
+    ) -> tuple[Tensor, Tensor, Tensor]:
         """`codes` [batch, steps, width], each a gap and a token, changed where they are `scanned`;
-        and the last state [batch]. A step with a state in `starts` begins a pattern after it."""
+        the last state [batch]; and whether they match, or at their end still can. A step with a
+        state in `starts` begins a pattern after it."""
         rows, width = tf.shape(codes)[0], codes.shape[2]
         flat = tf.reshape(codes, [rows, tf.shape(codes)[1] * width])
         # A step's first column is always read: a gap may be put there, or a pattern begun.
@@ -53,14 +54,17 @@ class Respeller:
         changeable = filled & (begins < 1)
         classes = self._classes(tf.where(changeable[..., None], options, 0))
 
-        chosen, state = self._best_path(classes, begins, first, accumulator)
+        chosen, states = self._best_path(classes, begins, first, accumulator)
+        is_open = (ahead(begins, 1) > 0) & (tf.gather(self._at_end, states) < 0)
+        fits = ~tf.reduce_any(changeable & (is_open | tf.equal(states, DEAD)), 1)
         changes = tf.where(changeable, pick(options, chosen, 2) - own, 0)
-        return codes + tf.reshape(place(changes, at, tf.shape(flat)[1]), tf.shape(codes)), state
+        codes += tf.reshape(place(changes, at, tf.shape(flat)[1]), tf.shape(codes))
+        return codes, states[:, -1], fits
 
     def _best_path(
         self, classes: Tensor, begins: Tensor, first: int, accumulator: Accumulator
     ) -> tuple[Tensor, Tensor]:
-        """The best of the `classes` [batch, characters, options], and the last state."""
+        """The best of the `classes` [batch, characters, options], and the state after each."""
 
         def back(worth: Tensor, now: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
             options, is_last = now
@@ -81,4 +85,4 @@ class Respeller:
         backwards = (tf.reverse(classes, [0]), tf.reverse(is_last, [0]))
         best = tf.reverse(scan(back, at_end, backwards, False, accumulator), [0])
         chosen, states = scan(forth, none + first, (classes, best, begins), False, accumulator)
-        return swap_leading(chosen), states[-1]
+        return swap_leading((chosen, states))

@@ -19,7 +19,8 @@ from keras_copy.tasks.extraction.schema.automata import Automaton
 from keras_copy.tasks.extraction.schema.grammar import LONGEST_ESCAPE, Grammar
 from keras_copy.tasks.extraction.schema.json_text import escape, escape_controls
 from keras_copy.text.restoring.choices import Choices, Material
-from keras_copy.text.restoring.restoration import Restored, spell_and_space
+from keras_copy.text.restoring.restoration import Restored, mend_numbers, spell_and_space
+from keras_copy.text.tokens.number_codes import is_in
 from keras_copy.text.tokens.tokenizer import Tokenizer, Tokens
 from keras_copy.text.vocabulary.lexicon import Case, Lexicon, SourceIds
 
@@ -33,6 +34,9 @@ class Structured(NamedTuple):
     positions: Tensor  # as in `Choices`
     copied: Tensor  # float [batch, steps]
     closed: Tensor  # bool [batch]: text was added to complete it
+    is_valid: (
+        Tensor  # bool [batch]: it has no value that was made up, or that its place cannot hold
+    )
 
 
 class _Steps(NamedTuple):
@@ -116,19 +120,28 @@ class Restorer:
             choices = choices._replace(gaps=gaps)
         if choices.inside is not None:
             choices = choices._replace(inside=choices.inside & (steps.scanned < 1))
-        if self._checks.copies.any():
-            choices = _from_source(choices, steps, tokens, ids)
-            copied = tf.where(steps.copied > 0, 1.0, copied)
+        copied = tf.where(steps.copied > 0, 1.0, copied)
+        if self._grammar.is_json:
+            choices = _from_source(choices, steps, copied > 0.5, tokens, ids)
+        unquoted = (steps.unquoted > 0) & self._grammar.is_json
+        choices = choices._replace(
+            copied=copied > 0.5, unquoted=unquoted, patterned=(steps.scanned > 0) & ~unquoted
+        )
 
         material = Material(tokens, ids, self._lexicon, self._tokenizer)
-        gaps, codes = spell_and_space(choices, material, guards_words, bool(self._respeller))
+        spelled = spell_and_space(choices, material, guards_words, bool(self._respeller))
+        gaps, codes = spelled.gaps, tf.where(in_text[..., None], spelled.codes, 0)
         if self._checks.copies.any():
             own = source_gaps(tokens, tf.maximum(choices.positions, 0))
             gaps = tf.pad(gaps, [[0, 0], [0, 0], [0, LONGEST_TOKEN - gaps.shape[2]]])
             gaps = tf.where(steps.copied[..., None] > 0, own, gaps)
         follows_text = tf.where(is_escaped, before(before(in_text)), before(in_text))
         gaps = tf.where((in_text & follows_text)[..., None], gaps, 0)
-        codes = tf.concat([gaps, tf.where(in_text[..., None], codes, 0)], -1)
+        shortened = spelled.shortened & in_text & follows_text
+        spelled = spelled._replace(gaps=gaps, codes=codes, shortened=shortened)
+        spelled = mend_numbers(spelled, choices, material)
+        codes = tf.concat([spelled.gaps, spelled.codes], -1)
+        is_valid = ~tf.reduce_any(spelled.shortened & (unquoted | (steps.copied > 0)), 1)
 
         after = tf.pad(edges, [[0, 0], [1, 0]])
         last = pick(after, choices.count)
@@ -136,20 +149,33 @@ class Restorer:
         ending = tf.zeros_like(state)
         if self._respeller:
             scanned = steps.scanned > 0
-            codes, matched = self._respeller(codes, scanned, steps.begins, self._first, accumulator)
+            codes, matched, fits = self._respeller(
+                codes, scanned, steps.begins, self._first, accumulator
+            )
+            is_valid &= fits
             ending = tf.gather(self._endings, matched * tf.gather(self._in_pattern, state))
         slots = self._checks.slots.after_all(tf.gather(self._checks.changes, edges))
         closing = self._closing(state, slots, ending)
+        ends_in_text = pick(tf.pad(tf.cast(in_text, tf.int32), [[0, 0], [1, 0]]), choices.count)
+        is_valid &= ~self._supplies_a_value(closing, ends_in_text) & (tokens.end[:, 0] > 0)
         return Structured(
-            self._join(codes, steps, escapes, closing, choices.count),
+            Restored(*self._join(codes, steps, escapes, closing, choices.count), *spelled[2:]),
             choices.positions,
             copied,
             closed=closing[:, 0] > 0,
+            is_valid=is_valid,
         )
+
+    def _supplies_a_value(self, closing: Tensor, ends_in_text: Tensor) -> Tensor:
+        """Whether a closing does more than end a string that has begun, and shut brackets."""
+        if not self._grammar.is_json:
+            return closing[:, 0] > 0
+        others = tf.reduce_any(~is_in(closing, '"}]\0'), 1)
+        return others | (tf.reduce_sum(tf.cast(is_in(closing, '"'), tf.int32), 1) > ends_in_text)
 
     def _join(
         self, codes: Tensor, steps: _Steps, escapes: Tensor, closing: Tensor, count: Tensor
-    ) -> Restored:
+    ) -> tuple[Tensor, Tensor, Tensor]:
         tokens = codes[..., -LONGEST_TOKEN:]
         if self._grammar.is_json:
             first = np.eye(1, LONGEST_TOKEN, dtype=np.int32)[0]
@@ -157,24 +183,28 @@ class Restorer:
             tokens += tf.where(escapes[..., None], ord("\\") * first, 0)
             phrases = self._phrases.spell(steps.phrase, tf.range(self._phrases.longest))
             codes = _escape(_flat(tf.concat([-phrases, codes], -1)))
-        return Restored(tf.concat([_flat(codes), closing], 1)[:, None], count, tokens)
+        return tf.concat([_flat(codes), closing], 1)[:, None], count, tokens
 
 
-def _from_source(choices: Choices, steps: _Steps, tokens: Tokens, ids: SourceIds) -> Choices:
-    """`choices` with each copied value at one place of the source, and in its case there."""
-    held = steps.copied > 0
+def _from_source(
+    choices: Choices, steps: _Steps, copied: Tensor, tokens: Tokens, ids: SourceIds
+) -> Choices:
+    """`choices` with each copied value at one place of the source, and at a place of its own if
+    there is one. A value that must be copied has its case from there."""
+    held, in_value = steps.copied > 0, steps.role >= Role.ESCAPE.value
     value = tf.cumsum(tf.cast(steps.role < Role.ESCAPE.value, tf.int32), 1)
-    same_value = tf.cast(matches(value, value) & held[:, None], tf.float32)
-    positions = align(
+    together = matches(value, value) & in_value[:, None] & in_value[..., None]
+    is_copy = ~tf.reduce_any(together & ~copied[:, None], 2)
+    positions, is_there = align(
         choices.words,
         choices.positions,
         tokens,
         ids,
-        same_value=same_value,
+        same_value=tf.cast(together & (is_copy[..., None] | held[:, None]), tf.float32),
         unspaced=steps.unquoted > 0,
     )
     return choices._replace(
-        positions=tf.where(held, positions, choices.positions),
+        positions=tf.where(held | (in_value & is_copy & is_there), positions, choices.positions),
         cases=tf.where(held, Case.SOURCE.value, choices.cases),
     )
 

@@ -11,6 +11,7 @@ from keras_copy.ops.indexing import pick
 from keras_copy.ops.tensors import Tensor
 from keras_copy.search.candidates import Candidates, Prefix
 from keras_copy.search.constraints import Constraint
+from keras_copy.search.grounding import Grounding
 from keras_copy.tasks.extraction.constraint.key_slots import NEVER, KeySlots
 from keras_copy.tasks.extraction.constraint.scanning import Scan, Scanner
 from keras_copy.tasks.extraction.constraint.stretches import Stretches
@@ -40,6 +41,9 @@ class Checks:
         self.roles = tables.of_edges(lambda edge: edge.role)
         self.copies = tables.of_edges(lambda edge: edge.is_copied, np.float32)
         self.copies_number = self.copies * tables.of_edges(lambda e: e.is_unquoted, np.float32)
+        self.in_copied_number = tables.of_edges(
+            lambda e: e.is_unquoted and bool(e.blank and e.blank.copied)
+        )
         self.scans = tables.of_edges(lambda edge: edge.has_pattern and edge.role >= Role.TEXT)
         self.must_match = tables.of_edges(lambda e: e.has_pattern and e.role == Role.LEAVE)
         self.first_scanned, self.begins = tables.beginnings(scanner.starts if scanner else {})
@@ -109,8 +113,10 @@ class FollowGrammar(Constraint):
             matched = tf.gather(checks.scanner.accepting, scanned)
             allowed &= matched >= tf.gather(checks.must_match, edge)
         for rule, own in zip(self.others, state.others, strict=True):
-            in_phrase = tf.equal(tf.gather(checks.roles, edge), Role.PHRASE.value)
-            allowed &= in_phrase | rule.allowed(candidates, prefix, own)
+            is_free = tf.equal(tf.gather(checks.roles, edge), Role.PHRASE.value)
+            if isinstance(rule, Grounding):  # JSON has no 1,500. Restoring makes its 1 whole.
+                is_free |= tf.gather(checks.in_copied_number, edge) > 0
+            allowed &= is_free | rule.allowed(candidates, prefix, own)
         return allowed
 
     def forced(self, state: Position) -> Tensor | None:

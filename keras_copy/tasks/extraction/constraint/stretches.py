@@ -14,6 +14,7 @@ from keras_copy.text.tokens.tokenizer import Tokens
 from keras_copy.text.vocabulary.lexicon import SourceIds, first_match
 
 _QUOTE, _BACKSLASH = word_keys(['"', "\\"])
+_MISFIT, _MOST_TWINS = -1e4, 3
 
 
 class Stretches(NamedTuple):
@@ -68,11 +69,12 @@ def align(
     *,
     same_value: Tensor,
     unspaced: Tensor,
-) -> Tensor:
-    """The source positions [batch, steps] at which each value stands as a whole.
+) -> tuple[Tensor, Tensor]:
+    """The source positions [batch, steps] at which each value stands whole, and whether it does.
 
     `same_value` [batch, steps, steps] is 1 for two words of one value, and those that are
     `unspaced` must touch. Of several places, the one with the most `likeliest` positions is taken.
+    Values that would then overlap take the first free places in turn.
     """
     steps, positions = tf.range(tf.shape(words)[1]), tf.range(tf.shape(ids.words)[1])
     rank = tf.reduce_sum(tf.where(steps < steps[:, None], same_value, 0.0), -1, keepdims=True)
@@ -80,12 +82,28 @@ def align(
         (tokens.gaps < 1)[:, None] | ~unspaced[..., None]
     )
     fits = matches(words, ids.words) & (joined | (rank < 1))
-    misfit = -1e4
-    votes = tf.where(fits, tf.cast(tf.equal(positions, likeliest[..., None]), tf.float32), misfit)
-    votes = tf.pad(votes, [[0, 0], [0, 0], [0, 1]], constant_values=misfit)
-    rank = tf.cast(rank, tf.int32)
-    by_start = pick(votes, tf.minimum(rank + positions, tf.size(positions)), 2)
-    return tf.minimum(argmax(tf.matmul(same_value, by_start)) + rank[..., 0], positions[-1])
+    rank, is_value = tf.cast(rank, tf.int32), tf.reduce_max(same_value, 2) > 0
+    moved = tf.minimum(rank + positions, tf.size(positions))
+
+    def best(votes: Tensor) -> tuple[Tensor, Tensor]:
+        votes = tf.pad(
+            tf.where(fits, votes, _MISFIT), [[0, 0], [0, 0], [0, 1]], constant_values=_MISFIT
+        )
+        by_start = tf.matmul(same_value, pick(votes, moved, 2))
+        at = tf.minimum(argmax(by_start) + rank[..., 0], positions[-1])
+        return at, tf.reduce_max(by_start, 2) > _MISFIT / 2
+
+    def marked(at: Tensor) -> Tensor:
+        return tf.cast(tf.equal(positions, at[..., None]), tf.float32)
+
+    at, is_there = best(marked(likeliest))
+    others = tf.where((is_value & is_there)[:, None], 1 - same_value, 0.0)
+    overlaps = tf.reduce_max(others * tf.cast(matches(at, at), tf.float32), 2, keepdims=True)
+    votes = tf.where(tf.matmul(same_value, overlaps) > 0, 0.0, marked(likeliest))
+    at, earlier = best(votes)[0], tf.where(steps < steps[:, None], others, 0.0)
+    for _ in range(_MOST_TWINS - 1):
+        at, _ = best(votes - 2 * tf.matmul(earlier, marked(at)))
+    return at, is_there
 
 
 def source_gaps(tokens: Tokens, positions: Tensor) -> Tensor:

@@ -16,6 +16,7 @@ from keras_copy.tasks.extraction.schema.nodes import (
     tag,
 )
 from keras_copy.tasks.extraction.schema.numbers import BOUNDS
+from keras_copy.text.tokens.numbers import places_of_number
 
 MOST_DEPTH = 10
 """Objects and arrays within each other."""
@@ -113,6 +114,8 @@ def _problems(node: Node, value: Any, path: str) -> Iterator[str | None]:
     elif isinstance(node, Array):
         for index, item in enumerate(value):
             yield problem(node.item(index), item, f"{path}[{index}]")
+        if node.is_set and len({(kind_of(x), x) for x in value}) < len(value):
+            yield f"{path} has an item twice, but its items must be unique"
     elif isinstance(node, Object):
         for key, item in value.items():
             if key in node.properties:
@@ -124,7 +127,7 @@ def _problems(node: Node, value: Any, path: str) -> Iterator[str | None]:
 
 
 def uncopied(choice: Choice, value: Any, source: str, path: str = "$") -> str | None:
-    """The first part of a valid `value` that must be copied, and the `squeezed` source lacks."""
+    """The first part of a valid `value` that must be copied, and that the source lacks."""
     faults = [_uncopied_in(node, value, source, path) for node in fitting(choice, value)]
     return faults[0] if faults and all(faults) else None
 
@@ -137,7 +140,8 @@ def _uncopied_in(node: Node, value: Any, source: str, path: str) -> str | None:
         parts = [(node.item(index), index, inner) for index, inner in enumerate(value)]
     elif isinstance(node, String | Number) and node.copied:
         text = value if isinstance(value, str) else dump(value).removesuffix(".0")
-        if squeezed(text) not in source:
+        is_there = squeezed(text) in squeezed(source)
+        if not (is_there or (isinstance(node, Number) and places_of_number(value, source))):
             return f"{path} is {shown(value)}, but must be copied from the source"
     faults = (uncopied(choice, x, source, below(path, step)) for choice, step, x in parts)
     return next(filter(None, faults), None)

@@ -17,6 +17,7 @@ from typing import Any, Self
 from keras_copy.data.shards import Pair
 from keras_copy.errors import InputError
 from keras_copy.text.json_values import container_in
+from keras_copy.text.tokens.numbers import places_of_number
 
 Tags = Mapping[tuple, str]
 """For each place whose objects are of several kinds, the key that tells the kind. A place is the
@@ -43,7 +44,6 @@ _KINDS = {
 }  # fmt: skip
 # An e-mail address or a long number, which no vocabulary holds either, or what is not text.
 _PRIVATE = re.compile(r"\w@\w|\d{5}|\d{3}\W{1,2}\d{3}|[\0\ud800-\udfff]")
-_NUMBER = re.compile(r"(?:(?<!\w)-)?\d+(?:\.\d+)?")
 _SPACED = r"[^\W\d_\u2e80-\u9fff\U00020000-\U0003ffff]"  # a letter, but not of Chinese or Japanese
 _INSIDE_WORD = re.compile(rf"(?<={_SPACED}){_SPACED}|(?<=\d)\d")
 
@@ -169,7 +169,7 @@ class _Place:
         if isinstance(value, str):
             self._add_string(value, row)
         elif type(value) in (int, float):
-            self.copied["number"] += str(value) in _NUMBER.findall(row.source)
+            self.copied["number"] += bool(places_of_number(value, row.source))
         elif isinstance(value, list):
             self.empty_lists += not value
             self.items = self.items or _Place()

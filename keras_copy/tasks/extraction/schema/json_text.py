@@ -3,6 +3,7 @@
 import json
 import re
 import unicodedata
+from functools import lru_cache
 from typing import Any
 
 _CONTROLS = re.compile("[\x00-\x1f\ud800-\udfff]")
@@ -72,6 +73,7 @@ def escape_controls(text: str) -> str:
     return _CONTROLS.sub(lambda found: json.dumps(found[0])[1:-1], text)
 
 
+@lru_cache(maxsize=16)  # A source is asked for once for each of its values.
 def squeezed(text: str) -> str:
     """`text` without what the search's words cannot tell: case, width and white space."""
     return "".join(unicodedata.normalize("NFKC", text).casefold().split())

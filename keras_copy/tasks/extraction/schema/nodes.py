@@ -44,6 +44,8 @@ class Array:
     rest: "Choice"
     least: int = 0
     most: int | None = None
+    is_set: bool = False
+    """Whether its items must differ."""
 
     def item(self, index: int) -> "Choice":
         """What may stand at `index`, which is nothing past the last place."""

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any, NoReturn
 from urllib.parse import unquote
 
 from keras_copy.errors import InputError
 from keras_copy.tasks.extraction.schema.automata import Automaton, TooLarge
 from keras_copy.tasks.extraction.schema.checking import MOST_DEPTH, kind_of, problem, text_problem
+from keras_copy.tasks.extraction.schema.ecma import from_ecma
 from keras_copy.tasks.extraction.schema.formats import FORMATS
 from keras_copy.tasks.extraction.schema.json_text import shown
 from keras_copy.tasks.extraction.schema.nodes import (
@@ -47,12 +49,24 @@ _KEYWORDS: dict[str, type | tuple[type, ...]] = {
     **dict.fromkeys(("minItems", "maxItems", "minLength", "maxLength"), int),
     **dict.fromkeys(("pattern", "format"), str),
     **dict.fromkeys(BOUNDS, _NUMBER),
-    **dict.fromkeys(("uniqueItems", COPIED), bool),
+    **dict.fromkeys(("uniqueItems", "nullable", COPIED), bool),
 }
 """With the type of each one's value."""
 _TYPES = ("null", "boolean", "string", "integer", "number", "array", "object")
 _GROUPS = ({"properties", "additionalProperties"}, {"prefixItems", "items"})
 """Keywords whose meaning depends on their standing in one schema."""
+
+
+@dataclass
+class Remarks:
+    """What reading finds that no node's automaton holds."""
+
+    bare_object: str | None = None
+    """The path of an object that takes any keys and lists none."""
+    longest: int | None = None
+    """No whole output may be longer, since some string's length is too large to be counted."""
+    sets: set[str | None] = field(default_factory=set)
+    """The keys of the arrays whose items must differ; None for one that has no key."""
 
 
 class Reader:
@@ -63,7 +77,8 @@ class Reader:
         self._references: list[tuple[str, int]] = []  # those being followed, each with its level
         self._parts = 0
         self._automata: set[Automaton] = set()
-        self.is_recursive = False
+        self._keys: list[str | None] = [None]  # of the values being read
+        self.is_recursive, self.remarks = False, Remarks()
 
     def read(self) -> Choice:
         if choice := self._choice(self._document, "#", 0):
@@ -76,6 +91,10 @@ class Reader:
         if schema is False:
             return ()
         rules = _rules(schema, path)
+        if rules.pop("nullable", False):  # OpenAPI's. An `enum` beside it must list null too.
+            choice = self._choice(rules, path, level)
+            takes_null = None in rules.get("enum", [None]) and "const" not in rules
+            return (*choice, Constant(None)) if takes_null and problem(choice, None) else choice
         if "$ref" in rules:
             return self._follow(rules.pop("$ref"), rules, path, level)
         if "allOf" in rules:
@@ -173,25 +192,42 @@ class Reader:
         keyword = "pattern"
         try:
             if keyword in rules:
-                texts = compile_pattern(rules[keyword], anywhere=True)
+                texts = compile_pattern(from_ecma(rules[keyword]), anywhere=True)
                 patterns[f"the pattern {shown(rules[keyword])}"] = texts
-            parts = list(patterns.values())
             if least or most is not None:
                 keyword = "minLength" if most is None else "maxLength"
-                longest = "" if most is None else min(most, max(least, LONGEST_COUNTED))
-                parts.append(compile_pattern(f"(?s).{{{least},{longest}}}"))
-            whole = Automaton.all_of(*parts) if parts else None
+            whole = self._within_lengths([*patterns.values()], least, most)
         except InputError as error:
             _refuse(keyword, path, f"The reason is that {error}.")
         return String(whole, rules.get(COPIED, False), patterns, least, most)
 
+    def _within_lengths(
+        self, parts: list[Automaton], least: int, most: int | None
+    ) -> Automaton | None:
+        if not least and most is None:
+            return Automaton.all_of(*parts) if parts else None
+        longest = "" if most is None else min(most, max(least, LONGEST_COUNTED))
+        try:
+            return Automaton.all_of(*parts, compile_pattern(f"(?s).{{{least},{longest}}}"))
+        except TooLarge:
+            if most is None or most <= LONGEST_COUNTED:
+                raise
+            self.remarks.longest = min(most, self.remarks.longest or most)
+            return self._within_lengths(parts, least, None)
+
     def _array(self, rules: dict, path: str, level: int) -> Iterator[Array]:
         copied = {COPIED: True} if rules.get(COPIED) else {}
         listed = {f"{path}/prefixItems/{i}": x for i, x in enumerate(rules.get("prefixItems", ()))}
+        self._keys.append(None)
         first = tuple(self._choice(_merged(copied, x, at), at, level) for at, x in listed.items())
         items, at = rules.get("items", True), f"{path}/items"
         rest = self._choice(_merged(copied, items, at), at, level)
-        array = Array(first, rest, rules.get("minItems", 0), rules.get("maxItems"))
+        self._keys.pop()
+        if is_set := rules.get("uniqueItems", False):
+            if not all(map(_has_one_spelling, sum(first, rest))):
+                _refuse("uniqueItems", path, "Its items must be strings, integers or constants.")
+            self.remarks.sets.add(self._keys[-1])
+        array = Array(first, rest, rules.get("minItems", 0), rules.get("maxItems"), is_set)
         needed = range(array.least)
         if all(map(array.item, [*needed[: len(first)], *needed[-1:]])):
             yield array
@@ -208,10 +244,13 @@ class Reader:
         listed = listed | {key: others is not False for key in required if key not in listed}
         if len(listed) > MOST_KEYS:
             raise InputError(f"The object at {path} has more than {MOST_KEYS} keys. Give fewer.")
-        properties = {
-            key: self._choice(part, f"{path}/properties/{key}", level)
-            for key, part in listed.items()
-        }
+        if "type" in rules and not (listed or "properties" in rules or others is False):
+            self.remarks.bare_object = self.remarks.bare_object or path
+        properties = {}
+        for key, part in listed.items():
+            self._keys.append(key)
+            properties[key] = self._choice(part, f"{path}/properties/{key}", level)
+            self._keys.pop()
         if all(properties[key] for key in required):
             yield Object(properties, frozenset(required), others is False)
 
@@ -225,9 +264,11 @@ def _rules(schema: Any, path: str) -> dict[str, Any]:
     rules = {}
     for keyword, value in schema.items():
         is_note = keyword in _ANNOTATIONS or (keyword.startswith("x-") and keyword != COPIED)
-        if is_note or (keyword, path) == ("$id", "#") or (keyword, value) == ("uniqueItems", False):
+        is_note |= keyword == "format" and isinstance(value, str) and value not in FORMATS
+        is_note |= keyword in ("uniqueItems", "nullable") and value is False
+        if is_note or (keyword, path) == ("$id", "#"):
             continue
-        if keyword not in _KEYWORDS or keyword == "uniqueItems":
+        if keyword not in _KEYWORDS:
             _refuse(keyword, path, "Take it out, and check it in your own program.")
         kind = _KEYWORDS[keyword]
         is_count = kind in (int, _NUMBER)
@@ -235,8 +276,6 @@ def _rules(schema: Any, path: str) -> dict[str, Any]:
             _refuse(keyword, path, f"{shown(value)} is not a value that it takes.")
         if kind is int and isinstance(value, int) and value < 0:
             _refuse(keyword, path, "It must not be negative.")
-        if keyword == "format" and value not in FORMATS:
-            _refuse(keyword, path, f"{shown(value)} is not one of {', '.join(FORMATS)}.")
         rules[keyword] = value
     union = schema.get("discriminator")
     if isinstance(union, dict) and isinstance(key := union.get("propertyName"), str):
@@ -268,6 +307,10 @@ def _constant(value: Any) -> Node:
     if isinstance(value, list):
         return Array(tuple((_constant(x),) for x in value), (), len(value), len(value))
     return Constant(value)
+
+
+def _has_one_spelling(node: Node) -> bool:
+    return isinstance(node, Constant | String) or (isinstance(node, Number) and node.integer)
 
 
 def _anything(copied: bool, with_arrays: bool) -> Choice:

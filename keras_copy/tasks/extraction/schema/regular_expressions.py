@@ -168,10 +168,10 @@ def _character_set(operation: Any, argument: Any, flags: int) -> Alphabet:
     state.flags = flags
     one = _parser.SubPattern(state, [(operation, argument)])
     runs = _parser.SubPattern(state, [(_parser.MAX_REPEAT, (1, _parser.MAXREPEAT, one))])
-    found = _compiler.compile(runs).finditer(_every_character())
+    found = _compiler.compile(runs).finditer(every_character())
     return Alphabet.of_set([edge for run in found for edge in run.span()])
 
 
 @cache
-def _every_character() -> str:
+def every_character() -> str:
     return np.arange(END_OF_UNICODE, dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")

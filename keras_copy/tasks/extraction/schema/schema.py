@@ -12,8 +12,9 @@ from keras_copy.tasks.extraction.schema.checking import MOST_DEPTH, problem, tex
 from keras_copy.tasks.extraction.schema.grammar import Grammar
 from keras_copy.tasks.extraction.schema.json_text import parse_as_written
 from keras_copy.tasks.extraction.schema.nodes import Choice
-from keras_copy.tasks.extraction.schema.reading import Reader
-from keras_copy.tasks.extraction.schema.tools import calls_of, check_callable
+from keras_copy.tasks.extraction.schema.reading import Reader, Remarks
+from keras_copy.tasks.extraction.schema.tools import calls_of, check_callable, tools_in
+from keras_copy.text.tokens.numbers import NumberStyle
 
 LONGEST_DOCUMENT = 1_000_000
 
@@ -26,6 +27,7 @@ class Schema:
     """The plain JSON Schema."""
     choice: Choice = field(repr=False, compare=False)
     grammar: Grammar = field(repr=False, compare=False)
+    remarks: Remarks = field(repr=False, compare=False)
 
     @staticmethod
     def of(document: Any) -> "Schema":
@@ -49,6 +51,14 @@ class Schema:
         except (TypeError, ValueError) as error:
             raise InputError(f"The schema is not JSON: {error}.") from error
 
+    def check_worth_training(self) -> None:
+        """Refuse what a stored model may have, but no new one should."""
+        if path := self.remarks.bare_object:
+            raise InputError(
+                f"The object at {path} lists no keys, so a model could only write it as {{}}. "
+                "List them under properties, or leave out the schema to have one inferred."
+            )
+
     def problem(self, text: str) -> str | None:
         """Why `text` does not parse, repeats a key or breaks the schema. None if it is valid."""
         try:
@@ -57,13 +67,13 @@ class Schema:
             return f"it is not JSON: {error}"
         return text_problem(value) or problem(self.choice, value)
 
-    def canonical(self, source: str, target: str) -> str:
+    def canonical(self, source: str, target: str, numbers: NumberStyle | None = None) -> str:
         """The text to train on, for a target that has no `problem`.
 
-        It is the same for targets that differ only in key order, spacing or escaping. It is JSON,
-        but that control characters in strings are not escaped.
+        It is the same for targets that differ only in spacing, escaping, or the order of keys with
+        unequal values. It is JSON, but that control characters in strings are not escaped.
         """
-        return canonical(self.choice, parse_as_written(target), source)
+        return canonical(self.choice, parse_as_written(target), source, numbers)
 
     def __reduce__(self) -> tuple:
         return Schema.of, (self.document,)
@@ -78,12 +88,8 @@ def load_schema(text: str) -> Schema:
 @lru_cache(maxsize=16)
 def _read(text: str) -> Schema:
     document = json.loads(text)
-    if isinstance(document, dict) and isinstance(document.get("tools"), list):
-        document = document["tools"]
-    elif isinstance(document, dict) and ("function" in document or "parameters" in document):
-        document = [document]
-    if are_tools := isinstance(document, list):
-        document = calls_of(document)
+    if (tools := tools_in(document)) is not None:
+        document = calls_of(tools)
     if not isinstance(document, dict):
         raise InputError("A schema is a JSON object, or a list of tools.")
     depth = MOST_DEPTH
@@ -91,9 +97,9 @@ def _read(text: str) -> Schema:
         reader = Reader(document, depth)
         try:
             choice = reader.read()
-            if are_tools:
+            if tools:
                 check_callable(document, choice)
-            return Schema(document, choice, Grammar.of_choice(choice))
+            return Schema(document, choice, Grammar.of_choice(choice), reader.remarks)
         except TooLarge:
             if not reader.is_recursive or (depth := depth - 1) < 1:
                 raise

@@ -8,7 +8,7 @@ from keras_copy.data.shards import Pair, Shards
 from keras_copy.errors import InputError
 from keras_copy.tasks.extraction.schema.checking import uncopied
 from keras_copy.tasks.extraction.schema.inference import NoSchema, Survey, Tags, find_tags
-from keras_copy.tasks.extraction.schema.json_text import parse_as_written, squeezed
+from keras_copy.tasks.extraction.schema.json_text import parse_as_written
 from keras_copy.tasks.extraction.schema.schema import load_schema
 
 
@@ -34,7 +34,7 @@ def infer_schema(shards: Shards, min_rows: int, start: str | None) -> str | None
 def misfit(schema: str, pair: Pair) -> str | None:
     """Why a model that is held to `schema` could not write the target, and where."""
     held, (source, target) = load_schema(schema), pair
-    return held.problem(target) or uncopied(held.choice, parse_as_written(target), squeezed(source))
+    return held.problem(target) or uncopied(held.choice, parse_as_written(target), source)
 
 
 def _survey(pairs: list[Pair], tags: Tags, min_rows: int, start: str | None) -> tuple[Survey, bool]:

@@ -7,7 +7,8 @@ from keras_copy.tasks.extraction.schema.json_text import dump, shown
 from keras_copy.tasks.extraction.schema.nodes import Choice, Object, constants
 
 _PARAMETERS = ("parameters", "input_schema", "inputSchema")
-_NOTES = ("type", "name", "description", "title", "strict", "annotations", "outputSchema")
+_NOTES = ("outputSchema", "output_schema", "returns")
+"""Keys of a tool that hold a schema, but not that of its arguments."""
 _CLOSED = {"additionalProperties": False}
 _DATA = ("const", "enum", "default", "examples")
 _MAPS = ("properties", "$defs", "definitions")
@@ -25,19 +26,16 @@ def calls_of(tools: list) -> dict[str, Any]:
             )
         if name in calls:
             raise InputError(f"Two tools are named {shown(name)}. Give each a name of its own.")
-        for key in function.keys() - {*_PARAMETERS, *_NOTES}:
-            raise InputError(
-                f"The tool {shown(name)} has the unknown key {shown(key)}. "
-                'The schema of its arguments belongs under "parameters".'
-            )
-        arguments: Any = next((function[key] for key in _PARAMETERS if function.get(key)), {})
+        arguments = _arguments(name, function)
         if not isinstance(arguments, dict):
             raise InputError(f"The parameters of the tool {shown(name)} must be a JSON Schema.")
         arguments = _moved(arguments, f"#/anyOf/{index}/properties/arguments")
         if "$ref" not in arguments:  # A tool takes no argument that it does not list.
             closed = {} if arguments.keys() & {"anyOf", "oneOf", "allOf"} else _CLOSED
             arguments = {"type": "object", **closed, **arguments}
+        told = function.get("description")
         calls[name] = {
+            **({"description": told} if told and isinstance(told, str) else {}),
             "type": "object",
             "properties": {"name": {"const": name}, "arguments": arguments},
             "required": ["name", "arguments"],
@@ -46,6 +44,30 @@ def calls_of(tools: list) -> dict[str, Any]:
     if not calls:
         raise InputError("The list of tools is empty. Give at least one.")
     return {"anyOf": list(calls.values())}
+
+
+def tools_in(document: Any) -> list | None:
+    """The tools of a list, of one tool, or of a request or an MCP server's reply that has some."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else None
+    if document.keys() & {"function", *_PARAMETERS}:
+        return [document]
+    inner = document.get("tools", document.get("result"))
+    return tools_in(inner) if inner is not None else None
+
+
+def _arguments(name: str, function: dict[str, Any]) -> Any:
+    """Its other keys are notes, but a schema among them is no reason to take no arguments."""
+    if given := [function[key] for key in _PARAMETERS if key in function]:
+        return next(filter(None, given), {})
+    for key, part in function.items():
+        is_schema = key == "properties" or (isinstance(part, dict) and "properties" in part)
+        if is_schema and key not in _NOTES:
+            raise InputError(
+                f"The tool {shown(name)} has a schema under the unknown key {shown(key)}. "
+                'That of its arguments belongs under "parameters".'
+            )
+    return {}
 
 
 def check_callable(calls: dict[str, Any], choice: Choice) -> None:

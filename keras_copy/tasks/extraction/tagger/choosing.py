@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial, reduce
 
@@ -12,17 +11,15 @@ from keras_copy.settings import TextSettings
 from keras_copy.tasks.extraction.tagger.alignment import Aligner
 from keras_copy.tasks.extraction.tagger.frame import Frame, Unwritable
 from keras_copy.tasks.extraction.tagger.layout import Layout
-from keras_copy.tasks.extraction.tagger.places import places_in, type_of
+from keras_copy.tasks.extraction.tagger.places import places_in
 from keras_copy.tasks.extraction.tagger.settings import refuse_for_tagger
 from keras_copy.tasks.extraction.tagger.usage import Usage, with_kinds
 from keras_copy.tasks.text_task import Asked
-from keras_copy.text.tokens.characters import fold
-from keras_copy.text.tokens.numbers import JOINERS, NumberStyle
+from keras_copy.text.tokens.numbers import NumberStyle
 from keras_copy.text.vocabulary.targets import Targets
 
 _NEARLY_ALL = 0.95
 _JUDGED_PAIRS = 2000
-_STRAY = 0.002  # What no more than this share of the pairs does is taken for a slip.
 
 
 def choose_decoder(shards: Shards, text: TextSettings, targets: Targets, asked: Asked) -> Targets:
@@ -47,7 +44,7 @@ def choose_decoder(shards: Shards, text: TextSettings, targets: Targets, asked: 
     frame, sample = Frame.of(targets.schema), shards.sample()[:_JUDGED_PAIRS]
     if start and (start.wrapper, start.listed) != (frame.wrapper, bool(frame.array)):
         return search("only one of the old and the new targets are lists of calls")
-    numbers = start.numbers if start else _number_style(sample, frame, text)
+    numbers = start.numbers if start else targets.numbers or NumberStyle()
     count = partial(Usage, schema=targets.schema, text=text, numbers=numbers)
     kinds = [*reduce(Usage.merge, shards.map("Slots", count)).kinds(max(asked.min_rows, 2))]
     layout = Layout(
@@ -81,31 +78,3 @@ def _faults(pairs: Sequence[Pair], layout: Layout, schema: str, text: TextSettin
         except Unwritable as why:
             faults[why.reason, why.where] += 1
     return faults
-
-
-def _number_style(pairs: Sequence[Pair], frame: Frame, text: TextSettings) -> NumberStyle:
-    """A character is no part of a number if values begin or end at it, as 3 does in 3,4."""
-    styles = NumberStyle(), NumberStyle(decimal=","), NumberStyle(joiners="")
-    sources, targets = zip(*pairs, strict=True)
-    cuts, marks = Counter[str](), Counter[str]()
-    for target, *found in zip(targets, *(places_in(sources, text, x) for x in styles), strict=True):
-        for value in _values(frame, target):
-            by_point, by_comma, apart = (places.of(value) for places in found)
-            if bool(by_point) != bool(by_comma):
-                marks["." if by_point else ","] += 1
-            elif apart and not by_point:
-                words, (first, end) = found[2].words, apart[0]
-                begin, end = words.begin[first], words.end[end - 1]
-                cuts.update(set(fold(words.text[max(begin - 1, 0) : begin] + words.text[end:][:1])))
-    joiners = "".join(x for x in JOINERS if cuts[x] <= max(_STRAY * len(pairs), 1))
-    if min(marks["."], marks[","]) > (1 - _NEARLY_ALL) * marks.total():
-        return NumberStyle(joiners, "")
-    return NumberStyle(joiners, "," if marks[","] > marks["."] else ".")
-
-
-def _values(frame: Frame, target: str) -> list:
-    with suppress(Unwritable):
-        leaves = [leaf.value for call in frame.calls(target) for leaf in call.leaves.values()]
-        items = [x for leaf in leaves for x in (leaf if isinstance(leaf, list) else [leaf])]
-        return list(filter(type_of, items))
-    return []

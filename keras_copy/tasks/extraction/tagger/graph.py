@@ -8,9 +8,10 @@ import tensorflow as tf
 from keras_copy.confidence.weighing import Evidence, rarity, with_source
 from keras_copy.ops.indexing import pick, place
 from keras_copy.ops.loops import Accumulator
-from keras_copy.ops.tensors import IMPOSSIBLE, Tensor
+from keras_copy.ops.tensors import Tensor
 from keras_copy.settings import DecodeSettings
 from keras_copy.tasks.decoded import TENSORFLOW, Decoded, Runtime
+from keras_copy.tasks.extraction.last_checks import keeps_remarks
 from keras_copy.tasks.extraction.schema.schema import load_schema
 from keras_copy.tasks.extraction.tagger.alternatives import Rivals
 from keras_copy.tasks.extraction.tagger.decoding import span_log_probs
@@ -23,7 +24,6 @@ from keras_copy.tasks.fixed_shapes import padded_to
 from keras_copy.tasks.graph import Outputs
 from keras_copy.tasks.text_graph import TextGraph, Write
 from keras_copy.tasks.text_task import TextTask
-from keras_copy.text.restoring.restoration import Restored
 from keras_copy.text.tokens.tokenizer import Text, Tokens, tokenize
 
 _LEAST_DOUBT, _MOST_DOUBT = 1e-4, 30.0  # as negative log-probabilities
@@ -109,22 +109,20 @@ class TaggerGraph(TextGraph):
         fields = Fields(tf.reduce_sum(tf.sign(leaves + 1), 1), *items.at(leaves))
         cut = tf.maximum(restored.count, fields.count) > self.max_length
         cut |= tf.reduce_sum(tf.sign(restored.codes), [1, 2]) > self.max_characters
-        kept = tf.cast(tagged.is_valid & ~cut, tf.int32)
+        kept = tagged.is_valid & ~cut & keeps_remarks(restored.codes, self._schema.remarks)
         evidence = self._evidence(tagged, fields, inputs["source_words"], tokens.truncated)
         begin, end, _ = items.at(origins)
         return Decoded(
-            restored=Restored(
-                restored.codes * kept[:, None, None], restored.count * kept, restored.tokens
-            ),
-            score=tf.where(kept > 0, tagged.log_prob, IMPOSSIBLE),
+            restored=restored,
+            score=tagged.log_prob,
             copied=tf.cast(begin >= 0, tf.float32),
             begin=begin,
             end=end,
             source=tokens,
             cut=cut,
-            evidence=evidence._replace(present=tf.cast(kept, tf.float32)),
+            evidence=evidence,
             own=fields,
-        )
+        ).only(kept)
 
     def _evidence(
         self, tagged: Tagged, fields: Fields, words: Tensor, truncated: Tensor
@@ -149,7 +147,7 @@ class TaggerGraph(TextGraph):
 
     def device_answer(self, written: Decoded, source: Tensor) -> Outputs:
         outputs = super().device_answer(written, source)
-        declined = self.declining.declines(outputs["score"], outputs["confidence"])
+        declined = self.declining.declines(outputs)
         own = self._field_outputs(written.own, written.evidence, declined)
         count = tf.reshape(own.pop("field_count"), [1])
         return (

@@ -1,12 +1,13 @@
 """Extraction by the tagger. Imports no TensorFlow."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from keras_copy.data.shards import Pair
 from keras_copy.settings import DecodeSettings
 from keras_copy.tasks.extraction.tagger.settings import refuse_for_tagger, search_settings
 from keras_copy.tasks.extraction.task import Extraction
+from keras_copy.tasks.text_task import Mix
 
 if TYPE_CHECKING:
     from keras_copy.tasks.text_graph import TextGraph
@@ -25,6 +26,9 @@ class Tagging(Extraction):
 
     def as_trained(self, pairs: Iterable[Pair]) -> list[Pair]:
         return list(pairs)
+
+    def mix(self, pairs: Sequence[Pair], total: int, seed: int) -> Mix:
+        return Mix(1, [])
 
     def graph(self, model: Any, decode: DecodeSettings) -> "TextGraph":
         from keras_copy.tasks.extraction.tagger.graph import TaggerGraph
