@@ -37,6 +37,13 @@ def test_prepare_shows_its_schema_and_only_it_is_outdated_by_another(command, ea
         assert stage.why_stale(stage.inputs()) == "decode.schema changed"
         assert stage.why_unusable() is None  # So `export` takes it with the weights that there are.
 
+    command("prepare --out run --schema tools.json")
+    assert "up to date" in command("prepare --out run").err
+    tools = json.loads(Path("tools.json").read_text())
+    Path("tools.json").write_text(json.dumps([*tools, {"name": "stop"}]))
+    stage = Prepare(Run(Path("run"), load_config(read_config_file(Path("run/config.yaml")))))
+    assert stage.why_stale(stage.inputs()) == "decode.schema changed"
+
 
 @pytest.mark.parametrize("as_json", [False, True])
 def test_score_reads_lines_of_json_as_they_are(command, as_json):

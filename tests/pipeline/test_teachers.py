@@ -5,9 +5,11 @@ import re
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import keras_copy
+from beam_jobs.labelling.answers import Answer
 from pipeline.cli import main
 
 NAMES = [a + b for a in "BDFG" for b in ("ana", "eri", "ilo", "onu", "ute")]
@@ -69,14 +71,34 @@ def test_self_training_is_three_stages_that_are_redone_only_as_needed(cli):
     assert (stale.status, "teacher.keep changed" in stale.err) == (2, True)
 
 
+def test_the_pairs_alone_are_shipped_where_dev_says_that_they_are_better(cli, teacher, monkeypatch):
+    def ask_model(file, decode, sources, run):
+        is_alone = file.name == "pairs-alone.keras"
+        return {x: Answer(f"Ring {x.split()[1]}" if is_alone else "Ring") for x in sources}
+
+    monkeypatch.setattr("pipeline.teachers.asking.ask_model", ask_model)
+    cli(f"prepare {(options := f'{FILES} --unlabelled log.txt {teacher} --out run {QUICK}')}")
+    assert "the model of the pairs alone is kept" in cli(f"train {options}").err
+    kept, alone = map(keras_copy.load_model, ["run/model.keras", "run/teacher/pairs-alone.keras"])
+    np.testing.assert_equal(kept.get_weights(), alone.get_weights())
+
+
 def test_a_server_teaches_a_student_that_keeps_no_trace_of_it(cli, teacher, chat_server):
     options = f"{FILES} --unlabelled log.txt {teacher} --out run {QUICK}"
     cli(f"prepare {options}")
     unasked = cli("train --out run")
     assert (unasked.status, "add --teacher" in unasked.err, chat_server.requests) == (2, True, [])
+    working = chat_server.reply
+    chat_server.reply = lambda body: (
+        None if NAMES[12] in body["messages"][-1]["content"] else working(body)
+    )
     done = cli(f"train {options}")
-    assert (done.status, done.ran) == (0, ["label", "train"])
+    assert (done.status, done.ran, "1 refused" in done.err) == (0, ["label", "train"], True)
     assert f"sending up to 18 rows to {chat_server.url}" in done.err
+    assert cli("train --out run").ran == []
+    chat_server.reply = working
+    done = cli(f"train {options}")
+    assert "sending up to 1 rows" in done.err
     assert "7 model-labelled pairs are kept; dropped: 1 invents a number" in done.err
     assert not any(name in json.dumps(chat_server.requests) for name in NAMES[10:12])
     report = json.loads(Path("run/labels/records/report.json").read_text())
@@ -93,6 +115,9 @@ def test_label_alone_bounds_its_requests_and_pays_for_none_twice(cli, teacher, c
     assert len(chat_server.requests) == 8
     pairs = {row["source"]: row["target"] for row in rows("new.jsonl")}
     assert pairs == {f"call {name} now": f"Ring {name}" for name in NAMES[12:-1]}
+
+    Path("new.jsonl").write_text(corrected := Path("new.jsonl").read_text().replace("Ring", "Call"))
+    assert "has been edited" in cli(line).err and Path("new.jsonl").read_text() == corrected
 
 
 @pytest.mark.parametrize(

@@ -119,3 +119,25 @@ def test_a_damaged_text_holds_every_word_of_its_target():
         assert set(tokenize(target)) <= set(tokenize(source))
         assert len(tokenize(source)) <= 12 + MOST_ADDED
     assert sum(source != target for source, target in pairs) > 0.9 * len(pairs)
+
+
+@pytest.mark.parametrize("target", ['{{"count": {}, "size": "{}"}}', "{} makes it {}"])
+def test_no_pair_is_made_false_where_the_answer_depends_on_a_value(target):
+    def pair(count):
+        return f"order {count} boxes", target.format(count, "large" if count > 50 else "small")
+
+    made = make_pairs([pair(count) for count in range(10, 99, 2)], 0)
+    assert made == [pair(int(source.split()[1])) for source, _ in made]
+
+
+def test_the_search_is_shown_values_that_occur_twice():
+    rows = [(name(), name()) for _ in range(100)]
+    pairs = [(f"from {a} to {b}", json.dumps({"start": a, "end": b})) for a, b in rows]
+    twins = task_of(TextSettings(), Targets("json")).mix(pairs, len(pairs), 0).made
+    assert len(twins) == 5
+    for source, target in twins:
+        town = json.loads(target)["end"]
+        assert (source, target) == (
+            f"from {town} to {town}",
+            json.dumps({"start": town, "end": town}),
+        )

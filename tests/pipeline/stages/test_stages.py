@@ -94,6 +94,10 @@ def load_model(path):
     return Model(json.loads(Path(path).read_text()))
 
 
+def load(path, engine="auto"):
+    return load_model(path if path.is_file() else path / "assets.extra/model.keras")
+
+
 @pytest.fixture
 def cli(tmp_path, monkeypatch, capsys):
     """Runs a command line, and returns its status, its output and the stages that it executed."""
@@ -105,7 +109,7 @@ def cli(tmp_path, monkeypatch, capsys):
     monkeypatch.setitem(vars(keras_copy), "load_model", load_model)
     monkeypatch.setitem(vars(serving), "export_saved_model", export_saved_model)
     monkeypatch.setitem(vars(serving), "convert_to_tflite", save_model)
-    monkeypatch.setitem(vars(serving), "load", lambda p: load_model(p / "assets.extra/model.keras"))
+    monkeypatch.setitem(vars(serving), "load", load)
 
     def call(line):
         with pytest.raises(SystemExit) as end:
@@ -241,8 +245,19 @@ def test_only_a_blessed_model_replaces_the_served_one(run, options, status):
     assert (scores["blessed"], scores["served"]["dev"]["exact_match"]) == (not status, 50)
 
 
+def test_a_tflite_file_that_answers_otherwise_is_no_export(run, monkeypatch):
+    monkeypatch.setitem(
+        vars(serving),
+        "convert_to_tflite",
+        lambda model, path, *_: save_model(model | {"steps": 9}, path),
+    )
+    refused = run("--steps 50")
+    assert (refused.status, Path("run/export").exists()) == (2, False)
+    assert "disagree on 23 of 32 rows" in refused.err
+
+
 def test_a_first_model_is_served_in_its_run_but_needs_a_blessing_to_be_shared(cli, run):
-    assert run("--steps 10 --set release.thresholds.rougeL=40").status == 0
+    assert run("--steps 10 --set release.thresholds.rougeL=40").status == 3
     assert versions() == [1]
     shared = "run --train pairs.txt --set release.repository=shared --set release.keep=1"
     assert cli(f"{shared} --out a --steps 10 --set release.thresholds.rougeL=40").status == 3

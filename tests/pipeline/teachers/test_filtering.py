@@ -33,3 +33,8 @@ def test_the_surest_are_kept_among_outputs_of_like_length():
         for sure in (0.5, 1)
     }
     assert problems(answers, keep=0.5)[0] == ["low confidence", None] * 5
+
+
+def test_a_label_must_keep_what_the_real_targets_keep_of_their_sources():
+    answers = {"call Di at 7": Answer("Ring Di"), "please call Ed at 8": Answer("Ring please Ed 8")}
+    assert problems(answers)[0] == ["leaves out too much", None]

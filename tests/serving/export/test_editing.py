@@ -1,5 +1,6 @@
 """An untrained editing model, which edits wildly unless the margin holds it back."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from keras_copy.tasks.editing.rules import EditingRules
 from keras_copy.text.tokens.tokenizer import decode_text
 from keras_copy.text.vocabulary.ids import END
 from serving.runtime.prediction import read_provenance
+from serving.runtime.waiting import Abandoned, Caller, working_for
 
 PAIRS = [(f"she go to {n} .", f"She goes to {n}.") for n in range(5)]
 TEXTS = ["", " \ufeffa\tcafe\u0301  iPhone\r\n\n中文。好\0!\u00a0", "she go to town and on and on"]
@@ -46,8 +48,17 @@ def test_text_comes_back_untouched_unless_an_edit_is_worth_the_margin(model, eag
     assert kc.Writer(model, decode).predict(TEXTS) == TEXTS
 
 
+def test_by_default_a_segment_that_it_is_unsure_of_keeps_its_text(model, eager):
+    decode = {"edit_margin": 0, "beam": 1, "max_length": 7}
+    (edited,), (kept,) = (
+        provenance(model.graph(kc.DecodeSettings(**decode, min_confidence=x)), ["a b c"])
+        for x in (0, None)
+    )
+    assert edited.text != "a b c" and (kept.text, kept.declined) == ("a b c", True)
+
+
 def test_a_segment_that_is_cut_keeps_its_text(model, eager):
-    decode = kc.DecodeSettings(edit_margin=0, beam=1, max_length=2)
+    decode = kc.DecodeSettings(edit_margin=0, min_confidence=0, beam=1, max_length=2)
     (prediction,) = provenance(model.graph(decode), ["she  go to"])
     assert (prediction.text, prediction.cut, prediction.edits) == ("she  go to", True, ())
 
@@ -55,7 +66,7 @@ def test_a_segment_that_is_cut_keeps_its_text(model, eager):
 def test_an_output_that_drops_more_than_training_targets_did_is_passed_over(eager):
     model, source = untrained(least_kept=1), ["a b c d e f"]
     model.head.word_layer.bias.assign(50 * np.eye(model.head.vocabulary_size)[END])
-    decode = kc.DecodeSettings(edit_margin=0, beam=1, max_length=7)
+    decode = kc.DecodeSettings(edit_margin=0, min_confidence=0, beam=1, max_length=7)
     assert len(kc.Writer(model, decode).predict(source)[0].split()) == 6
     model.vocabulary = with_rules(model.vocabulary, least_kept=0)
     assert len(kc.Writer(model, decode).predict(source)[0].split()) == 1
@@ -69,11 +80,17 @@ def test_the_source_is_scored_as_the_model_scores_it(model, to_examples, eager):
 
 
 def test_the_tflite_runner_edits_as_the_graph_does(model, eagerly, main_signature_only, tmp_path):
-    decode = kc.DecodeSettings(edit_margin=0, beam=2, max_length=7)
+    decode = kc.DecodeSettings(edit_margin=0, min_confidence=0, beam=2, max_length=7)
     serving.convert_to_tflite(model, tmp_path / "m.tflite", decode)
     with eagerly():
         expected = provenance(model.graph(decode), TEXTS)
     found = list(serving.load(tmp_path / "m.tflite").predict(TEXTS))
+    with ThreadPoolExecutor(4) as threads:
+        shared = serving.load(tmp_path / "m.tflite")
+        assert [*threads.map(lambda _: [*shared.predict(TEXTS)], range(16))] == [found] * 16
+    answers = iter([True, True, False])
+    with working_for([Caller(connected=lambda: next(answers))]), pytest.raises(Abandoned):
+        next(shared.predict([TEXTS[-1] * 10]))  # It stops between two segments.
     assert expected[1].edits
     for text, ours, theirs in zip(TEXTS, found, expected, strict=True):
         assert (ours.text, ours.edits, ours.cut) == (theirs.text, theirs.edits, theirs.cut)

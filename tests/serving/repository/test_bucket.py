@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from keras_copy.errors import InputError
+from keras_copy.storage import s3
 from serving.repository import Repository, lease
 
 FILES = ["fingerprint.pb", "saved_model.pb", "variables/data"]
@@ -90,6 +91,13 @@ def test_a_slow_holder_keeps_renewing_its_lock(bucket, monkeypatch):
         bucket.server.refuses = lambda method, key: writes.release()
         assert writes.acquire(timeout=60) and writes.acquire(timeout=60)
     assert bucket.keys() == []
+
+
+def test_a_conditional_write_that_is_repeated_knows_its_own_object(bucket):
+    url = f"{bucket.url}/lock"
+    assert s3.write(url, b"ours", IfNoneMatch="*") == s3.write(url, b"ours", IfNoneMatch="*")
+    with pytest.raises(s3.Conflict):
+        s3.write(url, b"theirs", IfNoneMatch="*")
 
 
 def test_a_download_never_leaves_its_folder(repository, bucket, export):

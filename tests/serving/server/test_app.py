@@ -1,5 +1,6 @@
 """What the embedded server promises beyond TensorFlow Serving's contract."""
 
+import gzip
 import json
 import shutil
 import socket
@@ -116,6 +117,19 @@ def test_deadlines(embedded, toy_export, gate):
             assert status_on(stalled) == 504
         gate.set()
         assert over_grpc(server) == "A!"
+
+
+def test_a_gzip_body_is_inflated_within_the_limit(embedded, toy_export):
+    def status(body):
+        with closing(HTTPConnection(server.rest_address)) as connection:
+            connection.request(
+                "POST", "/v1/models/copy:predict", body, {"Content-Encoding": "gzip"}
+            )
+            return connection.getresponse().status
+
+    small, large = (gzip.compress(b'{"inputs": ["%s"]}' % (b"a" * n)) for n in (10, 100_000))
+    with embedded(toy_export, max_request_bytes=1000) as server:
+        assert [*map(status, [small, large, small[:-9]])] == [200, 413, 400]
 
 
 def test_request_sizes_are_bounded(embedded, toy_export):

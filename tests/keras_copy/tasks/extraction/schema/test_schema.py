@@ -1,9 +1,11 @@
+import datetime
 import json
 import pickle
 import random
 import re
 
 import jsonschema
+import pydantic
 import pytest
 
 from keras_copy.errors import InputError
@@ -178,3 +180,42 @@ def test_a_tag_comes_first_though_another_branch_has_none():
     error = {"type": "object", "properties": {"error": {"type": "string"}}, "required": ["error"]}
     schema = Schema.of({"anyOf": [tagged("a", required=["kind"]), error]})
     assert schema.canonical("7", '{"size": 7, "kind": "a"}') == '{"kind": "a", "size": 7}'
+
+
+@pytest.mark.parametrize(
+    ("document", "valid", "invalid"),
+    [
+        ({"type": "string", "pattern": r"^\w{2,8}$"}, "a_7", "订单77for"),
+        ({"type": "string", "pattern": r"^\d\s\D$"}, "1\ufeff١", "١ a"),
+        ({"type": "string", "pattern": r"^(?<x>\p{Lu}\u{1F600}).$"}, "É😀a", "É😀\r"),
+        ({"type": "string", "nullable": True}, None, 1),
+        ({"type": "string", "format": "colour"}, "any", 1),
+        ({"type": "string", "format": "uri"}, "http://a.org:65535/", "a b"),
+        (
+            {"type": "array", "items": {"type": "string"}, "uniqueItems": True},
+            ["a", "b"],
+            ["a", "a"],
+        ),
+    ],
+)
+def test_schemas_as_people_have_them(document, valid, invalid):
+    schema = Schema.of({"type": "object", "properties": {"x": document}})
+    assert [bool(schema.problem(json.dumps({"x": x}))) for x in (valid, invalid)] == [False, True]
+
+
+def test_a_model_of_pydantic_with_urls_local_times_and_sets():
+    class Event(pydantic.BaseModel):
+        page: pydantic.HttpUrl
+        start: datetime.datetime
+        at: datetime.time
+        tags: set[str]
+
+    event = Event(page="https://a.org/b", start="2025-01-21T09:30", at="09:30", tags={"a"})
+    assert Schema.of(Event.model_json_schema()).problem(event.model_dump_json()) is None
+
+
+def test_keys_beside_a_tools_schema_are_notes_and_a_bare_object_is_refused():
+    tool = {"name": "stop", "inputSchema": TIMER, "_meta": {"a": 1}, "execution": {}, "icons": []}
+    assert Schema.of({"tools": [tool]}).problem(call('{"minutes": 1}', "stop")) is None
+    with pytest.raises(InputError, match=r"could only write it as \{\}"):
+        Schema.of({"type": "object"}).check_worth_training()
