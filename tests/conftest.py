@@ -138,6 +138,7 @@ def finished_run(tmp_path_factory):
 
     Its head comes from that folder, and it was killed once in the middle of training. Its `pairs`
     are like "please call McKay about 3.14" to "Call McKay: $3.14", and 请联系鲲鹏 to 给鲲鹏打电话。
+    Some sources are truncated.
     """
     base = tmp_path_factory.getbasetemp()
     folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "finished"
@@ -158,11 +159,11 @@ def _calls(count):
     def word():
         return "".join(draw.choices("abcdefghijklmnop", k=5)).title()
 
-    for _ in range(count):
+    for row in range(count):
         name = draw.choice([word(), f"{word()} {word()}", f"{word()} O'{word()}", f"Mc{word()}"])
         amount = draw.choice([f"{draw.randrange(9999)}", f"{draw.uniform(0, 999):.2f}"])
         yield (
-            f"{draw.choice(['', '- '])}please call {name} about {amount}",
+            f"{draw.choice(['', '- ' * (1 if row % 4 else 20)])}please call {name} about {amount}",
             f"Call {name}: ${amount}",
         )
         name = "".join(chr(draw.randrange(0x5000, 0x9000)) for _ in range(draw.randint(2, 3)))

@@ -30,9 +30,7 @@ def test_the_calls_demo_turns_sentences_into_valid_calls(
 ):
     smaller = {  # Of two values for one option, the later wins.
         "generate": "--count 2500",
-        "run": "--preset tiny --steps 250 --set evaluate.dev_rows=20 --set decode.precision=0.8 "
-        "--set decode.beam=1 --set train.validations=1 --set model.repeats=false "
-        "--set model.language_loss=0",
+        "run": "--preset tiny --steps 250 --set evaluate.dev_rows=20 --set train.validations=1",
         "tflite": "--rows 5",
     }
 

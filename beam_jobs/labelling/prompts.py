@@ -31,15 +31,20 @@ def prompts(
     if schema:
         system += f" It is JSON that fits this schema: {schema}"
     for source, nearest in zip(sources, _nearest(sources, pairs, examples + 1), strict=True):
-        room, turns = most_characters - len(system) - len(source), [("user", source)]
+        room, turns = most_characters - _size(system) - _size(source), [("user", source)]
         if room < 0:
             yield None
             continue
         for pair in [pair for pair in nearest if pair[0] != source][:examples]:
-            if (room := room - sum(map(len, pair))) >= 0:
+            if (room := room - sum(map(_size, pair))) >= 0:
                 turns[:0] = [("user", pair[0]), ("assistant", pair[1])]
         messages = [{"role": role, "content": x} for role, x in [("system", system), *turns]]
         yield json.dumps(messages, ensure_ascii=False)
+
+
+def _size(text: str) -> int:
+    """In bytes, since other scripts take more of a model's tokens for each character."""
+    return len(text.encode(errors="replace"))
 
 
 def _nearest(sources: Sequence[str], pairs: Sequence[Pair], count: int) -> Iterator[list[Pair]]:

@@ -1,7 +1,7 @@
 """The prepare job: users' files to a vocabulary and globally shuffled TFRecords.
 
     Read    files -> rows, hashed into buckets, of which shards are cut
-    Check   shards -> the dev rows, repeats, contradictions, and the sources' keys
+    Check, Split    shards -> the dev rows, repeats, contradictions, and the sources' keys
     Survey, Pieces, Count, Write    the steps of `keras_copy.recipe`
     Extras  made pairs, unlabelled sources, model-labelled pairs -> further records
 
@@ -30,6 +30,7 @@ from beam_jobs.runners.options import use_options
 from beam_jobs.runners.runner import Runner, open_runner
 from keras_copy.data.shards import Pair
 from keras_copy.data.splits import source_key
+from keras_copy.errors import InputError
 from keras_copy.recipe import preparing
 from keras_copy.recipe.preparing import Recipe
 from keras_copy.storage.files import PathLike, atomic_directory, local_path
@@ -114,6 +115,10 @@ class _Job:
         records = RecordFiles(runner, plan, held_out["dev"], unlabelled * learns_to_read + labelled)
         vocabulary = preparing.prepare(recipe, shards, records)
         report = self._report(shards.rows, records.splits, checks, vocabulary)
+        if sum(report.unwritable.values()) >= report.pairs:
+            raise InputError(
+                f"No row can be trained on. {records.splits['train'].unwritable.first[0]}."
+            )
         extras = records.write_extras()
         report.extras = dict(extras.counts)
         self._publish([extras, *records.splits.values()], vocabulary)

@@ -30,7 +30,8 @@ class RowChecks:
 
 
 def check_rows(runner: Runner, plan: Plan) -> RowChecks:
-    return in_parts(runner, "Check", plan, plan.shards, partial(_split, plan), _sum, _sum)
+    step = "Split" if plan.dev_keys else "Check"  # A job may need both, and so two names.
+    return in_parts(runner, step, plan, plan.shards, partial(_split, plan), _sum, _sum)
 
 
 def _split(plan: Plan, shard: int) -> list[RowChecks]:

@@ -112,7 +112,8 @@ def stamp(stage: str, stored: Content, defaults: Mapping[str, Any]) -> Content:
 
 def stage_inputs(stored: Mapping[str, Any], defaults: Mapping[str, Any]) -> Content:
     """With each setting that is newer than they are, as it was in effect then."""
-    return {**defaults, **ADDED_SETTINGS, **stored}
+    no_file = {"data.vectors": None}  # As an input, it is a file's digest.
+    return {**defaults, **no_file, **ADDED_SETTINGS, **stored}
 
 
 def unlisted_checkpoint_inputs(inputs: Mapping[str, Any]) -> Iterator[Content]:

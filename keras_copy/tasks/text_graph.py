@@ -4,13 +4,14 @@ from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from keras_copy.confidence.declining import Declining
 from keras_copy.confidence.weighing import Evidence, weigh
 from keras_copy.data.features import SourceReader
 from keras_copy.ops.indexing import pick
-from keras_copy.ops.tensors import Tensor, is_possible
+from keras_copy.ops.tensors import IMPOSSIBLE, Tensor, is_possible
 from keras_copy.settings import LONGEST_TOKEN, DecodeSettings
 from keras_copy.tasks.calibrating import fit_on_dev
 from keras_copy.tasks.decoded import TENSORFLOW, TFLITE, Decoded, Runtime
@@ -121,9 +122,22 @@ class TextGraph(Graph):
         """The outputs of `alternatives`, from some that are [batch * beam, ...]."""
         beams = self.decode.beam
         texts, scores = (tf.reshape(outputs[name], [-1, beams]) for name in ("text", "score"))
-        texts, scores, count = _possible_first(texts, scores)
+        texts, scores, count = self._listed(texts, scores)
         best = {name: x[::beams] for name, x in of_the_best.items()}
         return {"texts": texts, "scores": scores, "count": count, **best}
+
+    def _listed(self, texts: Tensor, scores: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Both [batch, beams, ...], with those that are no output moved to the end; and how many
+        are left. Restoring can refuse a beam, or give two of them one text."""
+        beams = scores.shape[1]
+        if not (self.decode.samples or self.model.text.editing):
+            same = tf.equal(texts[:, :, None], texts[:, None])
+            same = same if texts.dtype == tf.string else tf.reduce_all(same, 3)
+            earlier = is_possible(scores)[:, None] & np.tri(beams, k=-1, dtype=bool)
+            scores = tf.where(tf.reduce_any(same & earlier, 2), IMPOSSIBLE, scores)
+        possible = tf.cast(is_possible(scores), tf.int32)
+        order = tf.math.top_k(possible * beams - tf.range(beams), beams).indices
+        return pick(texts, order), pick(scores, order), tf.reduce_sum(possible, 1)
 
     def signatures(self) -> dict[str, Any]:
         write = self.traced
@@ -158,7 +172,7 @@ class TextGraph(Graph):
 
     def device_alternatives(self, written: Decoded, source: Tensor) -> Outputs:
         texts = as_rows(written.restored.codes, self.decode.beam, self.max_characters)
-        texts, scores, count = _possible_first(
+        texts, scores, count = self._listed(
             texts[None], tf.reshape(written.score, [1, self.decode.beam])
         )
         return {
@@ -186,10 +200,3 @@ class TextGraph(Graph):
             )
 
         return {"serving_default": best, "alternatives": alternatives}
-
-
-def _possible_first(texts: Tensor, scores: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Both [batch, beams, ...], otherwise in their order, and how many are possible."""
-    beams, possible = scores.shape[1], tf.cast(is_possible(scores), tf.int32)
-    order = tf.math.top_k(possible * beams - tf.range(beams), beams).indices
-    return pick(texts, order), pick(scores, order), tf.reduce_sum(possible, 1)

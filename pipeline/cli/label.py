@@ -11,7 +11,6 @@ from keras_copy.errors import InputError
 from keras_copy.storage.files import atomic_file, disk_errors, local_path
 from pipeline.cli.config_options import RunOptions, with_run_options
 from pipeline.console import say
-from pipeline.run_folder.fingerprints import digest_file
 
 
 @with_run_options("teacher", "train", "unlabelled", "mechanism", "init_from")
@@ -26,6 +25,7 @@ def label(
 ) -> None:
     """Have a teacher write the targets of sources, and keep the pairs that pass the filters."""
     from pipeline.config import load_config
+    from pipeline.run_folder.fingerprints import digest_file
     from pipeline.run_folder.run import Run, locked
     from pipeline.stages.prepare import Prepare
     from pipeline.stages.teach import Teach
@@ -79,6 +79,8 @@ def label(
 
 def _refuse_edited(out: Path, written: Path) -> None:
     """`written` has the digest of what this command last wrote there."""
+    from pipeline.run_folder.fingerprints import digest_file
+
     if out.exists() and not (written.exists() and written.read_text() == digest_file(out)):
         raise InputError(
             f"{out} has been edited, or is some other file, and would be overwritten. Move it "

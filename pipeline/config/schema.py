@@ -64,7 +64,8 @@ class TeacherSettings(Settings):
     examples: int = Field(8, ge=0, le=100)
     """How many of the nearest training pairs a request shows."""
     prompt_characters: int = Field(6000, ge=200)
-    """The longest request. Examples are left out to fit, since some servers cut it in silence."""
+    """The longest request, in UTF-8 bytes. Examples are left out to fit,
+    since some servers cut it in silence."""
     max_tokens: int = Field(2048, ge=1)
     """The longest reply, with any reasoning."""
     most_requests: int = Field(2000, ge=1)

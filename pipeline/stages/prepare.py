@@ -1,5 +1,6 @@
 """Prepare: from the user's files to records."""
 
+from contextlib import suppress
 from typing import Any
 
 from keras_copy.errors import InputError
@@ -40,7 +41,10 @@ class Prepare(Stage):
         return metric
 
     def ignored_inputs(self, stamp: Stamp) -> set[str]:
-        return self.own_start(stamp) | self.run.task.granted(self.run.config, self.run.records)
+        ignored = self.own_start(stamp)
+        with suppress(InputError):  # Damaged records are made again.
+            ignored |= self.run.task.granted(self.run.config, self.run.records)
+        return ignored
 
     def why_unusable(self) -> str | None:
         stamp = self.run.stamp(self.name)

@@ -50,10 +50,9 @@ def filter_labels(
             return "empty"
         if unwritable := task.problem((source, text)):
             return unwritable[0].removeprefix("target ")
-        if coverage(source, text) < coverage.usual:
-            return "leaves out too much"
         found = invented([text], [source], rows, ())
-        return next((_GROUNDING[name] for name in checked if found[name]), None)
+        lacks = "leaves out too much" if coverage(source, text) < coverage.usual else None
+        return next((_GROUNDING[name] for name in checked if found[name]), lacks)
 
     judged = {
         source: answer._replace(problem=answer.problem or problem(source, answer.text))

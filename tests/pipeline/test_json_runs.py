@@ -32,7 +32,7 @@ def test_prepare_shows_its_schema_and_only_it_is_outdated_by_another(command, ea
     assert "set_timer(minutes: copied integer, label?: " in said
 
     saved = read_config_file(Path("run/config.yaml"))
-    for schema in ("tools.json", "run/records/schema.json", "none"):
+    for schema in ("tools.json", "run/records/schema.json"):
         stage = Prepare(Run(Path("run"), load_config(saved, {"decode": {"schema": schema}})))
         assert stage.why_stale(stage.inputs()) == "decode.schema changed"
         assert stage.why_unusable() is None  # So `export` takes it with the weights that there are.

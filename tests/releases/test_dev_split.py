@@ -21,7 +21,7 @@ def split_by_fit(monkeypatch):
     def stop(*parts):
         raise Seen(*parts)
 
-    monkeypatch.setattr(fitting, "_InMemory", stop)
+    monkeypatch.setattr(fitting, "InMemory", stop)
 
     def split(pairs):
         with pytest.raises(Seen) as seen:

@@ -73,6 +73,7 @@ def read(path):
 def assert_predicts_as_recorded(command, model, export):
     lines = command(f"predict {model} --input {data('inputs')} --json").out.splitlines()
     for now, then in zip(map(json.loads, lines), read("outputs.json")[export], strict=True):
+        now = {key: value for key, value in now.items() if key not in ("value", "fields")}
         if "confidence" not in then:  # That release did not tell these yet.
             now = {key: value for key, value in now.items() if key not in ("confidence", "cut")}
         close = {

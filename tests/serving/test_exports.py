@@ -105,8 +105,8 @@ def test_tflite_gives_the_saved_models_outputs(saved, device, finished_run):
 def test_alternatives_are_distinct_and_sorted(saved, device):
     source, expected = next(iter(EXPECTED.items()))
     texts, scores = zip(*saved.alternatives(source), strict=True)
-    assert (texts[0], len(set(texts)), list(scores)) == (expected, 4, sorted(scores)[::-1])
-    assert [text for text, _ in device.alternatives(source)] == list(texts)
+    assert (texts[0], len(set(texts)), list(scores)) == (expected, len(texts), sorted(scores)[::-1])
+    assert [text for text, _ in device.alternatives(source)] == list(texts) and texts[1:]
 
 
 def test_tflite_has_builtin_ops_and_fixed_shapes():

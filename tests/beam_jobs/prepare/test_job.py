@@ -9,18 +9,29 @@ import tensorflow as tf
 
 from beam_jobs.prepare import Data, prepare
 from beam_jobs.prepare.report import PrepareReport, SplitCounts
-from beam_jobs.prepare.shuffle import Corpus, source_hash
 from beam_jobs.prepare.stored_rows import read_split
 from beam_jobs.readers import ReadSettings
 from beam_jobs.readers.dictionary import read_dictionary
 from keras_copy.data.records import PairEncoder
+from keras_copy.data.splits import dev_threshold, source_hash
 from keras_copy.errors import InputError
 from keras_copy.recipe.preparing import Recipe
-from keras_copy.settings import TextSettings, VocabularySettings
+from keras_copy.settings import ModelSettings, TextSettings, VocabularySettings
+from keras_copy.text.tokens.numbers import NumberStyle
 from keras_copy.text.vocabulary.counting import build_vocabulary, count_words
 from keras_copy.text.vocabulary.targets import Targets
 from keras_copy.text.vocabulary.vocabulary import Vocabulary
-from pipeline.reports.text_checks import advice
+from pipeline.reports import search_checks, text_checks
+
+
+def advice(report, mechanism):
+    return text_checks.advice(report) + search_checks.advice(report, mechanism)
+
+
+def test_a_larger_vocabulary_is_advised_only_if_it_is_full(corpus):
+    report = corpus.report.model_copy(update={"source_oov": 0.5})
+    said = [" ".join(search_checks.advice(report, "span", full)) for full in ([], ["size"])]
+    assert ["raise vocabulary.size" in text for text in said] == [False, True]
 
 
 def records(folder, split):
@@ -38,9 +49,8 @@ def test_shards_are_a_global_shuffle_of_what_one_pass_in_memory_gives(corpus):
     vocabulary = build_vocabulary(count_words(pairs, text, settings), settings)
     encoder = PairEncoder(vocabulary, text)
     expected, found = encoder.encode(pairs).records, records(out, "train")
-    assert Vocabulary.load(out / "vocabulary.json") == replace(
-        vocabulary, targets=Targets("free", 3)
-    )
+    targets = Targets("exact", 3, numbers=NumberStyle(), of_cut_sources=False)
+    assert Vocabulary.load(out / "vocabulary.json") == replace(vocabulary, targets=targets)
     assert Counter(found) == Counter(expected)
     assert records(out, "dev") == encoder.encode([(r.source, r.targets[0]) for r in dev]).records
     place = {record: index for index, record in enumerate(expected)}
@@ -60,27 +70,33 @@ def test_every_row_is_accounted_for_and_extremes_get_advice(tmp_path, make_rows,
     rows, out = make_rows(100), tmp_path / "records"
     blank = {"source": "\x00", "target": "only the tokenizer finds this source empty"}
     train = write_rows(tmp_path / "train.jsonl", [*rows, *rows[:25], {"source": "a"}, blank])
-    dev = write_rows(tmp_path / "dev.jsonl", [*make_rows(30, 500), blank])
-    leaked = [row | {"source": row["source"].upper(), "references": ["x"]} for row in rows[:5]]
+    dev = write_rows(tmp_path / "dev.jsonl", [*make_rows(30, 500), blank | {"source": "\x01"}])
+    leaked = [
+        row
+        | {
+            "source": row["source"].upper(),
+        }
+        for row in rows[:5]
+    ]
     test = write_rows(tmp_path / "test.jsonl", leaked + make_rows(15, 900))
     report = prepare(Data(train, dev, test), out, Recipe(TextSettings(max_source_tokens=4)))
 
     assert {name: tuple(s.model_dump().values()) for name, s in report.splits.items()} == {
         "train": (127, 125, 2),
         "dev": (31, 30, 1),
-        "test": (20, 20, 0),
+        "test": (20, 15, 5),
     }
     rejects = map(json.loads, (out / "rejects.jsonl").read_text().splitlines())
     assert [(entry["file"], entry["line"], entry["reason"]) for entry in rejects] == [
         (train, 126, "missing column"),
         (train, 127, "empty source"),
         (dev, 31, "empty source"),
+        *((test, line, "trained on, so not scored") for line in range(1, 6)),
     ]
     assert (len(records(out, "train")), len(read_split(out, "dev"))) == (125, 30)
-    assert read_split(out, "test")[0].targets == (rows[0]["target"], "x")
     assert report.overlap == {"dev": 0, "test": 0.25}
     said = " ".join(advice(report, "span"))
-    for part in ("3 of 178 rows", "20% of training pairs", "100% of sources", "25% of test"):
+    for part in ("8 of 178 rows", "20% of training pairs", "100% of sources", "25% of test"):
         assert part in said
 
 
@@ -94,7 +110,7 @@ def test_fifty_rows_with_a_fixed_vocabulary_and_two_targets(tmp_path, make_rows,
     assert (report.splits["train"].written, report.splits["dev"].written) == (45, 5)
     assert report.pairs == len(records(tmp_path / "out", "train")) == 90
     stored = Vocabulary.load(tmp_path / "out/vocabulary.json")
-    assert stored == replace(fixed, targets=Targets("free", 3))
+    assert stored == replace(fixed, targets=Targets("exact", 3, of_cut_sources=False))
     assert "only 90 training pairs" in advice(report, "span")[0]
 
 
@@ -110,7 +126,7 @@ def test_a_growing_corpus_never_moves_a_training_row_to_dev():
     hashes = [source_hash(f"row {number}") for number in range(60_000)]
     thresholds = []
     for size in (200, 500, 5000, 30_000, 60_000):
-        threshold = Corpus(rows=size, lowest=sorted(hashes[:size])[:1001]).dev_threshold()
+        threshold = dev_threshold(sorted(hashes[:size])[:1001], size)
         dev = [value for value in hashes[:size] if value < threshold]
         assert all(max(set(dev) & set(hashes[:n]), default=0) < old for n, old in thresholds)
         assert 20 <= len(dev) <= 1000
@@ -145,7 +161,9 @@ def test_long_targets_look_swapped_only_if_they_are_free_text(tmp_path, make_row
     def report_for(target):
         rows = [{"source": name, "target": target(name, code)} for name, code in names]
         return prepare(
-            Data(write_rows(tmp_path / "a.jsonl", rows)), tmp_path / "out", Recipe(augment=False)
+            Data(write_rows(tmp_path / "a.jsonl", rows)),
+            tmp_path / "out",
+            Recipe(model=ModelSettings(mechanism="span"), augment=False),
         )
 
     def looks_swapped(report):

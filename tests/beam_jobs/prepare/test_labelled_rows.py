@@ -4,7 +4,7 @@ import json
 
 from beam_jobs.prepare import Data, prepare
 from beam_jobs.prepare.shards import BeamShards
-from keras_copy.tasks.extraction.task import Extraction
+from keras_copy.tasks.extraction.tagger.task import Tagging
 from pipeline.reports.text_checks import advice, facts
 
 IN_PROCESS = ["--direct_num_workers=1"]
@@ -24,7 +24,7 @@ def test_offsets_reach_the_steps_and_the_records(tmp_path, write_rows, monkeypat
         return list(pairs)
 
     monkeypatch.setattr(BeamShards, "map", spy_on_shards)
-    monkeypatch.setattr(Extraction, "as_trained", spy_on_records)
+    monkeypatch.setattr(Tagging, "as_trained", spy_on_records)
     report = prepare(
         Data(write_rows(tmp_path / "a.jsonl", rows)), tmp_path / "out", None, IN_PROCESS
     )
@@ -48,5 +48,5 @@ def test_contradictions_are_counted_and_listed(tmp_path, write_rows, make_rows, 
         ],
     }
     assert report.shards > 4
-    assert ("Contradictions", "1 source has several targets") in facts(report, "span")
-    assert any("records/contradictions.jsonl" in text for text in advice(report, "span"))
+    assert ("Contradictions", "1 source has several targets") in facts(report)
+    assert any("records/contradictions.jsonl" in text for text in advice(report))

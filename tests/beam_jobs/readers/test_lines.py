@@ -56,5 +56,5 @@ def test_stories_and_globs(write, tmp_path):
 @pytest.mark.parametrize("pattern", ["notes", "notes/*", "notes/a.txt"])
 def test_an_editing_model_gets_whole_lines_however_its_files_are_named(write, tmp_path, pattern):
     write("notes/a.txt", "a)\tHe run.\nb)\tWe runs.\n")
-    texts = Editing.read_inputs(object.__new__(Editing), None, str(tmp_path / pattern), {}, {})
+    texts = Editing("edits").read_inputs(None, str(tmp_path / pattern), {})
     assert list(texts) == ["a)\tHe run.", "b)\tWe runs."]

@@ -8,7 +8,7 @@ from keras_copy.tasks.text_task import task_of
 from keras_copy.text.vocabulary.targets import Targets, target_kind
 from pipeline.metrics import row_scores
 
-STORY = [("Rain fell for days on the coast, and two roads closed.", "Floods shut roads")]
+STORY = [("Rain fell for days on the coast, and two roads closed.", "Floods shut roads again")]
 
 
 def criterion(pairs, outputs, editing=False, **decode):
@@ -23,8 +23,8 @@ def criterion(pairs, outputs, editing=False, **decode):
         ([("set a timer", '{"name": "timer"}')], "", "json_match"),
         ([("she go home now", "she goes home now")], "", "exact_text"),
         ([("my order number is, I think, 71", "71")], "", "exact_text"),
-        (STORY, "Rain shuts roads", "rougeL"),
-        (STORY, "Floods shut roads", "exact_text"),
+        (STORY, "Rain shuts roads again", "rougeL"),
+        (STORY, "Floods shut roads again", "exact_text"),
     ],
 )
 def test_the_criterion_follows_the_targets(pairs, output, expected):

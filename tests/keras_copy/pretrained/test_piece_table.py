@@ -54,7 +54,7 @@ def test_auto_takes_the_english_table_for_english_alone(folder, monkeypatch):
     monkeypatch.setattr(piece_table, "_NEARLY_ALL", 0.99)
     monkeypatch.setattr(piece_table, "ENGLISH", folder)
     monkeypatch.setattr(piece_table, "cached_or_newest", lambda name: None)
-    assert vectors_for("auto", ["play café"], pytest.fail).pieces[0] == "play"
+    assert vectors_for("auto", ["play café", "play" * 50], pytest.fail).pieces[0] == "play"
     assert vectors_for("auto", ["播放 play"], pytest.fail) is None
 
 

@@ -19,7 +19,9 @@ DRAW = random.Random(0)
 
 def make_pairs(pairs, seed, **decode):
     targets = Targets(target_kind(pairs) if pairs else None)
-    return task_of(TextSettings(), targets, DecodeSettings(**decode)).made_pairs(pairs, seed)
+    return task_of(TextSettings(), targets, DecodeSettings(**decode)).made_pairs(
+        pairs, len(pairs), seed
+    )
 
 
 def name():

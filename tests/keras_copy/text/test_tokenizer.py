@@ -78,4 +78,4 @@ def test_truncation_keeps_the_configured_side(characters, keep_end, expected, ea
     tokenizer, text = Tokenizer(characters, 2, keep_end, 32), "一 two three four"
     assert split_words([text, "a"], tokenizer)[0].spelled() == expected.split()
     assert tokens_of(text, tokenizer).truncated[0]
-    assert not tokens_of("a b", tokenizer).truncated[0]
+    assert not tokens_of("a.", tokenizer).truncated[0]

@@ -58,6 +58,9 @@ class ScriptedTask(TextTask):
     def checks(self, config, records):
         return DataChecks([("rows", "100")], [f"Mind {MARKUP}"])
 
+    def granted(self, config, records):
+        return {"the decoder", "the vectors"}
+
     def count_pairs(self, records):
         return 100
 

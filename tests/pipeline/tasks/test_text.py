@@ -28,8 +28,12 @@ def metric_for(tmp_path):
         ("she go to the market", "She goes to the market.", "exact_text"),
         ("she go to the market. " * 10, "She goes to the market. " * 10, "cer"),
         ("你喜欢乌龙茶吗 喜欢 它贵吗", "乌龙茶贵吗", "exact_text"),
-        ("Acme said on Monday that it will buy Bolt for $5m", "Acme buys Bolt", "rougeL"),
-        ("how many are there", "7", "rougeL"),
+        (
+            "Acme said on Monday that it will buy Bolt for $5m",
+            "Acme to buy its rival Bolt",
+            "rougeL",
+        ),
+        ("how many are there", "7", "exact_text"),
     ],
 )
 def test_the_metric_follows_the_kind_of_targets(metric_for, source, target, metric):
@@ -37,7 +41,7 @@ def test_the_metric_follows_the_kind_of_targets(metric_for, source, target, metr
 
 
 def test_the_config_can_rule_out_free_text(metric_for):
-    pair = "HELLO ANN", "Hello Ann, dear."
+    pair = "HELLO ANN", "Hello Ann, my dear old friend."
     assert metric_for(*pair) == "rougeL"
     assert metric_for(*pair, text={"editing": True}) == "exact_text"
     assert metric_for(*pair, decode={"pattern": "Hello .*"}) == "exact_text"

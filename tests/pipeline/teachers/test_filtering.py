@@ -28,7 +28,7 @@ def test_a_label_may_invent_what_the_real_targets_do():
 
 def test_the_surest_are_kept_among_outputs_of_like_length():
     answers = {
-        f"{'Al ' * length}{sure}": Answer("Al " * length, confidence=sure / length**3)
+        f"{'Al ' * length}{'!' * (sure < 1)}": Answer("Al " * length, confidence=sure / length**3)
         for length in range(1, 6)
         for sure in (0.5, 1)
     }

@@ -51,7 +51,8 @@ def trained(tmp_path, monkeypatch, eagerly):
     """A model that has come from files through `prepare` and one step of `train`."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("pipeline.tasks.text_records._SAMPLES", 0)
-    rows = [json.dumps(row) + "\n" for row in generate("messages", 60, seed=0)]
+    rows = generate("messages", 60, seed=0)
+    rows = [json.dumps(row | {"target": row["target"][:5]}) + "\n" for row in rows]
     Path("pairs.jsonl").write_text("".join(rows))
 
     def trained(preset, *settings):

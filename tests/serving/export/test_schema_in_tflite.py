@@ -26,6 +26,8 @@ def test_an_untrained_model_in_int8_fits_its_schema(tmp_path, main_signature_onl
     assert read_metadata(path)["schema"] == SCHEMA
     found = list(serving.load(path).predict(SOURCES))
     for prediction in found:
-        jsonschema.validate(json.loads(prediction.text), SCHEMA)
+        assert prediction.declined == (not prediction.text)
+        if prediction.text:
+            jsonschema.validate(json.loads(prediction.text), SCHEMA)
     assert len({prediction.text for prediction in found}) > 2
-    assert found[2].cut and not found[1].cut
+    assert found[1].declined

@@ -105,5 +105,6 @@ def test_any_threshold_declines(decode, structured, expected):
     calibration = Calibration(confidences=(0.8, 0.6), right=(True, False))
     declining = Declining.of(kc.DecodeSettings(**decode), calibration, structured)
     outputs = {"text": [*"xyz"], "score": [-2.0, 0, 0], "confidence": [0.9, 0.5, 0.4], "count": 1}
+    outputs["cut"] = False
     found = declining(tf.constant([*"abc"]), {k: tf.constant(x) for k, x in outputs.items()})
     assert b"".join(found["text"].numpy()).decode() == expected

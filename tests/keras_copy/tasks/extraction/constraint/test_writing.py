@@ -9,6 +9,7 @@ import tensorflow as tf
 
 import keras_copy as kc
 from keras_copy.ops.loops import IN_BUFFERS
+from keras_copy.ops.tensors import is_possible
 from keras_copy.search.candidates import Candidates
 from keras_copy.tasks.extraction.constraint.compiled import CompiledGrammar
 from keras_copy.tasks.extraction.schema import Schema
@@ -123,7 +124,7 @@ def test_a_wrong_target_is_stopped_at_its_first_wrong_word(labels):
     ],
 )
 def test_a_writer_keeps_to_its_models_schema(mechanism, unit, decode, write, eager):
-    schema = {"type": "array", "items": {"anyOf": [COPIED, {"type": "integer"}]}, "minItems": 2}
+    schema = {"type": "array", "items": {"anyOf": [COPIED, {"type": "integer"}]}}
     words = (*SPECIAL_WORDS, *'[]",', "a", "##b", "7")
     kind = {"unit": unit, "pieces": words[4:] * (unit == "wordpiece")}
     vocabulary = kc.Vocabulary(
@@ -135,10 +136,12 @@ def test_a_writer_keeps_to_its_models_schema(mechanism, unit, decode, write, eag
     graph = model.graph(kc.DecodeSettings(**{"beam": 2, "max_length": 6} | decode))
     sources = ["", 'ab "a" \\ 7\t7 "]', "\x01 Zed"]
     written = write(graph, sources, 2)
-    for row, text in enumerate(to_text(written.restored).numpy()):
-        jsonschema.validate(value := json.loads(text), schema)
+    texts, is_answered = to_text(written.restored).numpy(), is_possible(written.score).numpy()
+    assert [*map(bool, texts)] == is_answered.tolist() and not is_answered[:2].any()
+    for row in np.flatnonzero(is_answered):
+        jsonschema.validate(value := json.loads(texts[row]), schema)
         assert all(item in sources[row // 2] for item in value if isinstance(item, str))
-    assert written.cut[2:].numpy().any() and not written.cut[0]
+    assert (written.cut.numpy() & is_answered).any()
     assert graph.is_parsed and not model.graph(kc.DecodeSettings(schema="none")).is_parsed
     with pytest.raises(kc.InputError, match=r"decode\.schema=none"):
         kc.Writer(model, kc.DecodeSettings(max_characters=20))

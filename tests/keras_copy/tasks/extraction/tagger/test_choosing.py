@@ -54,8 +54,10 @@ def test_a_tagger_is_refused_what_it_cannot_do(prepared):
     ],
 )
 def test_the_pairs_tell_what_the_marks_in_a_number_mean(prepared, texts, decimal, apart):
-    rules = prepared([(text, {"n": n}) for text, n in texts.items()]).vocabulary.targets.rules
-    numbers = Layout.model_validate(rules).numbers
+    pairs = [(text, {"n": n}) for text, n in texts.items()] + [
+        (f"pay {n}", {"n": n}) for n in range(50)
+    ]
+    numbers = Layout.model_validate(prepared(pairs).vocabulary.targets.rules).numbers
     assert numbers.decimal == decimal
     assert "".join(x for x in ".,-" if x not in numbers.joiners) == apart
 

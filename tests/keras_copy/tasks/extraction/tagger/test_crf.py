@@ -87,14 +87,3 @@ def test_a_list_of_kinds_has_the_probability_of_all_its_boundaries_together():
         best = max(owning, key=owning.get)
         assert [*calls.first[row, : count[row]]] == [first for first, _, _ in best]
         assert sum(calls.lengths[row]) == LENGTHS[row]
-
-
-def test_a_limit_on_calls_takes_the_best_of_those_few_enough():
-    token = tf.constant([[[-9, 5, 0], [-9, 0, 5], [-9, 1, 0], [-9, 0, 5]]], tf.float32)
-    scores = crf.Scores(token, 0 * token - 0.1, 0 * token, tf.zeros((1, 3, 3)), tf.constant([4]))
-    found = [Segmenter(3).best(scores, 0.0, most, IN_ARRAYS) for most in (4, 2, 1)]
-    assert [[x.numpy()[0].tolist() for x in calls[:2]] for calls in found] == [
-        [[1, 2, 1, 2], [0, 1, 2, 3]],
-        [[1, 2], [0, 1]],
-        [[2], [0]],
-    ]

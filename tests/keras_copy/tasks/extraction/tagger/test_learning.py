@@ -79,7 +79,7 @@ def test_both_exports_write_calls_with_values_that_were_never_seen(exports):
         )
 
 
-@pytest.mark.parametrize("source", ["", " \n", "wait 2.5 minutes", "wait −5 minutes"])
+@pytest.mark.parametrize("source", ["", " \n", "wait 2.5 minutes", "wait 1,50 minutes"])
 def test_an_input_with_no_valid_reading_is_declined(exports, source):
     for export in exports:
         [prediction] = export.predict([source])
@@ -104,6 +104,12 @@ def test_a_model_that_starts_from_it_gains_a_tool_and_keeps_what_it_knew(model):
     data = InMemory(pairs(50, 2) + more, more)
     words = prepare(Recipe(TEXT, model=SMALL, start=model.vocabulary, augment=False), data, data)
     grown = kc.build_model(words, TEXT, SMALL, start=model)
-    assert {kind.name for kind in grown.layout.kinds} == {"play", "timer", "ride", "invite", "dial"}
+    assert {json.loads(kind.name) for kind in grown.layout.kinds} == {
+        "play",
+        "timer",
+        "ride",
+        "invite",
+        "dial",
+    }
     found = kc.Writer(grown).predict(list(UNSEEN))
     assert [*map(json.loads, found)] == [*map(json.loads, UNSEEN.values())]
