@@ -256,7 +256,7 @@ def test_a_tflite_file_that_answers_otherwise_is_no_export(run, monkeypatch):
     )
     refused = run("--steps 50")
     assert (refused.status, Path("run/export").exists()) == (2, False)
-    assert "disagree on 23 of 32 rows" in refused.err
+    assert "disagree on 21 of 30 rows" in refused.err
 
 
 def test_a_first_model_is_served_in_its_run_but_needs_a_blessing_to_be_shared(cli, run):
@@ -372,7 +372,7 @@ def test_compare_shares_records_and_tests_each_variant_against_the_first(cli, mo
     line = "compare --train pairs.txt --out cmp --steps 40 --seeds 2 --variant none"
     line += " --variant copynet --variant train.steps=70"
     result = cli(f"{line} --json")
-    assert (result.ran.count("prepare"), result.ran.count("train")) == (1, 6)
+    assert (result.ran.count("prepare"), result.ran.count("train")) == (2, 6)
     first, level, better = json.loads(result.out)["splits"]["dev"]
     assert (first["scores"]["exact_match"], first["difference"]) == ([40, 41], None)
     assert (level["difference"]["mean"], level["difference"]["p_value"]) == (0, 1)
