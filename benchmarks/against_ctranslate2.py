@@ -12,13 +12,11 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import environment  # noqa: F401  # isort: skip
 
 import numpy as np
-from ai_edge_litert import schema_py_generated as tflite
 from data_sets import int8_file, read, sources
 from peer.ctranslate import Translator
 from results_page import table, write_section
@@ -28,7 +26,6 @@ from keras_copy.hardware import cores
 from keras_copy.text.tokens.patterns import tokenize
 
 ROWS, TURNS = 300, 3
-LOOPS = ("Accents", "Encoder", "Search", "Last pass")
 
 
 def milliseconds(call: Callable[[], object]) -> float:
@@ -50,21 +47,17 @@ def speeds(run: Path, data: Path, folder: Path) -> list[list[str]]:
     rows = read(data / run.name, "test")[:ROWS]
     texts, lengths = sources(rows), [len(tokenize(row["target"])) for row in rows]
     tokens, peer = [*map(tokenize, texts)], Translator(folder, cores())
-    devices = [serving.load(int8_file(run)) for _ in range(cores())]
+    device = serving.load(int8_file(run))
     saved = serving.load(run / "export", engine="tensorflow")
-
-    def on_all_cores(_: int) -> None:
-        with ThreadPoolExecutor(cores()) as pool:
-            list(pool.map(lambda n: list(devices[n].predict(texts[n :: cores()])), range(cores())))
 
     together = [
         lambda _: peer.many(tokens, round(statistics.mean(lengths))),
-        on_all_cores,
+        lambda _: list(device.predict(texts)),
         lambda _: list(saved.predict(texts)),
     ]
     alone = [
         lambda index: peer.one(tokens[index], lengths[index]),
-        lambda index: next(devices[0].predict([texts[index]])),
+        lambda index: next(device.predict([texts[index]])),
         lambda index: next(saved.predict([texts[index]])),
     ]
     for side in together:
@@ -79,38 +72,14 @@ def speeds(run: Path, data: Path, folder: Path) -> list[list[str]]:
     ]
 
 
-def count_ops(file: Path) -> list[int]:
-    """The ops of `serving_default` outside its loops, and in the body of each of `LOOPS`."""
-    model = tflite.Model.GetRootAs(file.read_bytes())
-
-    def bodies(index: int) -> list[int]:
-        """Of the loops in a subgraph, in order, the inner ones first."""
-        graph, found = model.Subgraphs(index), []
-        for operator in map(graph.Operators, range(graph.OperatorsLength())):
-            if operator.BuiltinOptionsType() == tflite.BuiltinOptions.WhileOptions:
-                options, stored = tflite.WhileOptions(), operator.BuiltinOptions()
-                options.Init(stored.Bytes, stored.Pos)
-                found += [*bodies(options.BodySubgraphIndex()), options.BodySubgraphIndex()]
-        return found
-
-    counts = [model.Subgraphs(index).OperatorsLength() for index in (0, *bodies(0))]
-    if len(counts) != 1 + len(LOOPS):
-        raise SystemExit(f"{file} has other loops than the default model's.")
-    return counts
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("runs", type=Path, nargs="+")
+    parser.add_argument("--section", default="ctranslate2", help="the table in docs/results.md")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         times = [row for run in options.runs for row in speeds(run, options.data, Path(scratch))]
     header = ["ms a sentence", "CTranslate2", "Our int8 TFLite", "Our SavedModel", "Our speed"]
-    counts = [[f"`{run.name}`", *count_ops(int8_file(run))] for run in options.runs]
-    for section, markdown in [
-        ("ctranslate2", table(header, times)),
-        ("ops", table(["Ops", "Outside loops", *LOOPS], counts)),
-    ]:
-        write_section(section, markdown)
-        print(markdown, flush=True)
+    write_section(options.section, markdown := table(header, times))
+    print(markdown)
