@@ -39,6 +39,7 @@ def in_turn(sides: Sequence[Callable[[int], object]], count: int) -> list[float]
     times: list[list[float]] = [[] for _ in sides]
     for part in np.array_split(range(count), TURNS):
         for side, own in zip(sides, times, strict=True):
+            time.sleep(0.5)  # The last side's idle threads spin for a while.
             own += [milliseconds(lambda side=side, index=index: side(index)) for index in part]
     return [*map(statistics.median, times)]
 

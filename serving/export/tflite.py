@@ -56,6 +56,7 @@ def write_tflite(
             converter.optimizations = [tf.lite.Optimize.DEFAULT]
         converted = flatbuffer_utils.read_model_from_bytearray(converter.convert())
     _put_default_first(converted)
+    _drop_what_nothing_reads(converted)
     converted.buffers = [_AlignedBuffer(buffer.data) for buffer in converted.buffers]
     with atomic_file(path) as scratch:
         scratch.write_bytes(flatbuffer_utils.convert_object_to_bytearray(converted))
@@ -76,6 +77,17 @@ def _put_default_first(model: ModelT) -> None:
     first.subgraphIndex, default.subgraphIndex = index, 0
     text = [output.tensorIndex for output in default.outputs if output.name == b"text"]
     subgraphs[0].outputs = sorted(subgraphs[0].outputs, key=lambda tensor: tensor not in text)
+
+
+def _drop_what_nothing_reads(model: ModelT) -> None:
+    """Thousands of inner tensors each have a name, and an empty record of quantization."""
+    for subgraph in model.subgraphs:
+        named = {*subgraph.inputs, *subgraph.outputs}
+        for index, tensor in enumerate(subgraph.tensors):
+            if index not in named:
+                tensor.name = None
+            if tensor.quantization and tensor.quantization.scale is None:
+                tensor.quantization = None
 
 
 class _AlignedBuffer(BufferT):

@@ -26,16 +26,17 @@ class KeyTable:
         self._width = max(fullest(self._buckets), 1)
         order = np.argsort(keys % self._buckets, kind="stable")
         starts = np.searchsorted(keys[order] % self._buckets, np.arange(self._buckets))
-        self._starts = starts.astype(np.int32)
+        index = np.int16 if len(keys) < 2**15 else np.int32
+        self._starts = starts.astype(index)
         self._keys = np.pad(keys[order], (0, self._width), constant_values=-1)
-        self._values = np.pad(order + 1, (0, self._width)).astype(np.int32)
+        self._values = np.pad(order + 1, (0, self._width)).astype(index)
 
     def find(self, keys: tf.Tensor) -> tf.Tensor:
         """The index of each key, or -1."""
         start = tf.gather(self._starts, tf.cast(keys % self._buckets, tf.int32))
-        at = tf.expand_dims(start, -1) + tf.range(self._width)
+        at = tf.expand_dims(tf.cast(start, tf.int32), -1) + tf.range(self._width)
         hit = tf.cast(tf.equal(tf.gather(self._keys, at), tf.expand_dims(keys, -1)), tf.int32)
-        return tf.reduce_max(hit * tf.gather(self._values, at), -1) - 1
+        return tf.reduce_max(hit * tf.cast(tf.gather(self._values, at), tf.int32), -1) - 1
 
 
 def word_keys(words: Sequence[str]) -> np.ndarray:

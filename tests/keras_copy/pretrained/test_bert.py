@@ -13,6 +13,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import keras_copy as kc
 from keras_copy.pretrained import description
 from keras_copy.pretrained.bert_tokenizer import BertTokenizer
+from keras_copy.recipe.fitting import InMemory
+from keras_copy.recipe.preparing import Recipe, prepare
 from keras_copy.text.tokens.tokenizer import Tokenizer, decode_text, tokenize
 from keras_copy.text.vocabulary.ids import SPECIAL_WORDS
 from keras_copy.training.optimizers import compile_model
@@ -86,6 +88,20 @@ def test_its_layers_train_at_their_own_rate_or_not_at_all(bert, to_examples):
     model.train_step(next(iter(examples.padded_batch(2))))
     moved = [np.abs(w.numpy() - old).max() for w, old in zip(weights, before, strict=True)]
     assert_allclose(moved, [0, 0, 1e-4, 0.01], rtol=0.01)  # Adam's first step is its rate
+
+
+def test_a_tagger_reads_it(eager):
+    pairs = [(f"call {name}", json.dumps({"who": name})) for name in ("Al", "Bo", "Cy")]
+    settings, data = kc.ModelSettings(pretrained=NAME, pretrained_layers=1), InMemory(pairs, pairs)
+    model = kc.build_model(
+        prepare(Recipe(model=settings, augment=False), data, data), None, settings
+    )
+    before = model.embedder.context.bert.stack[0].widen.kernel.numpy()
+    compile_model(model, kc.TrainSettings())
+    model.train_step(next(iter(data.judged.padded_batch(3))))
+    assert (
+        model.layout and (model.embedder.context.bert.stack[0].widen.kernel != before).numpy().any()
+    )
 
 
 def test_a_trained_model_does_not_need_the_hub(bert, tmp_path, monkeypatch):

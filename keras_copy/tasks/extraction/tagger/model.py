@@ -133,6 +133,7 @@ class Tagger(TextBase):
     def example_batch(self) -> Inputs:
         names = feature_names(self.vocabulary)
         batch = {name: tf.ones((1, 1, *SHAPES.get(name, ())), tf.int32) for name in names}
+        batch |= {"subword_ids": tf.ones((1, 2), tf.int32)} if self.vocabulary.bert else {}
         return batch | {"target_options": tf.zeros((1, 1, self.layout.tags), tf.int32)}
 
     def grown_weights(self, old: Trainable) -> dict[int, Any]:
