@@ -63,7 +63,8 @@ class TextEmbedder(Embedder):
     examples lose few words and some lose many, as a new topic would. `hide_weights` scales each
     id's chance.
 
-    With `pairs`, the token and match features also tell of pairs of words.
+    With `pairs`, the token and match features also tell of pairs of words. With `in_turn`, a word's
+    second place in the source counts as written only once the word has been written twice.
     With `ngram_buckets`, the source's hashed trigrams are embedded too. `context` is a layer from
     the batch to further values [batch, positions, width], such as a pretrained encoder's.
     `pretrained` gives frozen vectors for the feature "source_pieces".
@@ -86,6 +87,7 @@ class TextEmbedder(Embedder):
         pairs: bool = False,
         hide_weights: Sequence[float] | None = None,
         pretrained: Callable[[Tensor], Tensor] | None = None,
+        in_turn: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -101,7 +103,7 @@ class TextEmbedder(Embedder):
         self.ngrams = _table(ngram_buckets + 1, _NGRAM_SIZE) if ngram_buckets else None
         self.from_ngrams = Linear(size, use_bias=False) if ngram_buckets else None
         self.context, self.pairs, self._pretrained = context, pairs, pretrained
-        self.dropout = Dropout(dropout)
+        self.in_turn, self.dropout = in_turn, Dropout(dropout)
         self.seeds = keras.random.SeedGenerator()
 
     def augment(self, inputs: Inputs) -> Inputs:
@@ -168,7 +170,16 @@ class TextEmbedder(Embedder):
             as_in_source = pick(inputs["source_ids"], argmax(here))
             ids = ops.where(ops.max(here, -1) > 0, as_in_source, ids)
         vectors = self.dropout(table(ids), training=training)
+        if self.in_turn:
+            written = ops.relu(history.written - self._earlier_places(source.words))
+            history = history._replace(written=written)
         return vectors, _match_features(here, history, source) if self.match_features else None
+
+    def _earlier_places(self, words: Tensor) -> Tensor:
+        """In the shape of one step's tally: how often the source has had each word or pair."""
+        positions = ops.arange(ops.shape(words)[1])
+        same = ops.cast(matches(words, words) & (positions < positions[:, None]), "float32")
+        return ops.sum(ops.stack([same, extend(same)], 1) if self.pairs else same, -1)[:, None]
 
     def _uniform(self, like: Tensor) -> Tensor:
         return keras.random.uniform(ops.shape(like), seed=self.seeds)

@@ -43,6 +43,7 @@ class TextModel(TextBase, CopyModel):
     def __init__(
         self, vocabulary: Vocabulary, text: TextSettings, settings: ModelSettings, **kwargs: Any
     ) -> None:
+        task = task_of(text, vocabulary.targets)
         embedder = TextEmbedder(
             len(vocabulary),
             settings.embedding_size,
@@ -59,6 +60,7 @@ class TextModel(TextBase, CopyModel):
             pairs=settings.repeats,
             context=bert_reader(vocabulary, settings),
             pretrained=partial(mean_vectors, vocabulary.vectors) if vocabulary.vectors else None,
+            in_turn=task.copies_in_turn,
         )
         super().__init__(
             embedder,
@@ -69,7 +71,6 @@ class TextModel(TextBase, CopyModel):
             **kwargs,
         )
         self.keep(vocabulary, text, settings)
-        task = task_of(text, vocabulary.targets)
         self.speller = (
             Speller(lossless=vocabulary.lossless, tidies_spaces=task.tidies_spaces)
             if settings.spelling or vocabulary.lossless

@@ -94,6 +94,11 @@ class TextTask:
         """Whether a model must write plain gaps where it could copy the source's."""
         return False
 
+    @property
+    def copies_in_turn(self) -> bool:
+        """Whether a word that the source has twice may well be two values, each to be copied."""
+        return False
+
     def side_task(self, vocabulary: Vocabulary) -> Any:
         """A layer that gives a further loss [batch], from where the target's words are."""
         return None

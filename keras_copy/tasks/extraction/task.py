@@ -88,6 +88,10 @@ class Extraction(FreeText):
         count = len(pairs) // _PAIRS_FOR_A_TWIN
         return Mix(1, make_pairs(TwinMaker, pairs[: 5 * count], seed, self.problem, count))
 
+    @property
+    def copies_in_turn(self) -> bool:
+        return self.targets.kind == "json"
+
     def side_task(self, vocabulary: Vocabulary) -> Any:
         from keras_copy.tasks.extraction.field_tagging import FieldTagging
 

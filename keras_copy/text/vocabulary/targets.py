@@ -15,7 +15,7 @@ TargetKind = Literal["json", "edits", "copies", "exact", "free"]
 
 _MOSTLY_COPIED = 0.8
 _EDIT_SIMILARITY = 0.75  # Disfluency removal has about 0.8, and writing from data 0.6.
-_CODE = re.compile(r"[|\\{}=*`]|<\w+>|\w\(\S*\)|[a-z]_[a-z]|(?<!\S)--?[a-zA-Z]|/\w+/")
+_CODE = re.compile(r"[|\\{}=*`]|</\w+>|\w\(\S*\)|[a-z]_[a-z]|(?<!\S)--?[a-zA-Z]|/\w+/")
 _SHORT = 3  # words
 _FROM_TEMPLATES = 0.9
 

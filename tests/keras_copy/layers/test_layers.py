@@ -5,9 +5,10 @@ import tensorflow as tf
 from numpy.testing import assert_allclose, assert_array_equal
 
 import keras_copy as kc
+from keras_copy.layers.base import Source
 from keras_copy.layers.cells import GRU, LSTM
 from keras_copy.layers.dropout import Dropout
-from keras_copy.layers.embedders import History
+from keras_copy.layers.embedders import History, TextEmbedder
 from keras_copy.layers.side_tasks import LanguageModelLoss, Selection
 from keras_copy.text.vocabulary.ids import END, SPECIAL_WORDS, UNK
 
@@ -84,3 +85,11 @@ def test_swapping_embeds_a_copy_only_word_as_any_such_word_on_both_sides():
     source = kc.Source(None, words, words > 0)
     vectors, _ = embedder.feed(after_writing_it, swapped, source, training=True)
     assert_array_equal(vectors[:, 0], embedder.words.embeddings.numpy()[ids[:, 0]])
+
+
+@pytest.mark.parametrize(("in_turn", "expected"), [(False, [1, 0, 1]), (True, [1, 0, 0])])
+def test_in_turn_a_words_second_place_is_yet_to_be_written(in_turn, expected):
+    embedder, words = TextEmbedder(9, 4, in_turn=in_turn), np.array([[7, 8, 7]], "int32")
+    history = History(np.array([[[7, 2, 0]]], "int32"), np.array([[[1, 0, 1]]], "float32"), 1)
+    _, features = embedder.feed(history, {}, Source(None, words, words > 0))
+    assert features[0, 0, :, 5].numpy().tolist() == expected
