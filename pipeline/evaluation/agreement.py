@@ -1,25 +1,27 @@
 """Checking that an export's two engines give the same answers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import serving
 from keras_copy.errors import InputError
 from pipeline.console import native_logs_hidden
 from pipeline.exported_model import ExportedModel
-from pipeline.tasks.task import Task
 from serving.runtime.metadata import takes_text
 from serving.runtime.prediction import Prediction
+
+Predict = Callable[[Any, Sequence[str]], Iterable[Prediction]]
 
 _ROUNDING = 0.01  # of a confidence
 _TIES = 0.1  # On this share of the rows, rounding may choose another of two equal outputs.
 
 
 @native_logs_hidden()
-def check_engines(export: ExportedModel, task: Task, sources: Sequence[str]) -> None:
+def check_engines(export: ExportedModel, predict: Predict, sources: Sequence[str]) -> None:
     if takes_text(export.metadata) and sources:
         sources = [*sources, "", sources[0] + " " * 1700 + sources[-1]]
     saved, file = (
-        task.predict(serving.load(path, engine=engine), sources)
+        predict(serving.load(path, engine=engine), sources)
         for path, engine in [(export.folder, "tensorflow"), (export.tflite_file, "auto")]
     )
     rows = zip(sources, saved, file, strict=True)

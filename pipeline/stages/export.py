@@ -52,7 +52,9 @@ class Export(Stage):
                     serving.convert_to_tflite(
                         model, export.tflite_file, run.config.decode, "none", metadata
                     )
-                    check_engines(export, run.task, [x.source for x in spread(dev, _CHECKED_ROWS)])
+                    check_engines(
+                        export, run.task.predict, [x.source for x in spread(dev, _CHECKED_ROWS)]
+                    )
                 except InputError as error:
                     raise InputError(f"{error} Or --set export.tflite=false.") from None
             else:

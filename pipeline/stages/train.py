@@ -25,9 +25,9 @@ from pipeline.run_folder.run import (
     TEACHER,
     Run,
 )
-from pipeline.run_folder.trained_sources import note_sources
 from pipeline.stages.evaluate import release_metric, scored_rows
 from pipeline.stages.stage import Stage
+from pipeline.tasks.trained_sources import note_sources
 from pipeline.teachers.time_shares import minutes_left, with_minutes
 
 _TRAINED_ON = ("*.tfrecord*", "vocabulary.json", "unlabelled.jsonl")

@@ -35,7 +35,7 @@ def prepare_records(
     from keras_copy.recipe.preparing import Recipe
     from keras_copy.text.tokens.piece_lists import read_pieces
     from pipeline.exported_model import ExportedModel
-    from pipeline.run_folder.trained_sources import sources_of
+    from pipeline.tasks.trained_sources import sources_of
 
     files = config.data
     use_options(beam_options)  # They may say how the files' URLs are reached.
