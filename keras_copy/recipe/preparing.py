@@ -137,7 +137,7 @@ def _first_look(recipe: Recipe, sample: Sequence[Pair]) -> Targets:
 def _with_room(task: TextTask, sample: Sequence[Pair]) -> TextSettings:
     """Unless the user has set a limit, nearly all targets that must be exact fit within it."""
     text, limit = task.text, TextSettings().max_target_tokens
-    if text.max_target_tokens != limit or text.editing or not task.targets.are_exact:
+    if text.max_target_tokens != limit or not task.targets.are_exact:
         return text
     sizes = sorted(len(target.encode(errors="replace")) for _, target in sample)
     most = sizes[len(sizes) * 99 // 100] * 5 // 4  # No target has more steps than bytes.
@@ -182,7 +182,7 @@ class Steps:
         """The records of a shard's `encoded` pairs, with what the task mixes in."""
         seed, kept = self.recipe.seed + shard, encoded.taught
         usable = [pair for pair, record in zip(pairs, encoded.records, strict=True) if record]
-        if not (self.recipe.augment or self.recipe.text.editing):  # An editor needs its mix.
+        if not (self.recipe.augment or self.task.needs_mix):
             return kept
         repeats, made = self.task.mix(usable, len(pairs) * shards, seed)
         if (repeats, made) != (1, []):

@@ -38,6 +38,8 @@ class TextGraph(Graph):
     """Its most tokens."""
     is_parsed = False
     """Whether a program parses the outputs, and so must never get the source in their place."""
+    drops_repeats = True
+    """Whether `alternatives` lists no text twice."""
     has_attention = True
     reads_with = SourceReader
 
@@ -130,7 +132,7 @@ class TextGraph(Graph):
         """Both [batch, beams, ...], with those that are no output moved to the end; and how many
         are left. Restoring can refuse a beam, or give two of them one text."""
         beams = scores.shape[1]
-        if not (self.decode.samples or self.model.text.editing):
+        if self.drops_repeats and not self.decode.samples:
             same = tf.equal(texts[:, :, None], texts[:, None])
             same = same if texts.dtype == tf.string else tf.reduce_all(same, 3)
             earlier = is_possible(scores)[:, None] & np.tri(beams, k=-1, dtype=bool)

@@ -49,6 +49,8 @@ class TextTask:
     """Whether that model can learn from unlabelled sources by mending damaged copies of them."""
     wants_vectors: ClassVar[bool] = False
     """Whether that model gets pretrained vectors unasked."""
+    needs_mix: ClassVar[bool] = False
+    """Whether it gets its `mix` even if the user wants no made pairs."""
     whole_line_files: ClassVar[tuple[str, ...]] = ()
     """In files with these endings, a tab is part of a source, and parts no columns."""
 

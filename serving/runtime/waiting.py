@@ -9,7 +9,7 @@ from threading import TIMEOUT_MAX
 
 
 @dataclass(frozen=True)
-class Caller:
+class Requester:
     """How long a request's sender goes on waiting."""
 
     deadline: float | None = None
@@ -27,11 +27,11 @@ class Abandoned(Exception):
     """Nobody waits any more."""
 
 
-_CALLERS: ContextVar[Sequence[Caller]] = ContextVar("callers", default=(Caller(),))
+_CALLERS: ContextVar[Sequence[Requester]] = ContextVar("callers", default=(Requester(),))
 
 
 @contextmanager
-def working_for(callers: Sequence[Caller]) -> Iterator[None]:
+def working_for(callers: Sequence[Requester]) -> Iterator[None]:
     token = _CALLERS.set(callers)
     try:
         yield

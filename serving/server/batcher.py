@@ -15,7 +15,7 @@ from grpc import StatusCode
 
 from keras_copy.text.tokens.patterns import TOKEN
 from serving.runtime.padding import join_rows
-from serving.runtime.waiting import Abandoned, Caller, working_for
+from serving.runtime.waiting import Abandoned, Requester, working_for
 from serving.server.refusal import Refusal
 from serving.server.target import Model
 
@@ -39,7 +39,7 @@ class _Piece:
     rows: int
     tokens: int
     """Of its longest row."""
-    caller: Caller
+    caller: Requester
     result: "Future[Tensors]" = field(default_factory=Future)
 
     def kind(self) -> object:
@@ -53,7 +53,7 @@ class Batcher:
         self._batch_rows, self._batch_tokens = batch_rows, batch_tokens
         self._lanes = _Lane(self._fits, threads), _Lane(self._fits, threads)
 
-    def run(self, model: Model, signature: str, inputs: Tensors, caller: Caller) -> Tensors:
+    def run(self, model: Model, signature: str, inputs: Tensors, caller: Requester) -> Tensors:
         """What `model.run` would give. All inputs have the same rows, at least one."""
         tokens = _count_tokens(inputs)
         # The longest first: it is the widest, and shows at once if the reply would be too large.

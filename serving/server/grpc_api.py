@@ -11,7 +11,7 @@ import numpy as np
 from google.protobuf.message import DecodeError
 
 from serving import protocol
-from serving.runtime.waiting import Caller
+from serving.runtime.waiting import Requester
 from serving.server.refusal import Refusal
 from serving.server.request_size import check_protobuf_fields
 from serving.server.service import Service
@@ -92,7 +92,7 @@ def _method(
 
 def _predict(service: Service, request: Any, context: grpc.ServicerContext) -> Any:
     seconds = context.time_remaining()
-    caller = Caller(None if seconds is None else time.monotonic() + seconds, context.is_active)
+    caller = Requester(None if seconds is None else time.monotonic() + seconds, context.is_active)
     with service.admit(request.model_spec, grpc.StatusCode.FAILED_PRECONDITION) as target:
         target.check_names(request.inputs)
         inputs = {

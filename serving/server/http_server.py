@@ -17,7 +17,7 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from grpc import StatusCode
 
-from serving.runtime.waiting import Caller
+from serving.runtime.waiting import Requester
 from serving.server import rest_api
 from serving.server.refusal import Refusal
 from serving.server.service import Service
@@ -98,7 +98,7 @@ class HttpServer:
 
     def _answer(self, request: web.Request, body: bytes) -> web.Response:
         deadline = time.monotonic() + self._settings.rest_timeout
-        caller = Caller(deadline, connected=lambda: request.transport is not None)
+        caller = Requester(deadline, connected=lambda: request.transport is not None)
         path = request.rel_url.raw_path
         if request.headers.get("Content-Encoding", "").lower() in ("gzip", "x-gzip"):
             try:

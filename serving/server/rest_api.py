@@ -13,7 +13,7 @@ from google.protobuf.message import Message
 from grpc import StatusCode
 
 from serving.protocol import ModelSpec, SignatureMap
-from serving.runtime.waiting import Caller
+from serving.runtime.waiting import Requester
 from serving.server.batcher import Tensors
 from serving.server.refusal import Refusal
 from serving.server.request_size import check_json_values
@@ -30,7 +30,9 @@ _JSON_TYPES = {"f": (int, float), "i": (int,), "u": (int,), "b": (bool,)}
 _BYTES_PER_VALUE = 8  # The default limit of bytes then lets in 10,000 sets of 50 points.
 
 
-def answer(service: Service, method: str, path: str, body: bytes, caller: Caller) -> dict[str, Any]:
+def answer(
+    service: Service, method: str, path: str, body: bytes, caller: Requester
+) -> dict[str, Any]:
     """The JSON reply to one HTTP request."""
     if route := _ROUTE.fullmatch(path):
         spec = ModelSpec(name=unquote(route["name"]))
@@ -51,7 +53,7 @@ def answer(service: Service, method: str, path: str, body: bytes, caller: Caller
     )
 
 
-def _predict(service: Service, spec: Any, body: bytes, caller: Caller) -> dict[str, Any]:
+def _predict(service: Service, spec: Any, body: bytes, caller: Requester) -> dict[str, Any]:
     try:
         text = body.decode(json.detect_encoding(body), "surrogatepass")  # as `json.loads` would
         check_json_values(text, service.settings.max_request_bytes // _BYTES_PER_VALUE)

@@ -9,7 +9,7 @@ from grpc import StatusCode
 
 from keras_copy.data.streaming import BATCHES_AT_ONCE
 from serving import protocol
-from serving.runtime.waiting import Caller
+from serving.runtime.waiting import Requester
 from serving.server.batcher import Batcher, Tensors
 from serving.server.refusal import Refusal
 from serving.server.settings import ModelChoice, ServerSettings
@@ -47,7 +47,7 @@ class Service:
             self._places.release()
 
     def predict(
-        self, target: Target, inputs: Tensors, caller: Caller, output_filter: Sequence[str] = ()
+        self, target: Target, inputs: Tensors, caller: Requester, output_filter: Sequence[str] = ()
     ) -> Tensors:
         """Run inputs whose names and shapes `target` has checked."""
         signature = target.signature

@@ -32,6 +32,7 @@ class EditingGraph(SearchGraph):
     """`write` edits one segment for each row, and gives its `Edits` as `Decoded.own`."""
 
     finds_keywords = False
+    drops_repeats = False  # A file's beams must stay in line with their edits.
     flags_long_gaps = False  # Edits keep them.
 
     def __init__(

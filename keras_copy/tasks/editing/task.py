@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 class Editing(TextTask):
     name = "editing"
+    needs_mix = True
     whole_line_files = PROSE_ENDINGS
 
     def takes(self) -> bool:

@@ -22,7 +22,7 @@ _FROM_TEMPLATES = 0.9
 
 @dataclass(frozen=True)
 class Targets:
-    """It is stored with the vocabulary, and so with each model. It decides the task."""
+    """It is stored with each model's vocabulary. With the settings, it decides the task."""
 
     kind: TargetKind | None = None
     """None if no prepare has seen them, as with a vocabulary that was built by hand."""

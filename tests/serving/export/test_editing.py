@@ -13,7 +13,7 @@ from keras_copy.tasks.editing.rules import EditingRules
 from keras_copy.text.tokens.tokenizer import decode_text
 from keras_copy.text.vocabulary.ids import END
 from serving.runtime.prediction import read_provenance
-from serving.runtime.waiting import Abandoned, Caller, working_for
+from serving.runtime.waiting import Abandoned, Requester, working_for
 
 PAIRS = [(f"she go to {n} .", f"She goes to {n}.") for n in range(5)]
 TEXTS = ["", " \ufeffa\tcafe\u0301  iPhone\r\n\n中文。好\0!\u00a0", "she go to town and on and on"]
@@ -89,7 +89,7 @@ def test_the_tflite_runner_edits_as_the_graph_does(model, eagerly, main_signatur
         shared = serving.load(tmp_path / "m.tflite")
         assert [*threads.map(lambda _: [*shared.predict(TEXTS)], range(16))] == [found] * 16
     answers = iter([True, True, False])
-    with working_for([Caller(connected=lambda: next(answers))]), pytest.raises(Abandoned):
+    with working_for([Requester(connected=lambda: next(answers))]), pytest.raises(Abandoned):
         next(shared.predict([TEXTS[-1] * 10]))  # It stops between two segments.
     assert expected[1].edits
     for text, ours, theirs in zip(TEXTS, found, expected, strict=True):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from grpc import StatusCode
 
-from serving.runtime.waiting import Caller
+from serving.runtime.waiting import Requester
 from serving.server.batcher import SHORT_TOKENS, Batcher
 from serving.server.refusal import Refusal
 
@@ -38,7 +38,7 @@ class Bench:
 
     def ask(self, *texts, signature="s", **caller):
         inputs = {"source": np.array([text.encode() for text in texts], object)}
-        words = self.batcher.run(self.model, signature, inputs, Caller(**caller))["words"]
+        words = self.batcher.run(self.model, signature, inputs, Requester(**caller))["words"]
         return [b" ".join(row).decode().strip() for row in words]
 
     def hold(self, text="hold"):
