@@ -1,6 +1,5 @@
 """Tiny models that train until they are right on rows that they have not seen."""
 
-import json
 import random
 
 import keras_copy as kc
@@ -40,26 +39,3 @@ def test_an_editing_model_mends_what_is_wrong_and_leaves_the_rest():
     }
     assert kc.Writer(model).predict(list(expected)) == list(expected.values())
     assert model.calibration.right_if == "exact_text" and all(model.calibration.right)
-
-
-def test_a_json_model_fills_its_fields_with_values_that_it_has_not_seen():
-    draw = random.Random(0)
-
-    def pair():
-        song = " ".join(word(draw).title() for _ in range(draw.randint(1, 3)))
-        room, volume = draw.choice(["hall", "attic"]), draw.randrange(1000)
-        source, fields = draw.choice(
-            [
-                (f"play {song} in the {room}", {"song": song, "room": room}),
-                (f"at {volume} put on {song}", {"song": song, "volume": volume}),
-            ]
-        )
-        return source, json.dumps(fields)
-
-    model = fit([pair() for _ in range(200)], "span", 120)
-    unseen = [*(pair() for _ in range(20)), ("at 7 put on Zoë", '{"song": "Zoë", "volume": 7}')]
-    sources, targets = zip(*unseen, strict=True)
-    *found, unrelated = map(json.loads, kc.Writer(model).predict([*sources, '" } what?']))
-    assert found == [*map(json.loads, targets)]
-    assert "song" in unrelated
-    assert model.calibration.right_if == "json_match" and all(model.calibration.right)

@@ -46,6 +46,31 @@ def extended(schema: str, document: dict[str, Any]) -> dict[str, Any]:
     """What either allows, so that a model that learns new tools can still call its old ones."""
     old = dict(load_schema(schema).document)
     shared = {key: old.pop(key) for key in ("$defs", "definitions") if key in old}
+    return _either(old, document) | shared
+
+
+def _either(old: dict[str, Any], document: dict[str, Any]) -> dict[str, Any]:
+    """Two lists become one, with or without an object around them, so it can mix their calls."""
+    if old.get("type") == document.get("type") and "$ref" not in json.dumps(old):
+        if all(
+            isinstance(x.get("items"), dict) and "prefixItems" not in x for x in (old, document)
+        ):
+            least = min(x.get("minItems", 0) for x in (old, document))
+            items = _either(old["items"], document["items"])
+            return {"type": "array", "items": items} | ({"minItems": least} if least else {})
+        ours, inner = (x.get("properties", {}) for x in (old, document))
+        if (
+            len(ours) == 1
+            and ours.keys() == inner.keys()
+            and all(isinstance(x, dict) and "items" in x for x in ours.values())
+        ):
+            required = [
+                key for key in old.get("required", ()) if key in document.get("required", ())
+            ]
+            return old | {
+                "properties": {k: _either(x, inner[k]) for k, x in ours.items()},
+                "required": required,
+            }
     mine, theirs = (x["anyOf"] if x.keys() == {"anyOf"} else [x] for x in (old, document))
     options = list(mine)
     for new in theirs:
@@ -54,7 +79,7 @@ def extended(schema: str, document: dict[str, Any]) -> dict[str, Any]:
             options[alike[0]] = _either_object(options[alike[0]], new)
         elif new not in options:
             options.append(new)
-    return {"anyOf": options, **shared}
+    return {"anyOf": options}
 
 
 def _is_same_kind(old: Any, new: dict[str, Any]) -> bool:
