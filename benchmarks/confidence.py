@@ -39,7 +39,10 @@ class Judged:
         self.fit = keras_copy.load_model(export.keras_file).calibration
         self.predictor, rows = serving.load(export.folder), read(data / self.name, split)
         found = list(self.predictor.predict(sources(rows)))
-        if not self.fit.right_if or export.metadata["decode"]["precision"]:
+        thresholds = map(
+            export.metadata["decode"].get, ("precision", "min_confidence", "min_score")
+        )
+        if not self.fit.right_if or any(thresholds):
             raise SystemExit(f"{run} was not calibrated, or has a threshold. Export it again.")
         is_right = CRITERIA[self.fit.right_if].is_right
         self.right = [is_right(p.text, row["target"]) for p, row in zip(found, rows, strict=True)]

@@ -23,9 +23,9 @@ FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 """What a spreadsheet would not take as text, so that our tables put an apostrophe before it."""
 GUARDED = re.compile(f"'+(?:{FORMULA.pattern})")
 LABELLED_BY = "labelled_by"
-BY_MODEL, BY_GUESS = "model", "a guess"
 """The column that marks a table of pairs as ours. Such a table is read by its columns `source`
 and `target`, and those apostrophes are taken off again."""
+BY_MODEL, BY_GUESS = "model", "a guess"
 
 
 class Number(str):

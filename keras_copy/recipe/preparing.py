@@ -181,9 +181,9 @@ class Steps:
     ) -> list[bytes]:
         """The records of a shard's `encoded` pairs, with what the task mixes in."""
         seed, kept = self.recipe.seed + shard, encoded.taught
-        usable = [pair for pair, record in zip(pairs, encoded.records, strict=True) if record]
         if not (self.recipe.augment or self.task.needs_mix):
             return kept
+        usable = [pair for pair, record in zip(pairs, encoded.records, strict=True) if record]
         repeats, made = self.task.mix(usable, len(pairs) * shards, seed)
         if (repeats, made) != (1, []):
             kept = kept * repeats + self.encoder.encode(made).taught

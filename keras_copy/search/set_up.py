@@ -165,15 +165,11 @@ class DecodeConstraints:
 
     def _at_the_cut(self, tokens: Tokens, joined: Tensor) -> Tensor:
         """The units that truncation may have cut, as 3.14 is after "3" or after "3."."""
-        filled = tf.reduce_sum(tf.cast(tokens.text.codes > 0, tf.int32), 1)
-        cut = tokens.truncated | (
-            filled >= self._tokenizer.characters
-        )  # An app cuts its own input.
         places = tf.range(tf.shape(joined)[1])[None]
         if not self._tokenizer.keep_end:
             places = tf.reduce_sum(tf.cast(tokens.end > 0, tf.int32), 1, keepdims=True) - 1 - places
         units = tf.cumsum(tf.cast(~joined, tf.int32), 1)
-        edge = cut[:, None] & (places >= 0) & (places < 2)
+        edge = tokens.truncated[:, None] & (places >= 0) & (places < 2)
         return tf.reduce_any(matches(units, units) & edge[:, None], -1)
 
     def _by_id(self, known: np.ndarray, in_source: Tensor, ids: SourceIds) -> Tensor:

@@ -68,12 +68,8 @@ def spell_and_space(
         gaps = spacing.part_words(choices, material, codes, gaps)
     gaps = tf.where((tf.range(tf.shape(gaps)[1]) > 0) & (codes[..., 0] > 0), gaps, 0)
     begin, end = (pick(x, tf.maximum(choices.positions, 0)) for x in (tokens.begin, tokens.end))
-    goes_on = (choices.positions > 0) & tf.equal(
-        choices.positions, shift(choices.positions, 1, 1, -2) + 1
-    )
-    shortened = (
-        goes_on & (gaps > 0) & (begin - shift(end, 1, 1) > LONGEST_TOKEN) & tokenizer.lossless
-    )
+    is_long = (gaps > 0) & (begin - shift(end, 1, 1) > LONGEST_TOKEN)
+    shortened = spacing.in_copied_run(choices.positions) & is_long & tokenizer.lossless
     return Spelled(
         spacing.gap_codes(choices, tokens, gaps, tokenizer), codes, begin, end, shortened
     )

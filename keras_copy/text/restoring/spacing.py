@@ -23,12 +23,16 @@ def beside_han(classes: tf.Tensor) -> tf.Tensor:
     return han | before(han)
 
 
+def in_copied_run(positions: tf.Tensor) -> tf.Tensor:
+    """Whether each word follows the one before it in the source too."""
+    return (positions > 0) & tf.equal(positions, shift(positions, 1, 1) + 1)
+
+
 def plain_gaps(positions: tf.Tensor, tokens: Tokens, classes: tf.Tensor) -> tf.Tensor:
     """As in the source within a copied run; else a space, unless before a symbol or beside Han."""
-    continues = (positions > 0) & tf.equal(positions, shift(positions, 1, 1) + 1)
     spaced = ~beside_han(classes) & tf.not_equal(classes, Class.SYMBOL.value)
     copied = pick(tokens.gaps, tf.maximum(positions, 0))
-    return tf.where(continues, copied, tf.cast(spaced, tf.int32))
+    return tf.where(in_copied_run(positions), copied, tf.cast(spaced, tf.int32))
 
 
 def keep_units(

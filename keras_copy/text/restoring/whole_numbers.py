@@ -12,6 +12,7 @@ from keras_copy.text.tokens.characters import Class
 from keras_copy.text.tokens.keys import token_codes
 from keras_copy.text.tokens.number_codes import as_json, inside_numbers, is_in
 from keras_copy.text.tokens.numbers import SIGNS, NumberStyle
+from keras_copy.text.tokens.splitting import in_run
 from keras_copy.text.tokens.tokenizer import Tokens, describe
 
 
@@ -71,7 +72,7 @@ def with_whole_numbers(
 
     leads = after(digit & is_tight) & is_written
     inner = leads & is_tight & before(digit) & is_in(folded, ".,'")
-    in_word = is_tight & before((classes >= Class.LETTER.value) & (classes <= Class.DIGIT.value))
+    in_word = is_tight & before(in_run(classes))
     is_part = digit | inner | (index > 0) | (leads & ~in_word & is_in(folded, SIGNS))
     goes_on = (index > 0) & tf.equal(index, shift(index, 1, 1)) & (at > shift(at, 1, 1))
     goes_on |= is_tight & (digit | inner) & before(is_part) & ~(digit & (index > 0) & before(digit))

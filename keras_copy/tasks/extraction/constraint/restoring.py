@@ -34,9 +34,7 @@ class Structured(NamedTuple):
     positions: Tensor  # as in `Choices`
     copied: Tensor  # float [batch, steps]
     closed: Tensor  # bool [batch]: text was added to complete it
-    is_valid: (
-        Tensor  # bool [batch]: it has no value that was made up, or that its place cannot hold
-    )
+    is_valid: Tensor  # bool [batch]: no value was made up, and each fits its place
 
 
 class _Steps(NamedTuple):

@@ -1,6 +1,7 @@
 """The schema that a data set's targets get, unless one is given. Imports no TensorFlow."""
 
 import json
+from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
 
@@ -52,25 +53,12 @@ def extended(schema: str, document: dict[str, Any]) -> dict[str, Any]:
 def _either(old: dict[str, Any], document: dict[str, Any]) -> dict[str, Any]:
     """Two lists become one, with or without an object around them, so it can mix their calls."""
     if old.get("type") == document.get("type") and "$ref" not in json.dumps(old):
-        if all(
-            isinstance(x.get("items"), dict) and "prefixItems" not in x for x in (old, document)
-        ):
+        if _is_list(old) and _is_list(document):
             least = min(x.get("minItems", 0) for x in (old, document))
             items = _either(old["items"], document["items"])
             return {"type": "array", "items": items} | ({"minItems": least} if least else {})
-        ours, inner = (x.get("properties", {}) for x in (old, document))
-        if (
-            len(ours) == 1
-            and ours.keys() == inner.keys()
-            and all(isinstance(x, dict) and "items" in x for x in ours.values())
-        ):
-            required = [
-                key for key in old.get("required", ()) if key in document.get("required", ())
-            ]
-            return old | {
-                "properties": {k: _either(x, inner[k]) for k, x in ours.items()},
-                "required": required,
-            }
+        if _wrap_one_list(old, document):
+            return _either_object(old, document, _either)
     mine, theirs = (x["anyOf"] if x.keys() == {"anyOf"} else [x] for x in (old, document))
     options = list(mine)
     for new in theirs:
@@ -82,6 +70,16 @@ def _either(old: dict[str, Any], document: dict[str, Any]) -> dict[str, Any]:
     return {"anyOf": options}
 
 
+def _is_list(schema: dict[str, Any]) -> bool:
+    return isinstance(schema.get("items"), dict) and "prefixItems" not in schema
+
+
+def _wrap_one_list(old: dict[str, Any], new: dict[str, Any]) -> bool:
+    ours = old.get("properties", {})
+    are_lists = all(isinstance(x, dict) and "items" in x for x in ours.values())
+    return len(ours) == 1 and ours.keys() == new.get("properties", {}).keys() and are_lists
+
+
 def _is_same_kind(old: Any, new: dict[str, Any]) -> bool:
     """Whether two objects have one tag. Joining them would move what a reference points to."""
     if not isinstance(old, dict) or "$ref" in json.dumps(old):
@@ -90,10 +88,16 @@ def _is_same_kind(old: Any, new: dict[str, Any]) -> bool:
     return any(old.get("properties", {}).get(key) == tag for key, tag in tags)
 
 
-def _either_object(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+def _any_of(known: Any, inner: Any) -> Any:
+    return known if known == inner else {"anyOf": [known, inner]}
+
+
+def _either_object(
+    old: dict[str, Any], new: dict[str, Any], join: Callable = _any_of
+) -> dict[str, Any]:
     properties = dict(old["properties"])
     for key, inner in new["properties"].items():
         known = properties.setdefault(key, inner)
-        properties[key] = known if known == inner else {"anyOf": [known, inner]}
+        properties[key] = join(known, inner)
     required = [key for key in old.get("required", ()) if key in new.get("required", ())]
     return old | {"properties": properties, "required": required}
