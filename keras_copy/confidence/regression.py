@@ -12,22 +12,23 @@ _FOLDS = 5
 _BOUNDS = {1: (0, None), -1: (None, 0), 0: (None, None)}
 _BIAS = Signal(prior=0.0, deviation=2.0, sign=0)
 _FEWEST_FOR_FAMILIARITY = 10
-_EDGE = 2.5  # standard deviations of strangeness, at which familiarity is a half
 _STEEPNESS = 5.0  # log-odds for each standard deviation
 
 
 def fit_calibration(
-    signals: Signals, right: np.ndarray, groups: np.ndarray, right_if: RightIf
+    signals: Signals, right: np.ndarray, groups: np.ndarray, right_if: RightIf, edge: float = 2.5
 ) -> Calibration:
     """The likeliest calibration, with each row's confidence by it and by cross-validation.
 
-    `right` is bool [rows]. Rows with equal `groups` [rows] are held out together.
+    `right` is bool [rows]. Rows with equal `groups` [rows] are held out together. Familiarity is a
+    half at `edge` standard deviations of strangeness.
     """
     folds, held_out = np.unique(groups, return_inverse=True)[1] % _FOLDS, np.zeros(len(right))
     for fold in set(folds):
         held = folds == fold
-        held_out[held] = _fit(_rows(signals, ~held), right[~held]).confidence(_rows(signals, held))
-    fitted = _fit(signals, right)
+        without = _fit(_rows(signals, ~held), right[~held], edge)
+        held_out[held] = without.confidence(_rows(signals, held))
+    fitted = _fit(signals, right, edge)
     return Calibration(
         factors=fitted.factors,
         right_if=right_if,
@@ -41,21 +42,21 @@ def _rows(signals: Signals, chosen: np.ndarray) -> Signals:
     return {name: values[chosen] for name, values in signals.items()}
 
 
-def _fit(signals: Signals, right: np.ndarray) -> Calibration:
+def _fit(signals: Signals, right: np.ndarray, edge: float) -> Calibration:
     if len(right) < _FEWEST_FOR_FAMILIARITY:
         return Calibration(factors=(_regression(signals, right, np.ones(len(right))),))
-    familiarity = _familiarity(signals)
+    familiarity = _familiarity(signals, edge)
     return Calibration(factors=(_regression(signals, right, familiarity(signals)), familiarity))
 
 
-def _familiarity(signals: Signals) -> Logistic:
+def _familiarity(signals: Signals, edge: float) -> Logistic:
     """A soft edge around the rows, whatever their outputs were worth."""
     values, strange = np.stack([*signals.values()], 1), [SIGNALS[name].strange for name in signals]
     weights = strange / np.maximum((values * strange).std(0), 1)
     strangeness = values @ weights
     spread = max(strangeness.std(), 1)
-    scale, edge = _STEEPNESS / spread, strangeness.mean() + _EDGE * spread
-    return Logistic(weights=dict(zip(signals, -scale * weights, strict=True)), bias=scale * edge)
+    scale, half = _STEEPNESS / spread, strangeness.mean() + edge * spread
+    return Logistic(weights=dict(zip(signals, -scale * weights, strict=True)), bias=scale * half)
 
 
 def _regression(signals: Signals, right: np.ndarray, familiar: np.ndarray) -> Logistic:

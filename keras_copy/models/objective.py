@@ -19,6 +19,7 @@ class Losses(NamedTuple):
     main: dict[str, Tensor]  # [batch, steps] each. Their sum is reported as "loss".
     side: dict[str, Tensor]  # [batch] each: side tasks, which are trained on but not reported
     metrics: dict[str, Tensor]  # [batch, steps] each, by their names in `Trainable.reported`
+    vectors: Tensor | None = None  # [batch, tokens, width]: what its encoder read, with "nudge"
 
 
 class Trainable(keras_internals.SelfBuildingModel):
@@ -37,6 +38,7 @@ class Trainable(keras_internals.SelfBuildingModel):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.label_smoothing, self.coverage_weight = 0.0, 1.0
+        self.nudge = 0.0  # how far training moves a token's vector, as a root mean square
         self._means = {name: keras.metrics.Mean(name=name) for name in ("loss", *self.reported)}
         self._skipped = keras.metrics.Sum(name="skipped")
 
@@ -116,6 +118,8 @@ class Trainable(keras_internals.SelfBuildingModel):
         self.build()
 
     def train_step(self, data: Inputs) -> dict[str, Tensor]:
+        if self.nudge:
+            data = data | {"nudge": self._worst_nudge(data)}
         variables = self.trainable_variables
         with tf.GradientTape() as tape:
             losses = self.named_losses(data, training=True)
@@ -135,6 +139,15 @@ class Trainable(keras_internals.SelfBuildingModel):
         self._skipped.update_state(1 - ops.cast(finite, "float32"))
         values = {name: tf.where(finite, value, 0.0) for name, value in values.items()}
         return self._report(values) | {"skipped": self._skipped.result()}
+
+    def _worst_nudge(self, data: Inputs) -> Tensor:
+        """The move of the source's vectors that raises the loss most (Miyato et al. 2017)."""
+        with tf.GradientTape() as tape:
+            losses = self.named_losses(data, training=True)
+            loss = ops.sum(sum(losses.main.values()) * losses.weight)
+        direction = tf.math.l2_normalize(tape.gradient(loss, losses.vectors), [1, 2])
+        tokens = tf.math.count_nonzero(data["source_words"], 1, dtype=tf.float32)
+        return self.nudge * tf.sqrt(tokens)[:, None, None] * direction
 
     def test_step(self, data: Inputs) -> dict[str, Tensor]:
         return self._report(_values(self.named_losses(data)))

@@ -9,7 +9,9 @@ import tensorflow as tf
 
 from keras_copy.settings import ModelSettings, TextSettings
 from keras_copy.storage.files import PathLike
+from keras_copy.tasks.made_pairs import FEW_PAIRS
 from keras_copy.tasks.text_base import TextBase, build_model
+from keras_copy.tasks.text_task import task_of
 from keras_copy.text.vocabulary.vocabulary import Vocabulary
 from keras_copy.training import loop
 from keras_copy.training.checkpoint import TrainingSummary
@@ -37,7 +39,11 @@ def train_model(
     **options: Any,
 ) -> tuple[TextBase, TrainingSummary]:
     """Build a model and train it. The `options` are those of `keras_copy.train`."""
+    task = task_of(text, vocabulary.targets)
+    if "labelled" in plan.examples and settings.hide == ModelSettings().hide:
+        settings = settings.model_copy(update={"hide": task.student_hide})
     model = build_model(vocabulary, text, settings, plan.given.seed, beginning.model)
+    model.nudge = task.nudge if plan.counts["train"] <= FEW_PAIRS else 0.0
     if beginning.vectors and not beginning.model:
         found = model.load_vectors(beginning.vectors)
         if not options.get("quiet"):

@@ -59,4 +59,5 @@ def fit_on_dev(
         right=np.array([*map(CRITERIA[right_if].is_right, outputs, targets)]),
         groups=np.array([*map(source_hash, sources)], np.uint64),
         right_if=right_if,
+        edge=task.familiar_within,
     )

@@ -49,6 +49,12 @@ class TextTask:
     """Whether that model can learn from unlabelled sources by mending damaged copies of them."""
     wants_vectors: ClassVar[bool] = False
     """Whether that model gets pretrained vectors unasked."""
+    nudge: ClassVar[float] = 0.0
+    """That model's `Trainable.nudge` where pairs are few. It nearly doubles the time of a step."""
+    student_hide: ClassVar[float] = ModelSettings().hide
+    """The default of `model.hide` for one that also learns from a teacher's labels."""
+    familiar_within: ClassVar[float] = 2.5
+    """Standard deviations from the dev rows, at which an input's confidence is halved."""
     needs_mix: ClassVar[bool] = False
     """Whether it gets its `mix` even if the user wants no made pairs."""
     whole_line_files: ClassVar[tuple[str, ...]] = ()

@@ -1,5 +1,6 @@
 """Training asks of a model only its named losses and its dev score."""
 
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -24,8 +25,9 @@ class Line(Trainable):
         x, y = (tf.cast(inputs[name], tf.float32) for name in ("source_words", "target_words"))
         weight = tf.sign(x)
         side = {"other": (self.other - 1) ** 2 * weight[:, 0]}
-        main = {"error": (self.slope * x - y) ** 2}
-        return Losses(weight, main, side, {"slope": self.slope * weight})
+        vectors = x[..., None] + 0 * self.slope + inputs.get("nudge", 0.0)
+        main = {"error": (self.slope * vectors[..., 0] - y) ** 2}
+        return Losses(weight, main, side, {"slope": self.slope * weight}, vectors)
 
     def dev_score(self, metrics):
         return (-abs(metrics["dev_slope"] - 2),)
@@ -43,3 +45,16 @@ def test_a_model_that_copies_nothing_keeps_the_weights_with_its_own_best_score(c
     assert summary.best_step == 4  # with the slope 2.05, though the loss goes on falling
     assert model.get_weights() == pytest.approx([3 * (1 - left[3]), 1 - left[3]])
     assert capsys.readouterr().err.count("dev loss") == 8
+
+
+def test_a_nudge_moves_each_row_against_the_model():
+    model = Line()
+    model.build()
+    model.slope.assign(1.0)
+    model.nudge = 0.5
+    model.compile(keras.optimizers.SGD(0.1))
+    batch = {"source_words": tf.constant([[1], [4]]), "target_words": tf.constant([[3], [1]])}
+    # The model reads 0.5 for 1, where it writes too little, and 4.5 for 4, where too much.
+    assert model.train_step(batch)["loss"].numpy() == pytest.approx((2.5**2 + 3.5**2) / 2)
+    assert model.slope.numpy() == pytest.approx(1 - 0.1 * (-2.5 * 0.5 + 3.5 * 4.5))
+    assert model.named_losses(batch).vectors.numpy().ravel().tolist() == [1, 4]

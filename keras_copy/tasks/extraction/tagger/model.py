@@ -70,8 +70,12 @@ class Tagger(TextBase):
 
     def encode(self, inputs: Inputs, training: bool, accumulator: Accumulator) -> tuple:
         """The states [rows, tokens, size], and the scores of the calls."""
+        return self._read(self.embedder(inputs, training=training), inputs, training, accumulator)
+
+    def _read(
+        self, vectors: Tensor, inputs: Inputs, training: bool, accumulator: Accumulator
+    ) -> tuple:
         mask = inputs["source_words"] > 0
-        vectors = self.embedder(inputs, training=training)
         states, _ = self.encoder(vectors, mask, training=training, accumulator=accumulator)
         return states, self.calls(states, tf.maximum(tf.reduce_sum(tf.cast(mask, tf.int32), 1), 1))
 
@@ -100,7 +104,8 @@ class Tagger(TextBase):
         return Slots(spans, logits)
 
     def named_losses(self, inputs: Inputs, training: bool = False) -> Losses:
-        states, scores = self.encode(inputs, training, IN_ARRAYS)
+        vectors = self.embedder(inputs, training=training) + inputs.get("nudge", 0.0)
+        states, scores = self._read(vectors, inputs, training, IN_ARRAYS)
         kinds, alignments = inputs["target_kinds"], inputs["target_alignments"]
         count = tf.reduce_sum(tf.sign(kinds), 1)
         kinds = tf.maximum(kinds - 1, 0)
@@ -124,7 +129,8 @@ class Tagger(TextBase):
         main = {"kinds": -of_kinds[:, None] * is_known[:, :1]}
         main |= {"spans": by_row(of_spans), "options": by_row(of_options)}
         chance = tf.exp(-sum(main.values())) * is_known[:, :1]
-        return Losses(tf.cast(count > 0, tf.float32)[:, None], main, {}, {"accuracy": chance})
+        weight = tf.cast(count > 0, tf.float32)[:, None]
+        return Losses(weight, main, {}, {"accuracy": chance}, vectors)
 
     def adapt(self, example: Inputs) -> Inputs:
         options = tf.reshape(example["target_options"], [-1, self.layout.tags])

@@ -20,6 +20,9 @@ class Tagging(Extraction):
     encoder = "keras_copy.tasks.extraction.tagger.records:TagEncoder"
     denoises = False
     wants_vectors = True
+    nudge = 0.6
+    student_hide = 0.5
+    familiar_within = 3.0
 
     def takes(self) -> bool:
         return self.targets.rules is not None
