@@ -51,7 +51,7 @@ class Trial:
         result = run.finished("train").result
         low, high = point_sets.PAPER_SIZES[task]
         self.method = (
-            f"Preset `{task}`, {result['parameters']:,} parameters, beam {config.decode.beam}: "
+            f"Preset `{task}`, {result['parameters']:,} parameters, beam {config.decode.beams}: "
             f"{result['steps']:,} steps in {result['seconds'] / 60:.1f} minutes on {SETS:,} sets "
             f"of {low} to {high} points, which took {generating:.0f} s to generate."
         )

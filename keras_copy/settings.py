@@ -277,8 +277,9 @@ class TrainSettings(Settings):
 class DecodeSettings(Settings):
     """The search. These can change without training again."""
 
-    beam: int = Field(4, ge=1, le=64)
-    """Beam width, or the number of samples."""
+    beam: int | None = Field(None, ge=1, le=64)
+    """Beam width, or the number of samples. By default it is 4, but the best output alone is found
+    with width 1 if the dev rows show no loss from that."""
     length_penalty: float = Field(1.0, ge=0, le=5)
     """A score is log-probability / length ** length_penalty, counting the end token. With
     `text.editing` it is always 0."""
@@ -328,6 +329,10 @@ class DecodeSettings(Settings):
     """Sample from the likeliest candidates that hold this much probability; 1 is off."""
     seed: int = Field(0, ge=0, lt=2**31)
     """Seeds sampling. One seed and one source give one output."""
+
+    @property
+    def beams(self) -> int:
+        return self.beam or 4
 
     @property
     def samples(self) -> bool:

@@ -49,6 +49,10 @@ class Calibration(Settings):
     """Of each dev row, by this fit."""
     held_out: tuple[float, ...] = ()
     """Of each dev row, by a fit that did not see it."""
+    beam_gain: float | None = None
+    """What a beam gained on those rows over greedy decoding, from 0 to 100, if both were tried."""
+    is_greedy: bool = False
+    """Whether that was too little, so that the outputs are those of greedy decoding."""
 
     def confidence(self, signals: Signals) -> np.ndarray:
         """What the graph gives for them."""
@@ -83,6 +87,7 @@ class Calibration(Settings):
 
         return described | {
             "right_if": self.right_if,
+            "beam_gain": self.beam_gain,
             "dev": reliability(self.held_out, self.right),
             "thresholds": [point for point in map(answered, _LISTED) if point["answered"]],
             "declining": None if threshold is None else answered(threshold),

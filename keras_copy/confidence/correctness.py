@@ -19,6 +19,8 @@ class Criterion(NamedTuple):
     """Of an output and its target."""
     phrase: str
     """What follows "the output"."""
+    score: Callable[[str, str], float]
+    """From 0 to 1."""
 
 
 def same_text(output: str, target: str) -> bool:
@@ -26,15 +28,19 @@ def same_text(output: str, target: str) -> bool:
 
 
 def _near_text(output: str, target: str) -> bool:
+    return round(100 * _rouge_l(output, target), 6) >= _LEAST_ROUGE
+
+
+def _rouge_l(output: str, target: str) -> float:
     words = [WORD.findall(unicodedata.normalize("NFC", x).lower()) for x in (output, target)]
-    if not all(words):
-        return same_text(output, target)
     # The words outside the longest common subsequence are the share that ROUGE-L's F1 lacks.
-    return 100 * Indel.distance(*words) <= (100 - _LEAST_ROUGE) * sum(map(len, words))
+    return Indel.normalized_similarity(*words) if all(words) else same_text(output, target)
 
 
 CRITERIA: dict[RightIf, Criterion] = {
-    "json_match": Criterion(same_json, "equals the target as parsed JSON"),
-    "exact_text": Criterion(same_text, "equals the target, character for character"),
-    "rougeL": Criterion(_near_text, f"has a ROUGE-L of {_LEAST_ROUGE} or more against the target"),
+    "json_match": Criterion(same_json, "equals the target as parsed JSON", same_json),
+    "exact_text": Criterion(same_text, "equals the target, character for character", same_text),
+    "rougeL": Criterion(
+        _near_text, f"has a ROUGE-L of {_LEAST_ROUGE} or more against the target", _rouge_l
+    ),
 }

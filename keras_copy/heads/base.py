@@ -14,7 +14,7 @@ from keras_copy.layers.attention import Scorer, ScorerKind
 from keras_copy.layers.base import Block, Linear, Readout, Source
 from keras_copy.layers.dropout import Dropout
 from keras_copy.ops.indexing import argmax, pick, place, split_at, top_k
-from keras_copy.ops.tensors import IMPOSSIBLE, Tensor, log_chances, mask_logits, matches
+from keras_copy.ops.tensors import IMPOSSIBLE, Tensor, mask_logits, matches
 from keras_copy.search.candidates import Candidates
 from keras_copy.text.vocabulary.ids import END, UNK
 
@@ -216,7 +216,7 @@ def join(*parts: Tensor | None) -> Tensor:
 
 def gated(gate: Tensor, word_logits: Tensor, position_logits: Tensor) -> Scores:
     """Two softmaxes, of which words get sigmoid(gate) [batch, steps, 1] and positions the rest."""
-    generates, copies = log_chances(gate)
+    generates, copies = ops.split(ops.log_softmax(gate * np.array([1, 0], "float32")), 2, -1)
     return Scores(
         ops.log_softmax(word_logits) + generates, ops.log_softmax(position_logits) + copies
     )

@@ -146,13 +146,17 @@ class RecurrentDecoder(Decoder):
         keys: Tensor,
         training: bool = False,
         accumulator: Accumulator = IN_BUFFERS,
+        steps: Tensor | None = None,
     ) -> Readout:
+        """The states past the first `steps`, if they are given, are zeros."""
+
         def step(state: Tensor, projected: Tensor) -> tuple[Tensor, Tensor]:
             state = self.cell(state, projected)
             return state, state
 
         projected = self.cell.project(swap_leading(inputs))
-        cells = swap_leading(scan(step, self._bridge(summary), projected, training, accumulator))
+        first = self._bridge(summary)
+        cells = swap_leading(scan(step, first, projected, training, accumulator, steps))
         attention, context = attend(self.scorer(cells, keys, features), source)
         output = self.dropout(self.cell.output_of(cells), training=training)
         return Readout(output, context, attention, cells, inputs, features)

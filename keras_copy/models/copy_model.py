@@ -119,8 +119,10 @@ class CopyModel(Trainable):
         targets: Tensor,
         training: bool = False,
         accumulator: Accumulator = IN_BUFFERS,
+        steps: Tensor | None = None,
     ) -> tuple[Readout, Scores]:
-        """Score every step, each given the `targets` [batch, steps] before it."""
+        """Score every step, each given the `targets` [batch, steps] before it. Those past the
+        first `steps`, if they are given, may hold anything."""
         source = memory.source
         last = shift(targets, 1, 1, fill=START)
         older = [shift(last, age, 1) for age in range(1, self.embedder.window)]
@@ -129,9 +131,8 @@ class CopyModel(Trainable):
         written = ops.cumsum(self.embedder.tally(recent, index, memory.inputs), 1)
         feed = self._feed(History(recent, written, index), memory, training)
         if self.decoder.parallel and self.selective_read != "scores":
-            given = (
-                {"accumulator": accumulator} if isinstance(self.decoder, RecurrentDecoder) else {}
-            )
+            given = {"accumulator": accumulator, "steps": steps}
+            given = given if isinstance(self.decoder, RecurrentDecoder) else {}
             encoded = source, memory.summary, memory.decoder_keys
             readout = self.decoder(*feed, *encoded, training=training, **given)
         else:

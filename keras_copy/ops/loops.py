@@ -1,4 +1,4 @@
-"""Loops in a graph."""
+"""Loops and branches in a graph."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -88,3 +88,11 @@ def scan(
     steps = length if steps is None else steps
     *_, collected = tf.while_loop(lambda i, *_: i < steps, body, start, maximum_iterations=most)
     return structure(accumulator.stack, collected)
+
+
+def if_any(flags: Tensor, change: Callable[[], Any], unchanged: Any) -> Any:
+    """What `change` gives, which must be `unchanged` unless one of the `flags` is set. A graph
+    then skips its ops."""
+    changed = tf.cond(tf.reduce_any(flags), change, lambda: unchanged)
+    tf.nest.map_structure(lambda new, old: new.set_shape(old.shape), changed, unchanged)
+    return changed

@@ -6,7 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from keras_copy.ops.indexing import pick
+from keras_copy.ops.indexing import argmax, pick
 from keras_copy.ops.loops import loop
 from keras_copy.ops.tensors import IMPOSSIBLE, Tensor, is_possible
 from keras_copy.search.candidates import Candidates
@@ -86,8 +86,29 @@ class BeamSearch:
     def _advance(self, now: Searching, step: Step, n_best: Tensor) -> Searching:
         if now.forces:
             now = fast_forward(now, step, self.constraints, self.max_length)
+        if self.beams == 1 and not self.sampler:
+            return self._advance_alone(now, step)
         now = self._finish(self._extend(now, step))
         return now if self.sampler else self._prune(now, n_best)
+
+    def _advance_alone(self, now: Searching, step: Step) -> Searching:
+        """The same for one beam, which has no rival to be ranked against, and no other parent."""
+        candidates, state = step(now.last, now.states[0], now.lengths)
+        is_end = tf.equal(candidates.word, END)[:, None]
+        refused = tf.where(is_end, 0.75 * IMPOSSIBLE, 2 * IMPOSSIBLE)  # A dead end may end.
+        column = argmax(tf.where(self._allowed(candidates, now), candidates.log_prob, refused))
+        totals = now.totals + pick(candidates.log_prob, column, 2)
+        word = pick(candidates.word, column)
+        rules = (x.advance(s, word) for x, s in zip(self.constraints, now.states[1:], strict=True))
+        live = now.appended(tf.where(is_possible(now.totals), word, 0))
+        now = now._replace(index=now.index + 1, last=word, totals=totals, states=(state, *rules))
+        ended = tf.equal(word, END)
+        return now._replace(
+            totals=tf.where(ended, IMPOSSIBLE, totals),
+            live=live,
+            finished=live,
+            scores=tf.where(ended & is_possible(totals), self._scores(now), now.scores),
+        )
 
     def _extend(self, now: Searching, step: Step) -> Searching:
         """The best continuations, each by one word."""
@@ -135,17 +156,19 @@ class BeamSearch:
 
     def _finish(self, now: Searching) -> Searching:
         """Move the beams that have just written END into the pool."""
-        ends = now.totals / tf.cast(now.index, tf.float32) ** self.length_penalty
-        if self.final_penalty is not None:
-            ends += self.final_penalty(now.states[0])
         alive, ended = is_possible(now.totals), tf.equal(now.last, END)
-        scores = tf.concat([now.scores, tf.where(ended & alive, ends, IMPOSSIBLE)], 1)
+        scores = tf.concat([now.scores, tf.where(ended & alive, self._scores(now), IMPOSSIBLE)], 1)
         scores, best = tf.math.top_k(scores, self.beams)
         return now._replace(
             totals=tf.where(ended | ~alive, IMPOSSIBLE, now.totals),
             finished=pick(tf.concat([now.finished, now.live], 1), best),
             scores=scores,
         )
+
+    def _scores(self, now: Searching) -> Tensor:
+        """Of the beams, if they have just ended."""
+        scores = now.totals / tf.cast(now.index, tf.float32) ** self.length_penalty
+        return scores + self.final_penalty(now.states[0]) if self.final_penalty else scores
 
     def _prune(self, now: Searching, n_best: Tensor) -> Searching:
         """Drop the beams that cannot enter the `n_best`."""

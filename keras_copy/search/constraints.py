@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from keras_copy.ops.indexing import pick, place
@@ -49,10 +50,9 @@ class BanWords(Constraint):
         return len(self.words)
 
     def allowed(self, candidates: Candidates, prefix: Prefix, state: Any) -> Tensor:
-        allowed = tf.not_equal(candidates.word, self.words[0])
-        for word in self.words[1:]:
-            allowed &= tf.not_equal(candidates.word, word)
-        return tf.expand_dims(allowed, 1)
+        beyond = max(self.words) + 1
+        allowed = ~np.isin(np.arange(beyond + 1), self.words)
+        return tf.gather(allowed, tf.minimum(candidates.word, beyond)[:, None])
 
 
 @dataclass(frozen=True)

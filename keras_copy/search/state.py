@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
+from keras_copy.ops.indexing import roomy
 from keras_copy.ops.tensors import IMPOSSIBLE, Tensor, is_possible
 from keras_copy.search.candidates import Prefix
 
@@ -14,6 +15,17 @@ class Hypotheses(NamedTuple):
     words: Tensor  # int32 [batch, beams, max_length + 1]: ends with END, then zeros
     lengths: Tensor  # int32 [batch, beams], without END
     scores: Tensor  # float [batch, beams]
+
+    def widened(self, beams: int) -> "Hypotheses":
+        """With empty slots, up to so many."""
+        more = [[0, 0], [0, beams - self.scores.shape[1]]]
+        scores = tf.pad(self.scores, more, constant_values=IMPOSSIBLE)
+        return Hypotheses(tf.pad(self.words, [*more, [0, 0]]), tf.pad(self.lengths, more), scores)
+
+    def trimmed(self, room: int = 0) -> "Hypotheses":
+        """Less the steps that are padding in all, but for those of a `roomy` width, if given."""
+        steps = tf.maximum(tf.reduce_max(self.lengths), 0) + 1
+        return self._replace(words=self.words[..., : roomy(steps, room) if room else steps])
 
 
 class Searching(NamedTuple):

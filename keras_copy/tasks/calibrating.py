@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from keras_copy.confidence.calibration import Calibration
+from keras_copy.confidence.calibration import Calibration, Signals
 from keras_copy.confidence.correctness import CRITERIA
 from keras_copy.confidence.regression import fit_calibration
 from keras_copy.data.pairs import checked_pairs
@@ -20,11 +20,15 @@ from keras_copy.text.tokens.words import Pair, to_strings
 from keras_copy.text.vocabulary.targets import target_kind
 
 _MOST_ROWS = 2000  # More would cost time to decode, and gain little.
+FEWEST_FOR_BEAM = 200
+"""Fewer dev rows cannot tell whether a beam helps."""
+_WORTH_A_BEAM = 0.3  # points, beyond the standard error. A beam takes half as long again.
 
 
 def calibrate(model: Any, dev: Sequence[Pair], decode: DecodeSettings | None = None) -> None:
     """Fit the confidence of `model`'s outputs under `decode`, and keep the fit in the model.
 
+    Unless `decode.beam` is set, it also finds out whether the best output needs a beam.
     `dev` holds (source, target) pairs that did not train the weights. Up to 2,000 are used.
     """
     model.graph(decode).calibrate(dev)
@@ -32,9 +36,12 @@ def calibrate(model: Any, dev: Sequence[Pair], decode: DecodeSettings | None = N
 
 @unoptimised()
 def fit_on_dev(
-    task: TextTask, write: Callable[[Tensor, int], Mapping[str, Any]], dev: Sequence[Pair]
+    task: TextTask,
+    write: Callable[[Tensor, int, bool], Mapping[str, Any]],
+    dev: Sequence[Pair],
+    tries_greedy: bool,
 ) -> Calibration:
-    """`write` is a graph from sources and `n_best` to "text" and "evidence"."""
+    """`write` is a graph from sources, `n_best` and `greedy` to "text" and "evidence"."""
     pairs = task.as_judged(checked_pairs(dev, "dev"))
     pairs = [pair for pair in pairs if all(map(str.strip, pair))]
     count = min(len(pairs), _MOST_ROWS)
@@ -44,20 +51,36 @@ def fit_on_dev(
     if task.targets.kind is None:
         task = task_of(task.text, replace(task.targets, kind=target_kind(pairs)), task.decode)
 
-    def observe(sources: list[str]) -> Iterator[tuple[str, dict[str, float]]]:
-        found = write(to_strings(sources), 1)
+    sources, targets = zip(*pairs, strict=True)
+    found = _observe(write, sources, task.text.max_source_characters, greedy=False)
+    right_if, choice = task.right_if(found.outputs, targets), {}
+    if tries_greedy:
+        quick = _observe(write, sources, task.text.max_source_characters, greedy=True)
+        scores = [[*map(CRITERIA[right_if].score, x.outputs, targets)] for x in (quick, found)]
+        [gains] = 100 * np.diff(np.array(scores, float), axis=0)
+        is_greedy = bool(gains.mean() - gains.std() / len(gains) ** 0.5 < _WORTH_A_BEAM)
+        choice = {"beam_gain": round(float(gains.mean()), 2), "is_greedy": is_greedy}
+        found = quick if is_greedy else found
+    return fit_calibration(
+        signals=found.signals,
+        right=np.array([*map(CRITERIA[right_if].is_right, found.outputs, targets)]),
+        groups=np.array([*map(source_hash, sources)], np.uint64),
+        right_if=right_if,
+        edge=task.familiar_within,
+    ).model_copy(update=choice)
+
+
+class _Observed(NamedTuple):
+    outputs: Sequence[str]
+    signals: Signals
+
+
+def _observe(write: Callable, sources: Sequence[str], longest: int, greedy: bool) -> _Observed:
+    def run(batch: list[str]) -> Iterator[tuple[str, dict[str, float]]]:
+        found = write(to_strings(batch), 1, greedy)
         signals = {name: x.numpy() for name, x in found["evidence"].signals.items()}
         for row, text in enumerate(found["text"].numpy()):
             yield text.decode(), {name: values[row] for name, values in signals.items()}
 
-    sources, targets = zip(*pairs, strict=True)
-    rows = in_batches_of_text(lambda x: [*observe(x)], sources, task.text.max_source_characters)
-    outputs, signals = zip(*rows, strict=True)
-    right_if = task.right_if(outputs, targets)
-    return fit_calibration(
-        signals={name: np.array([row[name] for row in signals], float) for name in signals[0]},
-        right=np.array([*map(CRITERIA[right_if].is_right, outputs, targets)]),
-        groups=np.array([*map(source_hash, sources)], np.uint64),
-        right_if=right_if,
-        edge=task.familiar_within,
-    )
+    outputs, rows = zip(*in_batches_of_text(run, sources, longest), strict=True)
+    return _Observed(outputs, {x: np.array([row[x] for row in rows], float) for x in rows[0]})

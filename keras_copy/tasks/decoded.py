@@ -45,7 +45,9 @@ class Runtime(NamedTuple):
 
     accumulator: Accumulator
     search: Callable[[Setup, Any, Tensor, Tensor], Hypotheses]
+    source_room: int = 0  # as `Tokenizer.room`
+    output_room: int = 0
 
 
-TFLITE = Runtime(IN_PLACE, search_together)
+TFLITE = Runtime(IN_PLACE, search_together, source_room=48, output_room=16)
 TENSORFLOW = Runtime(IN_ARRAYS, search_narrowing)

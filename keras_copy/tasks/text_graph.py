@@ -1,7 +1,6 @@
 """What every graph from text to text shares: its signatures, its confidence, and declining."""
 
 from collections.abc import Callable, Collection, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from keras_copy.data.features import SourceReader
 from keras_copy.ops.indexing import pick
 from keras_copy.ops.tensors import IMPOSSIBLE, Tensor, is_possible
 from keras_copy.settings import LONGEST_TOKEN, DecodeSettings
-from keras_copy.tasks.calibrating import fit_on_dev
+from keras_copy.tasks.calibrating import FEWEST_FOR_BEAM, fit_on_dev
 from keras_copy.tasks.decoded import TENSORFLOW, TFLITE, Decoded, Runtime
 from keras_copy.tasks.fixed_shapes import as_rows, padded_to, unpad
 from keras_copy.tasks.graph import Graph, Outputs, signature
@@ -47,13 +46,25 @@ class TextGraph(Graph):
         self.task, self.model, self.decode = task, model, decode
         self.reader = self.reads_with(model.vocabulary, model.text)
         self.tokenizer, self.lexicon = self.reader.tokenizer, self.reader.lexicon
+        self._traces: dict[bool, Any] = {}
 
     @property
     def max_characters(self) -> int:
         raise NotImplementedError
 
-    def write(self, text: Text, n_best: Tensor = 1, runtime: Runtime = TENSORFLOW) -> Decoded:
+    def write(
+        self, text: Text, n_best: Tensor = 1, runtime: Runtime = TENSORFLOW, greedy: Tensor = False
+    ) -> Decoded:
+        """With `greedy`, which is a bool or a tensor of one, a search has one beam."""
         raise NotImplementedError
+
+    @property
+    def chooses_beam(self) -> bool:
+        """Whether it is for the dev rows to decide if the best output needs a beam."""
+        return False
+
+    def is_greedy(self, n_best: int) -> bool:
+        return n_best == 1 and self.chooses_beam and self.model.calibration.is_greedy
 
     def confidence(self, evidence: Evidence) -> Tensor:
         """float [rows]: the probability that each output is right."""
@@ -67,7 +78,9 @@ class TextGraph(Graph):
         return Declining.of(self.decode, self.model.calibration, is_parsed, needs_whole)
 
     def calibrate(self, dev: Sequence[tuple[str, str]]) -> None:
-        self.model.calibration = fit_on_dev(self.task, self.traced, dev)
+        tries_greedy = self.chooses_beam and len(dev) >= FEWEST_FOR_BEAM
+        write = self._trace(tries_greedy)
+        self.model.calibration = fit_on_dev(self.task, write, dev, tries_greedy)
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -77,12 +90,14 @@ class TextGraph(Graph):
             "decode": self.decode.model_dump(mode="json"),
             "text": self.model.text.model_dump(mode="json"),
             "confidence": self.model.calibration.describe(self.declining.min_confidence),
+            "greedy": self.is_greedy(1),
             "schema": None,
         }
 
-    def outputs(self, source: Tensor, n_best: Tensor) -> Outputs:
+    def outputs(self, source: Tensor, n_best: Tensor, greedy: Tensor = None) -> Outputs:
         """All that is known of the outputs for string[batch], but for their confidence."""
-        written = self.write(decode_text(source, self.tokenizer), n_best)
+        greedy = self.is_greedy(n_best) if greedy is None else greedy
+        written = self.write(decode_text(source, self.tokenizer), n_best, TENSORFLOW, greedy)
         tokens, restored = written.source, written.restored
         return {name: getattr(written, name) for name in _AS_WRITTEN} | {
             "text": to_text(restored),
@@ -94,19 +109,27 @@ class TextGraph(Graph):
             "source_end": tokens.text.in_input(tokens.end),
         }
 
-    @cached_property
+    @property
     def traced(self) -> Write:
-        """The graph that all signatures call. It holds no calibration, and so can fit one."""
+        """The graph that all signatures call."""
+        write = self._trace(self.is_greedy(1))
+        return lambda source, n_best: write(source, n_best, self.is_greedy(n_best))
 
-        @signature(SOURCE, tf.TensorSpec([], tf.int32))
-        def write(source: Tensor, n_best: Tensor) -> Outputs:
+    def _trace(self, may_be_greedy: bool) -> Callable[[Tensor, int, bool], Outputs]:
+        """`outputs`. It holds no calibration, and so can fit one."""
+
+        @signature(SOURCE, tf.TensorSpec([], tf.int32), tf.TensorSpec([], tf.bool))
+        def write(source: Tensor, n_best: Tensor, greedy: Tensor) -> Outputs:
             # Traced so, a loop stays one op. Otherwise a server takes it apart into several ops for
             # each of its tensors, which load and run more slowly.
             with tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR"):
-                return self.outputs(source, n_best)
+                return self.outputs(source, n_best, greedy if may_be_greedy else False)
 
-        concrete = write.get_concrete_function()  # Saving would trace a polymorphic one again.
-        return lambda source, n_best: concrete(source, tf.constant(n_best))
+        if not self._traces.keys() & {True, may_be_greedy}:
+            # Saving would trace a polymorphic function again.
+            self._traces[may_be_greedy] = write.get_concrete_function()
+        concrete = self._traces[max(self._traces)]
+        return lambda source, *options: concrete(source, *map(tf.constant, options))
 
     def answer(self, write: Write, source: Tensor, names: Collection[str]) -> Outputs:
         """Those outputs of each source's best text, or of its fallback."""
@@ -117,12 +140,12 @@ class TextGraph(Graph):
         return {name: x for name, x in outputs.items() if name in names}
 
     def alternatives(self, write: Write, source: Tensor) -> Outputs:
-        outputs = write(source, self.decode.beam)
+        outputs = write(source, self.decode.beams)
         return self.by_beam(outputs, {"confidence": self.confidence(outputs["evidence"])})
 
     def by_beam(self, outputs: Outputs, of_the_best: Outputs) -> Outputs:
         """The outputs of `alternatives`, from some that are [batch * beam, ...]."""
-        beams = self.decode.beam
+        beams = self.decode.beams
         texts, scores = (tf.reshape(outputs[name], [-1, beams]) for name in ("text", "score"))
         texts, scores, count = self._listed(texts, scores)
         best = {name: x[::beams] for name, x in of_the_best.items()}
@@ -173,9 +196,9 @@ class TextGraph(Graph):
         }
 
     def device_alternatives(self, written: Decoded, source: Tensor) -> Outputs:
-        texts = as_rows(written.restored.codes, self.decode.beam, self.max_characters)
+        texts = as_rows(written.restored.codes, self.decode.beams, self.max_characters)
         texts, scores, count = self._listed(
-            texts[None], tf.reshape(written.score, [1, self.decode.beam])
+            texts[None], tf.reshape(written.score, [1, self.decode.beams])
         )
         return {
             "texts": texts[0],
@@ -189,7 +212,7 @@ class TextGraph(Graph):
 
         @of_one_row
         def best(source: Tensor) -> Outputs:
-            written = self.write(unpad(source), 1, TFLITE)
+            written = self.write(unpad(source), 1, TFLITE, self.is_greedy(1))
             outputs = self.declining(source, self.device_answer(written, source))
             return {
                 k: tf.cast(x, tf.int32) if x.dtype == tf.bool else x for k, x in outputs.items()
@@ -198,7 +221,7 @@ class TextGraph(Graph):
         @of_one_row
         def alternatives(source: Tensor) -> Outputs:
             return self.device_alternatives(
-                self.write(unpad(source), self.decode.beam, TFLITE), source
+                self.write(unpad(source), self.decode.beams, TFLITE), source
             )
 
         return {"serving_default": best, "alternatives": alternatives}

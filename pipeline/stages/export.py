@@ -47,6 +47,8 @@ class Export(Stage):
             export = ExportedModel(scratch)
             for note in explain_confidence(export.metadata["confidence"]):
                 say(f"export: {note.text}")
+            if choice := _beam_choice(export.metadata, run.config.decode.beams):
+                say(f"export: {choice}")
             if run.config.export.tflite:
                 try:
                     serving.convert_to_tflite(
@@ -60,3 +62,13 @@ class Export(Stage):
             else:
                 say("export: no TFLite file, as export.tflite is false")
         return {"id": metadata["id"]}
+
+
+def _beam_choice(metadata: dict[str, Any], beams: int) -> str | None:
+    gain = (metadata["confidence"] or {}).get("beam_gain")
+    if gain is None:
+        return None
+    found = f"On dev, a beam of {beams} changes the score by {gain:+.1f} against a beam of 1"
+    if not metadata["greedy"]:
+        return f"{found}, so it is kept. --set decode.beam=1 is faster."
+    return f"{found}, which is faster, and is used. --set decode.beam={beams} keeps the wider one."

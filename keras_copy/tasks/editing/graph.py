@@ -92,7 +92,7 @@ class EditingGraph(SearchGraph):
 
     def alternatives(self, write: Write, source: Tensor) -> Outputs:
         editor = Editor(self.rules, write, self.confidence)
-        outputs = editor(source, ("text", "score", "confidence"), self.decode.beam)
+        outputs = editor(source, ("text", "score", "confidence"), self.decode.beams)
         return self.by_beam(outputs, {x: outputs[x] for x in ("confidence", *EDIT_OUTPUTS)})
 
     def device_answer(self, written: Decoded, source: Tensor) -> Outputs:
@@ -102,7 +102,7 @@ class EditingGraph(SearchGraph):
         return outputs | {name: x if name == "edit_count" else x[0] for name, x in own.items()}
 
     def device_alternatives(self, written: Decoded, source: Tensor) -> Outputs:
-        own = self._on_device(written.own, source, self.decode.beam)
+        own = self._on_device(written.own, source, self.decode.beams)
         texts = own.pop("text")
         return super().device_alternatives(written, source) | own | {"texts": texts}
 

@@ -30,7 +30,8 @@ def charge_for_edits(
     It then also stands in for outputs that drop more of it than training targets did, as a model
     that ends too soon on unfamiliar text does. Scores must have no length penalty.
     """
-    source = _as_output(memory.source.words, found.words.shape[2])
+    _, beams, steps = found.words.shape
+    source = _as_output(memory.source.words, steps)
     if not decode.banned:
         found = _with_source(model, memory, found, source, accumulator)
         length = tf.reduce_sum(tf.cast(memory.source.mask, tf.float32), 1, keepdims=True)
@@ -39,7 +40,7 @@ def charge_for_edits(
         found = found._replace(scores=tf.where(too_short, IMPOSSIBLE, found.scores))
     cost = decode.edit_margin * _count_edits(found.words, source)
     scores = tf.maximum(found.scores - cost, IMPOSSIBLE)
-    _, order = tf.math.top_k(scores, decode.beam)
+    _, order = tf.math.top_k(scores, beams)
     return Hypotheses(*(pick(x, order) for x in found._replace(scores=scores)))
 
 

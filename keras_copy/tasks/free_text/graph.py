@@ -1,6 +1,7 @@
 """Text to text by the search: tokenize, number, encode, search, locate, spell and restore."""
 
 import math
+from functools import partial
 from typing import Any
 
 import tensorflow as tf
@@ -54,18 +55,36 @@ class SearchGraph(TextGraph):
         own = {"keywords": keywords_signature(self)} if has_phrases and self.finds_keywords else {}
         return own | super().signatures()
 
-    def write(self, text: Text, n_best: Tensor = 1, runtime: Runtime = TENSORFLOW) -> Decoded:
-        tokens = tokenize(text, self.tokenizer)
+    @property
+    def chooses_beam(self) -> bool:
+        return self.decode.beam is None and not self.decode.samples
+
+    def write(
+        self, text: Text, n_best: Tensor = 1, runtime: Runtime = TENSORFLOW, greedy: Tensor = False
+    ) -> Decoded:
+        tokens = tokenize(text, self.tokenizer._replace(room=runtime.source_room))
         ids = self.lexicon.number_source(tokens)
         memory = self.model.encode(self.reader.features(tokens, ids), False, runtime.accumulator)
         encoded = Encoded(tokens, ids, memory, self.given.grounding(tokens, ids))
-        found = runtime.search(self._set_up, encoded, memory.source.mask[:, 0], n_best)
+        found = self.search(encoded, n_best, runtime, greedy)
         found, limited = self.rank(encoded, found, runtime.accumulator)
-        rows = tf.range(tf.shape(tokens.keys)[0] * n_best) // n_best
         *best, limited = (tf.reshape(x[:, :n_best], [-1, *x.shape[2:]]) for x in (*found, limited))
-        return self.finish(
-            take_rows(encoded, rows), Hypotheses(*best), limited, runtime.accumulator
-        )
+        if tf.is_tensor(n_best) or n_best > 1:
+            encoded = take_rows(encoded, tf.range(tf.shape(tokens.keys)[0] * n_best) // n_best)
+        found = Hypotheses(*best).trimmed(runtime.output_room)
+        return self.finish(encoded, found, limited, runtime.accumulator)
+
+    def search(
+        self, encoded: Encoded, n_best: Tensor, runtime: Runtime, greedy: Tensor
+    ) -> Hypotheses:
+        def of_width(beams: int) -> Hypotheses:
+            active = encoded.memory.source.mask[:, 0]
+            return runtime.search(partial(self._set_up, beams), encoded, active, n_best)
+
+        beams = self.decode.beams
+        if not tf.is_tensor(greedy):
+            return of_width(1 if greedy else beams)
+        return tf.cond(greedy, lambda: of_width(1).widened(beams), lambda: of_width(beams))
 
     def constraints(self, encoded: Encoded) -> list[Constraint]:
         return self.given.constraints(encoded.tokens, encoded.ids, encoded.grounding)
@@ -119,8 +138,8 @@ class SearchGraph(TextGraph):
 
     def locate(self, encoded: Encoded, found: Hypotheses, accumulator: Accumulator) -> Located:
         """By one teacher-forced pass."""
-        words = found.words[:, : tf.maximum(tf.reduce_max(found.lengths), 0) + 1]
-        readout, scores = self.model.decode(encoded.memory, words, False, accumulator)
+        words, steps = found.words, tf.reduce_max(found.lengths) + 1
+        readout, scores = self.model.decode(encoded.memory, words, False, accumulator, steps)
         positions, copied = self.model.head.locate(scores, encoded.memory.source, words)
         copied = tf.where(positions >= 0, copied, 0.0)
         return Located(words, positions, copied, found.lengths, readout, scores)
@@ -143,10 +162,10 @@ class SearchGraph(TextGraph):
         ending = pick(located.scores.generate[..., END], found.lengths[:, None])[:, 0]
         return ending < math.log(0.5)
 
-    def _set_up(self, encoded: Encoded) -> tuple[BeamSearch, Step, Any]:
+    def _set_up(self, beams: int, encoded: Encoded) -> tuple[BeamSearch, Step, Any]:
         decode, constraints = self.decode, self.constraints(encoded)
         search = BeamSearch(
-            decode.beam, self.max_length, decode.length_penalty, constraints, margin=self.margin
+            beams, self.max_length, decode.length_penalty, constraints, margin=self.margin
         )
         least = self.given.least_log_probs(self.model.head.vocabulary_size)
         return set_up_search(self.model, decode, encoded, search, least)

@@ -40,7 +40,7 @@ class Phrases(NamedTuple):
 
 
 def keywords_signature(graph: TextGraph) -> Any:
-    beams, write = graph.decode.beam, graph.traced
+    beams, write = graph.decode.beams, graph.traced
 
     @signature(SOURCE)
     def keywords(source: Tensor) -> Outputs:

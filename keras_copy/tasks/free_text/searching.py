@@ -50,7 +50,7 @@ def set_up_search(
     search = replace(search, final_penalty=penalty, sampler=sampler)
     step, state = model.stepper(
         memory,
-        decode.beam,
+        search.beams,
         search.max_length + 1,
         hard_switch=decode.switch == "hard",
         sum_attention=decode.coverage_penalty > 0,

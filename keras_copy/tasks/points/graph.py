@@ -74,7 +74,7 @@ class PointGraph(Graph):
         memory = self.model.encode(inputs)
         specials = tf.zeros_like(count)[:, None] + tf.range(FIRST_POINT)
         rule = _CONSTRAINTS[task](tf.concat([specials, inputs["source_words"]], 1))
-        beams = self.decode.beam
+        beams = self.decode.beams
         search = BeamSearch(beams, self.width, self.decode.length_penalty, [rule])
         step, state = self.model.stepper(memory, beams, self.width + 1)
         found = search(step, state, usable, n_best=beams if task == "tsp" else 1)

@@ -5,12 +5,14 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from keras_copy.ops.indexing import pick
+from keras_copy.ops.loops import if_any
 from keras_copy.ops.tensors import shift
 from keras_copy.settings import LONGEST_TOKEN
 from keras_copy.text.restoring import spacing
 from keras_copy.text.restoring.choices import Choices, Material
 from keras_copy.text.restoring.spelling import spell
 from keras_copy.text.restoring.whole_numbers import Spelled, with_whole_numbers
+from keras_copy.text.tokens.characters import Class
 from keras_copy.text.tokens.tokenizer import describe
 
 
@@ -79,7 +81,10 @@ def mend_numbers(spelled: Spelled, choices: Choices, material: Material) -> Spel
     style = material.lexicon.vocabulary.targets.numbers
     if style is None or choices.copied is None:
         return spelled
-    return with_whole_numbers(spelled, choices, material.tokens, style)
+    digits = tf.equal(describe(spelled.codes[..., 0])[0], Class.DIGIT.value)
+    return if_any(
+        digits, lambda: with_whole_numbers(spelled, choices, material.tokens, style), spelled
+    )
 
 
 def to_strings(codes: tf.Tensor) -> tf.Tensor:

@@ -4,12 +4,13 @@ import numpy as np
 import tensorflow as tf
 
 from keras_copy.ops.indexing import pick, place
+from keras_copy.ops.loops import if_any
 from keras_copy.settings import LONGEST_TOKEN
 from keras_copy.text.restoring.byte_words import decode_bytes, is_byte
 from keras_copy.text.restoring.choices import Choices, Material
 from keras_copy.text.tokens.keys import token_codes
 from keras_copy.text.tokens.whole_words import WholeWords
-from keras_copy.text.vocabulary.ids import UNK
+from keras_copy.text.vocabulary.ids import END, UNK
 from keras_copy.text.vocabulary.lexicon import Case, recase
 
 
@@ -33,16 +34,25 @@ def spell(choices: Choices, material: Material, same_letters: bool = False) -> t
         lexicon.spell(entries),
         token_codes(tokens.text.codes, begin, end, LONGEST_TOKEN),
     )
-    by_language = lexicon.vocabulary.lossless and not same_letters
+    lossless, words = lexicon.vocabulary.lossless, choices.words
+    cases = tf.where((words > END) & tf.not_equal(words, UNK), choices.cases, Case.SOURCE.value)
+    by_language = lossless and not same_letters
+    cased = if_any(cases >= Case.LOWER.value, lambda: _in_cases(codes, cases, by_language), codes)
+    if not lossless:
+        return cased
+    is_spelled = is_byte(words)[..., None]
+    return if_any(
+        is_spelled, lambda: tf.where(is_spelled, widened(decode_bytes(words)), cased), cased
+    )
+
+
+def _in_cases(codes: tf.Tensor, cases: tf.Tensor, by_language: bool) -> tf.Tensor:
     forms = recase(codes, by_language)
     if by_language:
-        forms[Case.UPPER] = _with_double_s(forms[Case.UPPER])
+        upper = forms[Case.UPPER]
+        forms[Case.UPPER] = if_any(tf.equal(upper, ord("ß")), lambda: _with_double_s(upper), upper)
     for case, form in forms.items():
-        chosen = tf.equal(choices.cases, case.value) & tf.not_equal(choices.words, UNK)
-        codes = tf.where(chosen[..., None], form, codes)
-    if lexicon.vocabulary.lossless:
-        characters = widened(decode_bytes(choices.words))
-        codes = tf.where(is_byte(choices.words)[..., None], characters, codes)
+        codes = tf.where(tf.equal(cases, case.value)[..., None], form, codes)
     return codes
 
 

@@ -22,7 +22,7 @@ from keras_copy.text.tokens.number_codes import inside_numbers
 from keras_copy.text.tokens.splitting import split_parts, split_tokens
 from keras_copy.text.tokens.wordpiece import wordpiece_tokenizer
 
-_TOKENS, _LETTERS = 32, 16
+_LETTERS = 16
 
 
 class Gap(IntEnum):
@@ -59,8 +59,8 @@ class Tokenizer(NamedTuple):
     lossless: bool = False
     joiners: str = ""
     """With `lossless`, the characters that join digits into one token; see `NumberStyle`."""
-    is_roomy: bool = False
-    """Whether the tokens are padded to a `roomy` width."""
+    room: int = 0
+    """Unless it is 0, the tokens are padded to a `roomy` width of at least this."""
 
     @classmethod
     def for_source(
@@ -166,8 +166,8 @@ def tokenize(text: Text, tokenizer: Tokenizer) -> Tokens:
     count = tf.reduce_sum(tf.cast(spans[1] > 0, tf.int32), 1)
     excess = tf.maximum(count - tokenizer.tokens, 0)
     width = tf.maximum(tf.reduce_max(count - excess), 1)
-    if tokenizer.is_roomy:
-        width = tf.minimum(roomy(width, _TOKENS), tokenizer.tokens)
+    if tokenizer.room:
+        width = tf.minimum(roomy(width, tokenizer.room), tokenizer.tokens)
     if tokenizer.keep_end:
         at = tf.minimum(excess[:, None] + tf.range(width), tf.shape(spans[0])[1] - 1)
         spans = tuple(pick(x, at) for x in spans)

@@ -29,7 +29,7 @@ class EditingCaller(TextCaller):
     def __init__(self, runners: Mapping[str, Any], metadata: Mapping[str, Any]) -> None:
         super().__init__(runners, metadata)
         self._rules = EditingRules.from_config(metadata["habits"])
-        self._beam = metadata["decode"]["beam"]
+        self._beam = runners["alternatives"].get_output_details()["scores"]["shape"][0]
         declines = "declined" in runners["serving_default"].get_output_details()
         self._flags = ("cut", "truncated", *["declined"] * declines)
 

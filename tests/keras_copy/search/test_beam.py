@@ -91,6 +91,31 @@ def test_a_wide_beam_is_exhaustive(rule, penalty):
         assert_same(row[:5], exhaustive(chain, penalty, allowed)[:5])
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_one_beam_takes_the_likeliest_allowed_word_each_time(seed):
+    def greedy(table):
+        path, total = [0, START], 0.0
+        while path[-1] != END:
+            written = len(path) - 2
+            allowed = [END] if written == LONGEST else [END] * (written >= 2) + [4, 9]
+            chances = dict(zip(WORDS, table[path[-2], path[-1]], strict=True))
+            path.append(max(allowed, key=chances.get))
+            total += chances[path[-1]]
+        return [(tuple(path[2:-1]), total / (len(path) - 2))]
+
+    tables, search = chains(seed, 8), BeamSearch(1, LONGEST, 1.0, [BanWords([5]), MinLength(2)])
+    *found, inactive = run(search, tables, active=[True] * 7 + [False])
+    assert inactive == []
+    for own, table in zip(found, tables, strict=False):
+        assert_same(own, greedy(table))
+
+
+def test_one_beam_ends_at_a_dead_end():
+    [table] = tables = chains(0, 1)
+    [found] = run(BeamSearch(1, LONGEST, 0.0, [BanWords(WORDS[1:]), MinLength(2)]), tables)
+    assert_same(found, [((), table[0, START, 0])])
+
+
 def test_a_final_penalty_sees_each_beams_own_state():
     table = chains(1)
     found = run(BeamSearch(121, LONGEST, 1.0, (), lambda state: -0.2 * state["steps"]), table, 3)

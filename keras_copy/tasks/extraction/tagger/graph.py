@@ -91,7 +91,9 @@ class TaggerGraph(TextGraph):
         about = vectors and {x: getattr(vectors, x) for x in ("name", "revision", "licence")}
         return super().describe() | {"schema": self._schema.document, "vectors": about}
 
-    def write(self, text: Text, n_best: Tensor = 1, runtime: Runtime = TENSORFLOW) -> Decoded:
+    def write(
+        self, text: Text, n_best: Tensor = 1, runtime: Runtime = TENSORFLOW, greedy: Tensor = False
+    ) -> Decoded:
         tokens = tokenize(text, self.tokenizer)
         if isinstance(n_best, int) and n_best == 1:
             return self._read(tokens, None, runtime.accumulator)

@@ -52,9 +52,7 @@ def type_of(value: Any) -> Literal["string", "number"] | None:
 
 def tokenizer_for(text: TextSettings, numbers: NumberStyle) -> Tokenizer:
     """To a tagger a number is one token, and so is copied whole or not at all."""
-    return Tokenizer.for_source(text, lossless=True)._replace(
-        joiners=numbers.joiners, is_roomy=True
-    )
+    return Tokenizer.for_source(text, lossless=True)._replace(joiners=numbers.joiners, room=32)
 
 
 def places_in(sources: Sequence[str], text: TextSettings, numbers: NumberStyle) -> list[Places]:

@@ -49,7 +49,7 @@ def test_pruning_and_narrowing_change_nothing(mechanism, decode, prunes, write, 
     fast = write(graph, SOURCES, 2)
     assert bool(pruned) == prunes
     monkeypatch.setattr(kc.BeamSearch, "candidates_needed", None)
-    plain = write(graph, SOURCES, 2, TFLITE)
+    plain = write(graph, SOURCES, 2, TFLITE._replace(source_room=0, output_room=0))
     assert len(set(fast.restored.count.numpy())) > 2
     for found, expected in zip(*map(tf.nest.flatten, (fast, plain)), strict=True):
         if found is not None:
