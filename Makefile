@@ -31,7 +31,8 @@ demo-calls: install
 	@$(BIN)/python examples/calls_demo.py
 
 test: install
-	$(MAKE) -j 3 lint $(if $(filter Linux-x86_64,$(shell uname -s)-$(shell uname -m)),$(RUNTIMES:=/.installed))
+	$(MAKE) -j 3 lint $(if $(filter Linux-x86_64,$(shell uname -s)-$(shell uname -m)),$(RUNTIMES:=/.installed)) \
+		$(if $(shell command -v npm),.litert-js/.installed)
 	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: install
@@ -64,6 +65,11 @@ $(OLD_RUNTIME)/.installed: | install
 .venv-litert-%/.installed: | install
 	test -x $(@D)/bin/python || $(BIN)/python -m venv --without-pip $(@D)
 	$(call install_into,$(@D),$(LITERT_$*))
+	@touch $@
+
+# LiteRT.js, on which the tests run a bundle's page.
+.litert-js/.installed:
+	npm install --silent --prefix $(@D) @litertjs/core@2.5.3
 	@touch $@
 
 # Writes requirements.txt again after a change to pyproject.toml, and keeps the pins that still fit.

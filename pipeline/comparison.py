@@ -21,9 +21,10 @@ from pipeline.config import Layer, RunConfig
 from pipeline.console import say
 from pipeline.run_folder.fingerprints import digest_value
 from pipeline.run_folder.run import Run, locked
-from pipeline.stages.evaluate import read_metrics, read_outputs, release_metric, scored_rows
+from pipeline.stages.evaluate import read_metrics, read_outputs
 from pipeline.stages.prepare import Prepare
 from pipeline.stages.runner import run_stages
+from pipeline.stages.scoring import release_metric, scored_rows
 from pipeline.tasks.task import Split
 from pipeline.teachers.checks import check_teacher
 

@@ -1,27 +1,36 @@
-"""Converting a served model to TFLite, and measuring the file against the SavedModel."""
+"""Converting a served model to TFLite, and measuring the file against it."""
 
+import statistics
 import sys
 import time
 from collections.abc import Mapping
 from contextlib import redirect_stdout
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-import keras_copy
 import serving
-from beam_jobs.prepare.stored_rows import read_split
+from beam_jobs.prepare.stored_rows import MUST_PASS, read_split
+from beam_jobs.readers import Row
 from keras_copy.settings import DecodeSettings
 from keras_copy.storage.files import atomic_file
 from pipeline.console import say
+from pipeline.evaluation import must_pass
+from pipeline.evaluation.sampling import spread
 from pipeline.exported_model import ExportedModel
-from pipeline.run_folder.run import RECORDS
-from pipeline.stages.evaluate import spread
+from pipeline.metrics import paired_bootstrap
+from pipeline.run_folder.run import records_beside
 from pipeline.tasks import task_for_export
 from pipeline.tasks.task import Task
+
+_TOLERATED = 1.0  # points
+
+
+class Spoiled(Exception):
+    """The file is worse than the model that it was made from, and so is not written."""
 
 
 @dataclass(frozen=True)
@@ -33,9 +42,13 @@ class Figures:
     median_ms: float | None = None
     p95_ms: float | None = None
     agreement: float | None = None
-    """Percent of rows with the SavedModel's text."""
+    """Percent of rows with the served version's text."""
     scores: dict[str, tuple[float, float]] = field(default_factory=dict)
-    """The SavedModel's and the file's, where the rows have targets."""
+    """The served version's and the file's, where the rows have targets."""
+    loss: str | None = None
+    """In words, by how much the task's first score fell, if that is surely more than a little."""
+    must_pass: tuple[int, int] | None = None
+    """How many of the run's must-pass rows it gets right, and of how many."""
 
     def to_json(self) -> dict[str, Any]:
         scores = {k: {"saved_model": a, "tflite": b} for k, (a, b) in self.scores.items()}
@@ -45,47 +58,76 @@ class Figures:
 def convert_and_measure(
     folder: Path, out: Path, quantize: str, input: str | None, reading: Mapping[str, Any], most: int
 ) -> Figures:
-    """Write `out`, and measure it on the file `input`, or else on the dev rows in `folder`."""
-    export = ExportedModel.find(folder)
-    task = task_for_export(export.metadata)
-    rows = []
+    """Write `out`, and measure it on the file `input`, or else on the dev rows of the run.
+
+    Raises Spoiled if it fails a must-pass row that the served version gets right.
+    """
+    export, records = ExportedModel.find(folder), records_beside(folder)
+    task, about = task_for_export(export.metadata), export.metadata
+    rows = spread(read_split(records, "dev"), most) if records and not input else []
+    sources = [row.source for row in rows]
     if input:
         sources = list(islice(task.read_inputs(None, input, reading), most))
-    else:
-        if (folder / RECORDS).is_dir():
-            rows = spread(read_split(folder / RECORDS, "dev"), most)
-        sources = [row.source for row in rows]
-
-    if (confidence := export.metadata["confidence"]) and not confidence["rows"]:
+    if (confidence := about["confidence"]) and not confidence["rows"]:
         say(
             "This model's confidence was fitted on no dev rows, so the file's is only a guess. "
             "To fit it, delete the run's folder `export`, and run again."
         )
-    export.find_own_head()
     with atomic_file(out) as scratch, redirect_stdout(sys.stderr):
-        model, about = keras_copy.load_model(export.keras_file), export.metadata
-        serving.convert_to_tflite(
-            model, scratch, DecodeSettings(**about["decode"]), quantize, about
-        )
-        outputs, times = _run_one_by_one(task, scratch, sources)
+        decode = DecodeSettings(**about["decode"])
+        serving.convert_to_tflite(export.model, scratch, decode, quantize, _for_devices(about))
+        served, device = serving.load(export.folder), serving.load(scratch)
+        passed = _check_must_pass(read_split(records, MUST_PASS) if records else [], served, device)
+        outputs, times = _run_one_by_one(task, device, sources)
+    figures = Figures(out.stat().st_size, must_pass=passed)
     if not sources:
-        return Figures(out.stat().st_size)
-
-    expected = [
-        p.text for p in task.predict(serving.load(export.folder, engine="tensorflow"), sources)
-    ]
-    scores = {}
-    if rows:
-        before, after = (task.row_scores(texts, rows) for texts in (expected, outputs))
-        scores = {k: (float(before[k].mean()), float(after[k].mean())) for k in before}
-    same = [a == b for a, b in zip(expected, outputs, strict=True)]
+        return figures
+    expected = [p.text for p in task.predict(served, sources)]
+    agreement = 100 * statistics.fmean(map(str.__eq__, expected, outputs))
     median, p95 = map(float, np.percentile(times, [50, 95]))
-    return Figures(out.stat().st_size, len(same), median, p95, 100 * sum(same) / len(same), scores)
+    figures = replace(figures, rows=len(sources), median_ms=median, p95_ms=p95, agreement=agreement)
+    return _scored(figures, task, expected, outputs, rows) if rows else figures
 
 
-def _run_one_by_one(task: Task, path: Path, sources: list[str]) -> tuple[list[str], list[float]]:
+def _for_devices(about: Mapping[str, Any]) -> dict[str, Any]:
+    """A file goes to strangers, so it does not say where on this machine a BERT lay."""
+    model = about.get("architecture", {}).get("model", {})
+    if not Path(model.get("pretrained") or "").is_absolute():
+        return dict(about)
+    model = model | {"pretrained": Path(model["pretrained"]).name}
+    return {**about, "architecture": about["architecture"] | {"model": model}}
+
+
+def _scored(
+    figures: Figures, task: Task, expected: list[str], outputs: list[str], rows: list[Row]
+) -> Figures:
+    before, after = (task.row_scores(texts, rows) for texts in (expected, outputs))
+    scores = {name: (float(before[name].mean()), float(after[name].mean())) for name in before}
+    name, loss = task.own_scores[0], None
+    if name in scores and name not in task.lower_is_better:
+        fall = paired_bootstrap(before[name], after[name])
+        loss = f"{name} falls by {fall.mean:.1f}" if fall.low > _TOLERATED else None
+    return replace(figures, scores=scores, loss=loss)
+
+
+def _check_must_pass(rows: list[Row], served: Any, device: Any) -> tuple[int, int] | None:
+    if not rows:
+        return None
+    before, after = (
+        must_pass.failures(rows, [p.text for p in model.predict(row.source for row in rows)])
+        for model in (served, device)
+    )
+    if broken := [x for x in after if x.source not in {old.source for old in before}]:
+        raise Spoiled(f"The conversion breaks these must-pass rows:{must_pass.named(broken)}")
+    if after:
+        say("These must-pass rows are wrong in the served version too:")
+        for failure in after:
+            say(f"  {failure}")
+    return len(rows) - len(after), len(rows)
+
+
+def _run_one_by_one(task: Task, device: Any, sources: list[str]) -> tuple[list[str], list[float]]:
     """Each source's output and milliseconds."""
-    device = serving.load(path)
     list(task.predict(device, sources[:1]))  # The first call allocates and packs weights.
     outputs, times = [], []
     for source in sources:

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+import keras_copy
 from keras_copy.storage.files import PathLike
 from pipeline.own_heads import locate_head
 from serving.repository import resolve
@@ -29,6 +30,12 @@ class ExportedModel:
     @property
     def keras_file(self) -> Path:
         return self.folder / KERAS_FILE
+
+    @cached_property
+    def model(self) -> Any:
+        """The Keras model, which takes TensorFlow to load."""
+        self.find_own_head()
+        return keras_copy.load_model(self.keras_file)
 
     @property
     def tflite_file(self) -> Path:

@@ -16,10 +16,10 @@ from numpy.typing import ArrayLike
 
 from keras_copy.data.streaming import in_chunks
 from keras_copy.errors import InputError
-from keras_copy.storage import migrations
 from keras_copy.storage.files import PathLike
 from serving import protocol
 from serving.protocol import DEFAULT_SIGNATURE
+from serving.runtime.metadata import migrated
 from serving.runtime.prediction import Keyword, Prediction, read_keywords, read_provenance
 from serving.runtime.predictor import pad_sets, read_solutions
 
@@ -135,7 +135,7 @@ class Client:
         if "about" not in self.signatures or "source" not in self.signatures["about"].inputs:
             return {}
         about = self.run("about", {"source": _strings([""])})["json"][0]
-        return migrations.metadata(json.loads(about))
+        return migrated(json.loads(about))
 
     @property
     def takes_points(self) -> bool:

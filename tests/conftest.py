@@ -10,6 +10,7 @@ import json
 import os
 import random
 import runpy
+import shutil
 import subprocess
 import sys
 import time
@@ -199,6 +200,19 @@ def in_finished_run(finished_run, _open_session, monkeypatch):
     monkeypatch.setattr(
         "serving.runtime.session.SessionEngine", lambda path: _open_session(Path(path).resolve())
     )
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
+    if path is None:
+        pytest.skip("needs chromium on PATH")
+    offline = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+    offline.append("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=offline)
 
 
 @pytest.fixture

@@ -12,18 +12,20 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
 from beam_jobs.prepare import known_sources
 from beam_jobs.prepare.contradictions import write_contradictions
 from beam_jobs.prepare.known_sources import KnownSources
+from beam_jobs.prepare.must_pass import read_must_pass
 from beam_jobs.prepare.plan import Plan
 from beam_jobs.prepare.reading import Reading
 from beam_jobs.prepare.record_files import RecordFiles, Written
 from beam_jobs.prepare.report import Lengths, PrepareReport
 from beam_jobs.prepare.row_checks import RowChecks, check_rows
 from beam_jobs.prepare.shards import BeamShards, save_chunks
-from beam_jobs.prepare.stored_rows import EXAMPLES, write_split
+from beam_jobs.prepare.stored_rows import EXAMPLES, MUST_PASS, write_split
 from beam_jobs.prepare.unlabelled import read_unlabelled, write_unlabelled
 from beam_jobs.readers import ReadSettings
 from beam_jobs.runners.options import use_options
@@ -36,7 +38,6 @@ from keras_copy.recipe.preparing import Recipe
 from keras_copy.storage.files import PathLike, atomic_directory, local_path
 from keras_copy.text.vocabulary.vocabulary import Vocabulary
 
-_MOST_EXAMPLES = 2000
 _SHARDS_WORTH_PROCESSES = 4
 """With fewer, importing TensorFlow in each worker costs more than the workers gain."""
 
@@ -55,6 +56,7 @@ class Data:
     """Pairs whose targets a model wrote."""
     known: KnownSources = field(default_factory=KnownSources)
     """What the model that training starts from was trained on."""
+    must_pass: str | None = None
 
 
 def prepare(
@@ -73,6 +75,9 @@ class _Job:
     """Making it reads the files."""
 
     def __init__(self, runner: Runner, data: Data, recipe: Recipe, folder: Path) -> None:
+        pattern = data.must_pass
+        self.must_pass = read_must_pass(pattern, data.read, recipe.task()) if pattern else []
+        recipe = replace(recipe, must_pass=[(x.source, x.targets[0]) for x in self.must_pass])
         self.runner, self.data, self.recipe, self.folder = runner, data, recipe, folder
         self.reading = reading = Reading(runner, data.read)
         for split, pattern in [("dev", data.dev), ("test", data.test)]:
@@ -89,6 +94,7 @@ class _Job:
             if splits_off:
                 self.plan = replace(self.plan, dev_keys=self.corpus.dev_keys())
             checks = check_rows(self.runner, self.plan)
+            checks.sources.extend(source_key(row.source) for row in self.must_pass)
             known = KnownSources(checks.sources) | self.data.known
             if splits_off:
                 held_out["dev"] = sorted(checks.dev, key=lambda row: (row.file, row.line))
@@ -105,7 +111,7 @@ class _Job:
             runner.use_cores(self.plan.shards)
         (checks, known), plan = self._split(), self.plan
         if data.unlabelled:
-            judging = {source_key(row.source) for rows in held_out.values() for row in rows}
+            judging = {source_key(x.source) for x in chain(*held_out.values(), self.must_pass)}
             found = read_unlabelled(data.unlabelled, data.read, recipe.task(), judging)
             self.sources, self.left_out = found
         unlabelled = save_chunks(plan, "unlabelled", self.sources)
@@ -174,6 +180,9 @@ class _Job:
                     workspace.copy_into(name, file)
         for split, rows in self.reading.held_out.items():
             write_split(folder, split, rows)
+        write_split(folder, EXAMPLES, (row for _, row in self.plan.rows(0)[0] if not row.by_model))
+        if self.must_pass:
+            write_split(folder, MUST_PASS, self.must_pass)
         vocabulary.save(folder / "vocabulary.json")
         if schema := vocabulary.targets.schema:
             # With no format version, so that `--schema` and other programs can read it.
@@ -185,6 +194,4 @@ class _Job:
         new = [source for source in self.sources if source_key(source) not in in_train]
         self.left_out["in train"] = len(self.sources) - len(new)
         write_unlabelled(self.folder, new, pattern, self.left_out)
-        examples = [row for _, row in self.plan.rows(0)[0] if not row.by_model]
-        write_split(self.folder, EXAMPLES, examples[:_MOST_EXAMPLES])
         report.unlabelled, report.unlabelled_left_out = len(new), dict(+self.left_out)

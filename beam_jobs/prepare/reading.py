@@ -6,7 +6,7 @@ from functools import partial
 from beam_jobs.prepare.known_sources import KnownSources
 from beam_jobs.prepare.record_files import Written
 from beam_jobs.prepare.report import SplitCounts
-from beam_jobs.prepare.shuffle import Corpus, Rejects, spill
+from beam_jobs.prepare.shuffle import OUTRANKED, Corpus, Rejects, spill
 from beam_jobs.readers import ReadSettings, Reject, Row, check_rejects, read_pairs
 from beam_jobs.readers.datasets import file_groups
 from beam_jobs.readers.rows import reject
@@ -43,6 +43,7 @@ class Reading:
             task=recipe.task(),
             seed=recipe.seed,
             known=known,
+            outranked=frozenset(source_key(source) for source, _ in recipe.must_pass),
             workspace=runner.workspace,
         )
         for part in runner.run("Read", tasks, runner.map(step), len(tasks)):
@@ -89,8 +90,9 @@ class Reading:
         return splits
 
     def _check(self, name: str, rows: int, rejects: Rejects) -> None:
-        rejected = rejects.reasons.total()
-        check_rejects(rows + rejected, rejected, rejects.first, self._read.max_rejected)
+        rejected = rejects.reasons.total() - rejects.reasons[OUTRANKED]
+        faults = [one for one in rejects.first if one.reason != OUTRANKED]
+        check_rejects(rows + rejected, rejected, faults, self._read.max_rejected)
         if not rows:
             raise InputError(
                 f"{name} has no usable rows. `keras-copy preview` shows how it is read."

@@ -1,6 +1,8 @@
 """Writing the files of records. Besides `train` and `dev`, these kinds have files of their own:
 
 made        pairs that are made from few given ones
+must_pass   pairs that the model must get right
+varied      pairs that are made from those
 denoising   unlabelled sources as the targets of damaged copies
 labelled    sources with the targets that a model gave them
 """

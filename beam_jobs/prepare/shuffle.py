@@ -29,6 +29,7 @@ BUCKETS = 1024
 """A row's hash puts it in a bucket, and a shard is a range of buckets."""
 SPILL_CHARACTERS = 32_000_000
 SHARD_CHARACTERS = 4_000_000
+OUTRANKED = "outranked by a must-pass row"
 
 _ROW_OVERHEAD = 50
 _FEWEST_TO_SPLIT = 10
@@ -112,6 +113,7 @@ def spill(
     task: TextTask,
     seed: int,
     known: KnownSources,
+    outranked: frozenset[int],
     workspace: Workspace,
 ) -> Corpus | InputError:
     """Read some files into spills. Damage is returned, for a runner would wrap it and try again."""
@@ -119,7 +121,7 @@ def spill(
     corpus = Corpus()
     # A row's place in its file is hashed too, so that duplicates scatter.
     rows = (
-        (place, _checked(row, settings, task))
+        (place, _checked(row, settings, task, outranked))
         for group in groups
         for place, row in enumerate(pairs_in([group], settings))
     )
@@ -144,8 +146,13 @@ def load_shard(
     return [(source, Row(*row)) for _, source, row in entries]
 
 
-def _checked(row: Row | Reject, settings: ReadSettings, task: TextTask) -> Row | Reject:
-    """The row, or its rejection if a target to be trained on is one that no model could write."""
+def _checked(
+    row: Row | Reject, settings: ReadSettings, task: TextTask, outranked: frozenset[int]
+) -> Row | Reject:
+    """The row, or its rejection if a target to be trained on is one that no model could write, or
+    if the key of its source is `outranked`."""
+    if outranked and isinstance(row, Row) and source_key(row.source) in outranked:
+        return reject(row.file, row.line, OUTRANKED, row.source)
     for pair in settings.pairs(row) if isinstance(row, Row) else ():
         if problem := task.problem(pair):
             return reject(row.file, row.line, problem[0], pair[1], problem[1])

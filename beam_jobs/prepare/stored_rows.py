@@ -1,4 +1,4 @@
-"""The raw rows that lie beside the records: those to score, and examples to show a teacher."""
+"""The raw rows that lie beside the records: those to score, and those that are trained on."""
 
 import json
 from collections.abc import Iterable
@@ -8,6 +8,8 @@ from beam_jobs.readers import Row
 from keras_copy.storage.files import PathLike
 
 EXAMPLES = "examples"
+"""The first shard's training rows that people labelled. That is all but for a large data set."""
+MUST_PASS = "must-pass"
 _UNSEEN_DEV = "unseen-dev"
 
 

@@ -41,6 +41,7 @@ class Memory(NamedTuple):
     decoder_keys: Any
     head_keys: Any
     one_sided: Tensor | None = None  # a recurrent encoder's first states
+    vectors: Tensor | None = None  # what the encoder read
 
 
 class Block(keras.layers.Layer):

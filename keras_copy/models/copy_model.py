@@ -89,7 +89,7 @@ class CopyModel(Trainable):
             main["spans"] = span_loss(self.head, forced, weight, self.compiled and self.jit_compile)
         if not training:
             metrics |= best_word_metrics(self.head, forced)
-        return Losses(weight, main | own, side, metrics)
+        return Losses(weight, main | own, side, metrics, memory.vectors)
 
     def step_weights(self, inputs: Inputs) -> Tensor:
         """How much each step [batch, steps] counts in the loss and the metrics."""
@@ -106,12 +106,14 @@ class CopyModel(Trainable):
             inputs = self.embedder.augment(inputs)
         words = inputs["source_words"]
         vectors = self.embedder(inputs, training=training)
+        if "nudge" in inputs:
+            vectors += inputs["nudge"]
         given = {"words": words, "accumulator": accumulator}
         given = given if isinstance(self.encoder, RecurrentEncoder) else {}
         states, summary, *one_sided = self.encoder(vectors, words > 0, training=training, **given)
         source = Source(states, words, words > 0)
         keys = self.decoder.keys(source), self.head.keys(source)
-        return Memory(inputs, source, summary, *keys, *one_sided)
+        return Memory(inputs, source, summary, *keys, *one_sided)._replace(vectors=vectors)
 
     def decode(
         self,

@@ -88,6 +88,10 @@ class Trainable(keras_internals.SelfBuildingModel):
     def named_losses(self, inputs: Inputs, training: bool = False) -> Losses:
         raise NotImplementedError
 
+    def surprisal(self, losses: Losses) -> Tensor:
+        """[batch, steps]: the negative log-probability of what the target has at each step."""
+        return sum(losses.main.values())
+
     def dev_score(self, metrics: Mapping[str, float]) -> tuple[float, ...]:
         """From the dev rows' metrics. Training keeps the weights for which it is highest."""
         return metrics["dev_accuracy"], -metrics["dev_loss"]

@@ -89,8 +89,9 @@ def fit(
         "quiet": quiet,
         "samples": [] if quiet else [x for x, _ in dev[:3]],
     }
+    settled = recipe.task(words.targets).settled(recipe.model)
     built, _ = train_model(
-        words, recipe.text, recipe.model, Beginning(vectors=file), plan, data.judged, **options
+        words, recipe.text, settled, Beginning(vectors=file), plan, data.judged, **options
     )
     calibrate(built, [] if dev == pairs else dev)
     return built

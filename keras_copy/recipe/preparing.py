@@ -16,6 +16,7 @@ from keras_copy.data.shards import Counting, Pair, Shards
 from keras_copy.errors import InputError
 from keras_copy.pretrained.description import describe_bert
 from keras_copy.pretrained.piece_table import vectors_for
+from keras_copy.recipe.must_pass import WithMustPass
 from keras_copy.settings import (
     LONGEST_TARGET,
     DecodeSettings,
@@ -65,6 +66,8 @@ class Recipe:
     vectors: str | None = None
     """`auto`, or the BERT whose table of word pieces the model reads."""
     train: TrainSettings = field(default_factory=TrainSettings)
+    must_pass: Sequence[Pair] = ()
+    """No other pair may have one of their sources."""
 
     @property
     def asked(self) -> Asked:
@@ -99,6 +102,8 @@ def prepare(recipe: Recipe, shards: Shards, records: Records) -> Vocabulary:
         raise InputError(
             f"wordpieces has no use with the unit {recipe.text.unit}. Set it to wordpiece."
         )
+    if recipe.must_pass:
+        shards = WithMustPass(shards, recipe.must_pass, recipe.vocabulary.min_rows)
     task = recipe.task(_first_look(recipe, sample[:_JUDGED_PAIRS]))
     task.check(recipe.model)
     task = recipe.task(task.survey(shards, recipe.asked))
@@ -113,7 +118,7 @@ def prepare(recipe: Recipe, shards: Shards, records: Records) -> Vocabulary:
     if not start or recipe.grows:
         steps = replace(steps, vocabulary=shards.count("Count", steps.word_counting, True))
     assert steps.vocabulary
-    vectors = start.vectors if start else _vectors(recipe, task, sample, shards.tell)
+    vectors = start.vectors if start else _vectors(recipe, sample, shards.tell)
     targets = replace(task.targets, longest=steps.vocabulary.targets.longest)
     vocabulary = replace(steps.vocabulary, targets=targets, vectors=vectors)
     steps = replace(steps, vocabulary=vocabulary)
@@ -121,8 +126,24 @@ def prepare(recipe: Recipe, shards: Shards, records: Records) -> Vocabulary:
     longest = max(longest, targets.longest)  # Words that are spelled out take more steps.
     if recipe.augment:
         records.add("made", task.made_pairs(sample, shards.rows, recipe.seed), steps)
+    if recipe.must_pass:
+        longest = max(longest, _add_must_pass(steps, sample, records, shards.tell))
     targets = replace(targets, longest=longest, of_cut_sources=cut_sources >= _OFTEN)
     return replace(vocabulary, targets=targets)
+
+
+def _add_must_pass(
+    steps: "Steps", sample: Sequence[Pair], records: Records, tell: Callable[[str], None]
+) -> int:
+    """With pairs like them, so that a model learns more than the rows. Returns the most steps."""
+    recipe, task, pairs = steps.recipe, steps.task, steps.task.as_trained(steps.recipe.must_pass)
+    encoded = steps.encoder.encode(pairs)
+    for index, (reason, _) in encoded.unwritable.items():
+        tell(f"The model cannot learn the must-pass row {pairs[index][0][:80]!r}: it {reason}.")
+    records.add("must_pass", recipe.must_pass, steps)
+    if recipe.augment:
+        records.add("varied", task.varied(pairs, sample[:_JUDGED_PAIRS], recipe.seed), steps)
+    return max(encoded.target_lengths)
 
 
 def _first_look(recipe: Recipe, sample: Sequence[Pair]) -> Targets:
@@ -144,11 +165,8 @@ def _with_room(task: TextTask, sample: Sequence[Pair]) -> TextSettings:
     return text.model_copy(update={"max_target_tokens": min(max(most, limit), LONGEST_TARGET)})
 
 
-def _vectors(
-    recipe: Recipe, task: TextTask, sample: Sequence[Pair], tell: Callable[[str], None]
-) -> Vectors | None:
-    is_wanted = task.wants_vectors and not recipe.model.pretrained
-    if not recipe.vectors or (recipe.vectors == "auto" and not is_wanted):
+def _vectors(recipe: Recipe, sample: Sequence[Pair], tell: Callable[[str], None]) -> Vectors | None:
+    if not recipe.vectors or (recipe.vectors == "auto" and recipe.model.pretrained):
         return None
     return vectors_for(recipe.vectors, [source for source, _ in sample[:_JUDGED_PAIRS]], tell)
 

@@ -53,4 +53,5 @@ def train_model(
         model.learn_vectors(beginning.unlabelled)
     if "denoising" in plan.examples and not model.head.copies:
         plan = replace(plan, examples={k: x for k, x in plan.examples.items() if k != "denoising"})
-    return model, loop.train(model, plan.mixed, dev, plan.settings, first=plan.first, **options)
+    options |= {"first": plan.first, "must_pass": plan.examples.get("must_pass")}
+    return model, loop.train(model, plan.mixed, dev, plan.settings, **options)

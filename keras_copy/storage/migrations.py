@@ -74,8 +74,10 @@ def vocabulary(stored: Content) -> Content:
     return dict.fromkeys(absent) | {"cut_sources": True} | stored
 
 
-def metadata(stored: Content) -> Content:
-    """What an export says about itself."""
+def metadata(stored: Content, splitting: Callable[[Content], Content]) -> Content:
+    """What an export says about itself. `splitting` gives that key from an editor's "habits"."""
+    if "habits" in stored and "splitting" not in stored:
+        stored = stored | {"splitting": splitting(stored["habits"])}
     sections: Content = {
         x: settings(x, stored[x]) for x in ("decode", "text", "read") if x in stored
     }
@@ -129,8 +131,8 @@ def unlisted_checkpoint_inputs(inputs: Mapping[str, Any]) -> Iterator[Content]:
 
 def metrics(stored: Content) -> Content:
     """`metrics.json`."""
-    absent = dict.fromkeys(("confidence", "warning", "labels"))
-    return absent | {"intervals": {}, "next_steps": []} | stored
+    absent = dict.fromkeys(("confidence", "warning", "labels", "shown", "must_pass"))
+    return absent | {"intervals": {}, "next_steps": [], "verdict": []} | stored
 
 
 def _without_removed(section: str, stored: Mapping[str, Any]) -> Content:

@@ -27,6 +27,7 @@ class Decoded(NamedTuple):
     evidence: Evidence
     attention: Tensor = ()  # [rows, steps, source tokens]
     pointing: Tensor = ()  # the same shape: the probability of copying each source token
+    doubts: Tensor = ()  # [rows, steps]: from the search, -log of the chance of each, END too
     own: Any = ()  # nested tensors that only the task's own graph reads
 
     def only(self, kept: Tensor) -> "Decoded":

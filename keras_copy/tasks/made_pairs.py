@@ -7,6 +7,7 @@ from itertools import groupby, islice, starmap
 
 from keras_copy.data.shards import Pair
 from keras_copy.tasks.text_spans import Tokens
+from keras_copy.text.json_values import container_in, leaves
 
 FEW_PAIRS = 2000
 """More than these hold enough variety of their own."""
@@ -64,6 +65,10 @@ class _Templates:
 
 def _template(source: str, target: str) -> tuple[Words, frozenset[str]]:
     """The source with a blank for each run of copied words, and the target's other words."""
+    if (
+        value := container_in(target)
+    ) is not None:  # A key goes with its values, and is no wording.
+        target = " ".join(text for _, text in leaves(value))
     words, written = Tokens.of(source).words, {*Tokens.of(target).words}
     blanked = ("" if word in written and word.isalnum() else word for word in words)
     own = frozenset(word for word in written - {*words} if word.isalnum())

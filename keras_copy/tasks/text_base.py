@@ -57,6 +57,9 @@ class TextBase(Trainable):
         reader = self.embedder.context
         return [] if reader is None else reader.bert.trainable_weights
 
+    def start_from_vectors(self) -> None:
+        """Give fresh weights what the vocabulary's pretrained vectors tell of its words."""
+
     def load_vectors(self, path: PathLike) -> int:
         """Start the embeddings from a word2vec or GloVe text file. Returns how many it gave."""
         words = self.vocabulary.words
@@ -128,6 +131,8 @@ def build_model(
         transfer_weights(start, model)
     elif model.embedder.context is not None and model.settings.pretrained and vocabulary.bert:
         load_weights(model.embedder.context.bert, model.settings.pretrained, vocabulary.bert)
+    elif vocabulary.vectors:
+        model.start_from_vectors()
     return model
 
 

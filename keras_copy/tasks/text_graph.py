@@ -83,6 +83,7 @@ class TextGraph(Graph):
         self.model.calibration = fit_on_dev(self.task, write, dev, tries_greedy)
 
     def describe(self) -> dict[str, Any]:
+        vectors = self.model.vocabulary.vectors
         return {
             "task": "text",
             "task_name": self.task.name,
@@ -92,6 +93,8 @@ class TextGraph(Graph):
             "confidence": self.model.calibration.describe(self.declining.min_confidence),
             "greedy": self.is_greedy(1),
             "schema": None,
+            "vectors": vectors
+            and {x: getattr(vectors, x) for x in ("name", "revision", "licence")},
         }
 
     def outputs(self, source: Tensor, n_best: Tensor, greedy: Tensor = None) -> Outputs:

@@ -7,7 +7,7 @@ import keras
 import tensorflow as tf
 from keras import ops
 
-from keras_copy.data.features import SHAPES, feature_names
+from keras_copy.data.features import SHAPES, SourceReader, feature_names
 from keras_copy.heads.pointer import Pointer
 from keras_copy.layers.base import register
 from keras_copy.layers.embedders import TextEmbedder
@@ -17,18 +17,21 @@ from keras_copy.models.assembly import head_class, make_decoder, make_encoder, m
 from keras_copy.models.copy_losses import Forced
 from keras_copy.models.copy_model import CopyModel
 from keras_copy.models.grown_weights import grown_outputs, grown_tables
-from keras_copy.models.objective import Trainable
+from keras_copy.models.objective import Losses, Trainable
 from keras_copy.ops.tensors import Inputs, Tensor, before, shift
-from keras_copy.pretrained.piece_vectors import mean_vectors
+from keras_copy.pretrained.piece_vectors import first_pieces, mean_vectors
 from keras_copy.settings import ModelSettings, TextSettings
 from keras_copy.tasks.text_base import TextBase, bert_reader
 from keras_copy.tasks.text_task import task_of
 from keras_copy.text.restoring.byte_words import is_byte
 from keras_copy.text.tokens.characters import is_mark
-from keras_copy.text.vocabulary.ids import END, SPECIAL_WORDS
+from keras_copy.text.tokens.tokenizer import decode_text, tokenize
+from keras_copy.text.tokens.words import to_strings
+from keras_copy.text.vocabulary.ids import BYTE_WORDS, END, SPECIAL_WORDS
 from keras_copy.text.vocabulary.vocabulary import Vocabulary
 
 _SPELLING_WEIGHT = 0.5
+_OUTPUT_SCALE = 0.1
 _LATER_BYTE_WEIGHT = 0.1
 _COMMON_SHARE = 0.1  # A word is common from this share of the commonest word's rows on.
 _HIDE_COMMON_WORD = 0.2
@@ -89,6 +92,23 @@ class TextModel(TextBase, CopyModel):
         names = feature_names(self.vocabulary, self.text)
         return {name: ops.ones((1, 2, *SHAPES.get(name, ())), "int32") for name in names}
 
+    def start_from_vectors(self) -> None:
+        """Like words then start alike, both where they are read and where they are written."""
+        vocabulary, reader = self.vocabulary, SourceReader(self.vocabulary, self.text)
+        assert vocabulary.vectors
+        first = len(SPECIAL_WORDS) + len(BYTE_WORDS) * vocabulary.lossless
+        spellings = to_strings(vocabulary.spellings)
+        tokens = tokenize(decode_text(spellings, reader.tokenizer), reader.tokenizer)
+        pieces = first_pieces(vocabulary.vectors, tokens)[:, :1]
+        vectors = mean_vectors(vocabulary.vectors, pieces)[:, 0].numpy()
+        known = {i: vectors[i] for i in range(first, len(vocabulary)) if vectors[i].any()}
+        self._set_vectors(known)
+        kernel = self.head.word_layer.kernel
+        values, words = kernel.numpy(), [i for i in known if i < kernel.shape[1]]
+        width = min(len(values), vectors.shape[1])
+        values[:width, words] = _OUTPUT_SCALE * vectors[words, :width].T
+        kernel.assign(values)
+
     def grown_weights(self, old: Trainable) -> dict[int, Any]:
         if not isinstance(old, TextModel) or not self.vocabulary.extends(old.vocabulary):
             return {}
@@ -107,6 +127,9 @@ class TextModel(TextBase, CopyModel):
         kept = tf.reduce_all(kept | (word[:, None] != word), 1)
         labels = {name: x for name, x in example.items() if name.startswith("target_")}
         return example | {name: tf.boolean_mask(x, kept) for name, x in labels.items()}
+
+    def surprisal(self, losses: Losses) -> Tensor:
+        return losses.main["words"] + losses.main.get("spelling", 0.0) / _SPELLING_WEIGHT
 
     def step_weights(self, inputs: Inputs) -> Tensor:
         """A word that is spelled out should not count as a whole phrase."""

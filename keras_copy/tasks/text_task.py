@@ -16,6 +16,9 @@ from keras_copy.text.vocabulary.vocabulary import Vocabulary
 if TYPE_CHECKING:
     from keras_copy.tasks.text_graph import TextGraph
 
+VARIANTS = 20
+"""Of each must-pass pair."""
+
 
 class Asked(NamedTuple):
     """What the user has asked for, besides the settings that a task holds."""
@@ -47,8 +50,6 @@ class TextTask:
     """What makes that model's records."""
     denoises: ClassVar[bool] = True
     """Whether that model can learn from unlabelled sources by mending damaged copies of them."""
-    wants_vectors: ClassVar[bool] = False
-    """Whether that model gets pretrained vectors unasked."""
     nudge: ClassVar[float] = 0.0
     """That model's `Trainable.nudge` where pairs are few. It nearly doubles the time of a step."""
     student_hide: ClassVar[float] = ModelSettings().hide
@@ -73,6 +74,11 @@ class TextTask:
         if model.decoder == "tagger" and self.targets.kind not in (None, "json"):
             raise InputError("model.decoder=tagger writes only JSON targets. Leave it out.")
 
+    def settled(self, model: ModelSettings) -> ModelSettings:
+        """The settings of a new model, with the architecture that suits these targets where the
+        user has left that open."""
+        return model
+
     def survey(self, shards: Shards, asked: Asked) -> Targets:
         """Its `targets`, with all that it learns from the training pairs."""
         return self.targets
@@ -92,6 +98,12 @@ class TextTask:
     def made_pairs(self, pairs: Sequence[Pair], total: int, seed: int) -> list[Pair]:
         """Further pairs with records of their own, from these of the `total` that are given."""
         return []
+
+    def varied(self, pairs: Sequence[Pair], others: Sequence[Pair], seed: int) -> list[Pair]:
+        """New pairs that teach what `pairs` do: mixed with parts of some `others`."""
+        others = others[: max(len(pairs), VARIANTS)]
+        mixed = [*pairs] * (len(others) // len(pairs) or 1) + [*others]
+        return self.made_pairs(mixed, 0, seed)[: VARIANTS * len(pairs)]
 
     def mix(self, pairs: Sequence[Pair], total: int, seed: int) -> Mix:
         """For a shard that has these `pairs`, `as_trained`, of the `total` that are trained on."""

@@ -24,6 +24,8 @@ class Kind(NamedTuple):
 KINDS = {
     "train": Kind(passes=40, weight=2.0),
     "made": Kind(passes=3, weight=1.0),
+    "must_pass": Kind(passes=40, weight=1.5),
+    "varied": Kind(passes=3, weight=0.3),
     "labelled": Kind(passes=10, weight=1.5),
     "denoising": Kind(passes=2, weight=0.0),
 }

@@ -12,6 +12,7 @@ import tensorflow as tf
 from keras_copy.data.batches import batches, in_few_shapes
 from keras_copy.errors import InputError
 from keras_copy.models.objective import Trainable
+from keras_copy.models.surprisal import SurprisalMeter
 from keras_copy.ops.optimising import unoptimised
 from keras_copy.settings import TrainSettings
 from keras_copy.storage.files import PathLike, local_path
@@ -28,6 +29,8 @@ from keras_copy.training.schedule import Budget, first_plateau, learning_rate
 _DEV_EXAMPLES = 1000
 _CHECKPOINT_SECONDS, _CHECKPOINT_STEPS = 300, 2000
 _MOST_SKIPPED = 50
+_MUST_PASS_SHARE = 0.15  # of a batch, once training goes on for their sake
+_LEARNED = -math.log(0.6)  # A step that is so likely wins, with room for rounding to 8 bits.
 _TRAINING_PER_VALIDATION = 5  # in seconds for each second, at least
 
 Sample = Callable[[], list[tuple[str, str]]]
@@ -45,6 +48,7 @@ def train(
     samples: Sequence[str] = (),
     quiet: bool = False,
     first: Lesson | None = None,
+    must_pass: tf.data.Dataset | None = None,
 ) -> TrainingSummary:
     """Train `model`, and leave in it the weights with its best `dev_score` on `dev`.
 
@@ -60,6 +64,8 @@ def train(
         callbacks: Further Keras callbacks.
         samples: Sources whose outputs are shown at each validation of a `TextModel`.
         first: Examples of another task, which are trained on before `train`.
+        must_pass: Examples, which `train` should hold too. Weights that have learned more of them
+            are better, and a timed run goes on until it has learned all.
     """
     settings = settings or TrainSettings()
     replicas = Replicas(model.distribute_strategy)
@@ -85,18 +91,32 @@ def train(
         monitor.say(describe_device(model.distribute_strategy.num_replicas_in_sync))
         driver = _Driver(budget, replicas, _batches(dev, settings).cache(), monitor, folder)
         driver.set_model(model)
+        driver.must_pass = None if must_pass is None else SurprisalMeter(model, _untuned(must_pass))
         driver.restore()
         driver.summary.precision = policy
+
+        def fit(until: float, coverage: bool, examples: tf.data.Dataset, judged: bool) -> None:
+            driver.begin_phase(until, coverage, model.sampler(samples) if samples else list, judged)
+            stream = replicas.shard(_stream(examples, settings, budget.step))
+            model.fit(stream, verbose=0, shuffle=False, callbacks=[driver, *callbacks])
+
         for until, coverage, examples in phases:
             if covers:
                 model.use_coverage(coverage)
             # Even if the first lesson has used up the time, the last phase takes a step.
             if budget.spent < until or (until == 1 and not driver.best):
-                sample = model.sampler(samples) if samples else list
-                driver.begin_phase(until, coverage, sample, judged=examples is train)
-                stream = replicas.shard(_stream(examples, settings, budget.step))
-                model.fit(stream, verbose=0, shuffle=False, callbacks=[driver, *callbacks])
-        if settings.steps is None and budget.step >= budget.most_steps:
+                fit(until, coverage, examples, judged=examples is train)
+        while must_pass is not None and driver.unlearned and budget.extend():
+            monitor.say(f"Going on, to learn {driver.unlearned:,} more of the must-pass rows.")
+            parts = [train.repeat(), _untuned(must_pass).map(model.adapt).repeat()]
+            shares = [1 - _MUST_PASS_SHARE, _MUST_PASS_SHARE]
+            fit(
+                1.0,
+                covers,
+                tf.data.Dataset.sample_from_datasets(parts, shares, settings.seed),
+                True,
+            )
+        if settings.steps is None and budget.step >= budget.most_steps and not budget.is_extended:
             reason = "the dev score has stopped rising"
             if budget.most_steps == settings.most_steps:
                 reason = "more time would only overfit so few examples (train.most_steps)"
@@ -120,12 +140,19 @@ class _Driver(keras.callbacks.Callback):
         super().__init__()
         self.summary = TrainingSummary()
         self.best: list[np.ndarray] = []
+        self.must_pass: SurprisalMeter | None = None
         self._budget, self._replicas, self._monitor = budget, replicas, monitor
         self._dev, self._dev_steps = replicas.shard(dev.repeat()), sum(1 for _ in dev)
         self._path = folder and folder / "checkpoint.npz"
         self._saved_at = self._next_validation = time.monotonic()
         self._logs: dict[str, float] = {}
         self._average = WeightAverage()
+
+    @property
+    def unlearned(self) -> int:
+        """How many must-pass examples the best weights have not learned."""
+        rows = (row for row in self.summary.history if row["step"] == self.summary.best_step)
+        return int(next(rows).get("unlearned", 0))
 
     def restore(self) -> None:
         if self._path and self._path.exists():
@@ -201,7 +228,7 @@ class _Driver(keras.callbacks.Callback):
         # Weights from before the coverage phase do not compete with those from within it.
         rivals = [r for r in summary.history if r["coverage"] == row["coverage"]]
         if math.isfinite(row["dev_loss"]) and all(np.isfinite(w).all() for w in weights):
-            if all(self.model.dev_score(row) >= self.model.dev_score(rival) for rival in rivals):
+            if all(self._rank(row) >= self._rank(rival) for rival in rivals):
                 self.best, summary.best_step = weights, budget.step
             summary.history.append(row)
             self._watch_for_plateau()
@@ -224,16 +251,22 @@ class _Driver(keras.callbacks.Callback):
             set_trained_weights(self.model, mean)
             mean_scores = self._evaluate()
             set_trained_weights(self.model, present)
-            if self.model.dev_score(mean_scores) > self.model.dev_score(scores) and math.isfinite(
-                scores["dev_loss"]
-            ):
+            if self._rank(mean_scores) > self._rank(scores) and math.isfinite(scores["dev_loss"]):
                 return mean, mean_scores
         return present, scores
 
     def _evaluate(self) -> dict[str, float]:
         dev = self.model.evaluate(self._dev, steps=self._dev_steps, verbose=0, return_dict=True)
         self.model.reset_metrics()
-        return {f"dev_{name}": value for name, value in dev.items() if name != "skipped"}
+        scores = {f"dev_{name}": value for name, value in dev.items() if name != "skipped"}
+        if self.must_pass:
+            scores["unlearned"] = self._replicas.agree(
+                int(np.sum(self.must_pass().worst > _LEARNED))
+            )
+        return scores
+
+    def _rank(self, scores: dict[str, float]) -> tuple[float, ...]:
+        return -scores.get("unlearned", 0), *self.model.dev_score(scores)
 
     def _save(self) -> None:
         self.summary.steps, self.summary.seconds = self._budget.step, self._budget.seconds

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from keras_copy.settings import TrainSettings
 
 _MAX_WARMUP_SHARE = 0.1
+_ENDING = 1.25  # of the steps so far. In those that are added, the rate falls to zero.
 _PATIENCE, _LEAST_GAIN = 2, 0.002
 
 
@@ -26,6 +27,7 @@ class Budget:
         self.reserve = 0.0
         """Seconds kept back for the last validation."""
         self.most_steps = settings.most_steps or math.inf
+        self.is_extended = False
         self._started = started
 
     def resume(self, step: int, seconds: float) -> None:
@@ -38,8 +40,15 @@ class Budget:
         self._measure()
 
     def end_soon(self, step: int) -> None:
-        """Leave a timed run a quarter more steps than `step`, in which the rate falls to zero."""
-        self.most_steps = min(self.most_steps, math.ceil(1.25 * step))
+        """Leave a timed run a few more steps than `step`."""
+        if not self.is_extended:
+            self.most_steps = min(self.most_steps, math.ceil(_ENDING * step))
+
+    def extend(self) -> bool:
+        """Give a run that has ended early a few more steps. Returns whether it has the time."""
+        self.most_steps, self.is_extended = math.ceil(_ENDING * self.step), True
+        self._measure()
+        return self.spent < 1
 
     @property
     def seconds(self) -> float:

@@ -49,6 +49,7 @@ COMMANDS: tuple[str, ...] = (
     "keywords:keywords",
     "bulk:bulk",
     "tflite:tflite",
+    "bundle:bundle",
     "serve:serve",
     "query:query",
     "versions:versions",

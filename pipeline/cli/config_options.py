@@ -36,6 +36,9 @@ _OPTIONS: dict[str, tuple[Any, str]] = {
     ),
     "dev": _option("--dev", "FILE", "By default, split off the training pairs.", "data.dev"),
     "test": _option("--test", "FILE", "Pairs to score; they decide nothing.", "data.test"),
+    "must_pass": _option(
+        "--must-pass", "FILE", "Pairs that the model must learn to get right.", "data.must_pass"
+    ),
     "source": (Source, "read.source"),
     "target": (Target, "read.target"),
     "fields": (Fields, "read.fields"),

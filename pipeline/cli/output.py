@@ -10,12 +10,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from pipeline.reports.marking import copied_runs
+from serving.runtime.model import NO_OUTPUT
 from serving.runtime.prediction import Prediction
 
 _COPIED = ("\x1b[1;36m", "\x1b[0m")
 # Everything that ends a line for some reader, or that a terminal would obey.
 _CONTROLS = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
-_NO_OUTPUT = -1e8  # a score
 _SHORT_ESCAPES = {"\n": "\\n", "\r": "\\r"}
 
 
@@ -36,7 +36,7 @@ def _notices(prediction: Prediction, as_json: bool) -> Iterator[str]:
     if prediction.truncated:
         yield "is truncated: it is longer than text.max_source_tokens, and only a part was read"
     if prediction.declined and not as_json:
-        if prediction.score <= _NO_OUTPUT:
+        if prediction.score <= NO_OUTPUT / 10:
             yield "is declined: the model has no valid output for it"
         elif prediction.truncated:
             yield "is declined"

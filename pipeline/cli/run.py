@@ -12,7 +12,7 @@ from keras_copy.storage.files import local_path
 from keras_copy.storage.migrations import earlier_defaults
 from pipeline.cli import EXIT_REFUSED, ready_for_precision
 from pipeline.cli.config_options import Out, RunOptions, with_run_options
-from pipeline.cli.output import print_table
+from pipeline.cli.output import one_line, print_table
 from pipeline.reports.score_table import score_table
 
 if TYPE_CHECKING:
@@ -66,10 +66,13 @@ def _execute(name: str, run: "Run") -> None:
 
 
 def _print_scores(run: "Run") -> None:
-    from pipeline.run_folder.run import REPORT
+    from pipeline.evaluation.must_pass import Failure, named
+    from pipeline.run_folder.run import REPORT, TO_CHECK
     from pipeline.stages.evaluate import read_metrics
 
     metrics = read_metrics(run)
+    if metrics["verdict"]:
+        print(*map(one_line, metrics["verdict"]), "", sep="\n")
     print_table(*score_table(metrics), labels=2)
     if warning := metrics["warning"]:
         print(warning)
@@ -77,6 +80,10 @@ def _print_scores(run: "Run") -> None:
         print(f"What would help most: {step[0].lower()}{step[1:]}")
     for check in metrics["checks"]:
         print(f"{'Passed' if check['passed'] else 'Failed'}: {check['text']}.")
+    if failed := metrics["must_pass"] and metrics["must_pass"]["failed"]:
+        print(f"These must-pass rows are wrong:{named([Failure(**row) for row in failed])}")
+    if (run.folder / TO_CHECK).exists():
+        print(f"Training rows that may be mislabelled: {run.folder / TO_CHECK}")
     print(f"Report: {run.folder / REPORT}", flush=True)
 
 

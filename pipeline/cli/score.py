@@ -33,7 +33,7 @@ def score(
         str | None, typer.Option(metavar="FILE", help="What `json_valid` holds predictions to.")
     ] = None,
     sources: Annotated[
-        str | None, typer.Option(metavar="F:COL", help="The same rows' sources, for `unchanged`.")
+        str | None, typer.Option(metavar="F:COL", help="The same rows' sources, to score edits.")
     ] = None,
 ) -> None:
     """Score predictions: ROUGE, BLEU, chrF and more for text, the paper's scores for points."""
@@ -47,7 +47,7 @@ def score(
         print(json.dumps(scores))
     else:
         for name, value in scores.items():
-            print(f"{name:<12}{value:8.{4 if name == 'length' else 2}f}")
+            print(f"{name:<15}{value:8.{4 if name == 'length' else 2}f}")
 
 
 def _score_text(
@@ -63,6 +63,7 @@ def _score_text(
     from keras_copy.text.vocabulary.targets import are_json
     from pipeline import metrics
     from pipeline.config.schema_files import read_schema
+    from pipeline.evaluation.edits import edit_scores
 
     settings = read_settings(None, None, overrides)
     schema = Schema.of(read_schema(schema_file)) if schema_file else None
@@ -85,6 +86,10 @@ def _score_text(
         sides = ([side[i] for i in indices] for side in (targets, inputs))
         if inputs and (kept := metrics.unchanged(outputs, *sides)) is not None:
             scores["unchanged"] = kept
+        if inputs and not is_json:
+            scores |= edit_scores(
+                outputs, *([side[i] for i in indices] for side in (targets, inputs))
+            )
         return scores
 
     scores = score_rows(range(len(predicted)))

@@ -1,17 +1,24 @@
 """`keras-copy tflite`: convert a served model for phones, and measure the result."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from keras_copy.errors import InputError
 from keras_copy.storage.files import local_path
+from pipeline.cli import EXIT_REFUSED
 from pipeline.cli.inputs import ReadOverrides, Source, given_reading
 from pipeline.cli.models import ModelFolder
 from pipeline.cli.output import json_line
 from pipeline.console import native_logs_hidden
 from pipeline.own_heads import take_heads
+
+if TYPE_CHECKING:
+    from pipeline.conversion import Figures
 
 Quantize = Literal["none", "int8"]
 
@@ -32,7 +39,7 @@ def tflite(
     rows: Annotated[int, typer.Option(min=1, metavar="N", help="Most rows to measure on.")] = 200,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
-    """Convert for phones. Prints the file's size, latency and agreement with the SavedModel."""
+    """Convert for phones. Prints the file's size, latency and agreement with the model."""
     if out:
         local_path(out, "--out")
 
@@ -46,17 +53,37 @@ def tflite(
     if out.suffix != ".tflite":
         raise InputError(f"--out {out}: give a file name that ends in .tflite.")
     reading = given_reading(take_heads(overrides)) | ({"source": source} if source else {})
-    with native_logs_hidden():
+    with native_logs_hidden(), refusing_spoiled():
         figures = convert_and_measure(folder, out, quantize, input, reading, rows)
     if as_json:
         print(json_line({"file": str(out), **figures.to_json()}))
-        return
+    else:
+        print_figures(out, figures)
+
+
+@contextmanager
+def refusing_spoiled() -> Iterator[None]:
+    from pipeline.conversion import Spoiled
+
+    try:
+        yield
+    except Spoiled as error:
+        print(
+            f"{error}\nNo file was written. --quantize none keeps the weights as they are.",
+            file=sys.stderr,
+        )
+        raise typer.Exit(EXIT_REFUSED) from None
+
+
+def print_figures(out: Path, figures: "Figures") -> None:
     print(f"file         {out}")
     print(f"size         {figures.bytes / 2**20:.2f} MiB")
     if figures.rows:
         print(f"latency      {figures.median_ms:.1f} ms a row; 95% within {figures.p95_ms:.1f} ms")
         print(f"agreement    {figures.agreement:.1f}% of {figures.rows} rows give the same text")
     else:
-        print("Latency and agreement were not measured: there are no dev rows. Give --input FILE.")
+        print("Latency and agreement were not measured, since there are no dev rows.")
     for name, (saved_model, device) in figures.scores.items():
-        print(f"{name:12} {device:.2f}, against the SavedModel's {saved_model:.2f}")
+        print(f"{name:12} {device:.2f}, against the served version's {saved_model:.2f}")
+    if figures.must_pass:
+        print("must pass    {:,} of {:,} rows are right".format(*figures.must_pass))

@@ -30,7 +30,7 @@ PRESETS = Path(__file__).parent / "presets"
 _PATHS = (
     ("init_from",),
     ("release", "repository"),
-    *(("data", name) for name in ("train", "dev", "test", "unlabelled")),
+    *(("data", name) for name in ("train", "dev", "test", "must_pass", "unlabelled")),
     *(("data", name) for name in ("dictionary", "wordpieces")),
 )
 
@@ -60,8 +60,10 @@ def load_config(*layers: Mapping[str, Any]) -> RunConfig:
         check_decoding(config.decode)
         if config.data.vectors not in (None, "auto", "none") or config.model.pretrained:
             raise InputError("Point sets have no words. Drop data.vectors and model.pretrained.")
-        if config.data.unlabelled:
-            raise InputError("Point sets are labelled by a solver. Leave out --unlabelled.")
+        if config.data.unlabelled or config.data.must_pass:
+            raise InputError(
+                "Point sets are labelled by a solver. Leave out --unlabelled and --must-pass."
+            )
     _check_units(config)
     locate_head(config.model.mechanism)
     if config.init_from:

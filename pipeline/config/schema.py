@@ -31,6 +31,8 @@ class DataSettings(Settings):
     """Pairs that choose the best weights and bless the model. By default, split off `train`."""
     test: str | None = None
     """Pairs that are scored and reported, and decide nothing."""
+    must_pass: str | None = None
+    """Pairs that are trained on, and that a blessed model gets right."""
     unlabelled: str | None = None
     """Sources with no targets, in any format that `--input` reads."""
     schema_file: str | None = None
@@ -43,7 +45,7 @@ class DataSettings(Settings):
     """A `vocab.txt` for the unit `wordpiece`. By default the pieces are learned."""
     vectors: str | None = "auto"
     """Pretrained vectors: `auto`, `none`, a BERT's name on the hub or its folder, or a file in
-    word2vec's or GloVe's text format. `auto` gives a tagger of English a small table, which is
+    word2vec's or GloVe's text format. `auto` gives a model of English a small table, which is
     downloaded once. With `init_from`, neither this nor `wordpieces` is read."""
     seed: int = Field(0, ge=0, lt=2**31)
     """Seeds the shuffling of records."""
@@ -100,7 +102,7 @@ class EvaluateSettings(Settings):
     test_rows: int | None = Field(None, ge=1)
     """Likewise for the test rows."""
     examples: int = Field(10, ge=0)
-    """How many of the best and of the worst dev rows the report shows."""
+    """How many dev rows the report shows of each kind of error, and of the right ones."""
 
 
 class ReleaseSettings(Settings):

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from beam_jobs.readers import Row
+from pipeline.evaluation.expecting import Expectation
 from pipeline.reports.pages import write_page
 from serving.runtime.prediction import Prediction, read_provenance
 from serving.runtime.predictor import Predictor
@@ -28,24 +30,28 @@ class Explanation(NamedTuple):
     alternatives: list[tuple[str, float]]
     attention: list[MapRow]
     pointing: list[MapRow]
+    similar: Sequence[Row] = ()
+    """Training rows."""
+    expected: Expectation | None = None
 
 
-def write_explanation(
-    path: Path, predictor: Predictor, sources: Sequence[str], changes: Callable
-) -> None:
-    """Only a SavedModel's `predictor` can give the maps. `changes` is the task's."""
-    has_maps = "attention" in predictor.engine.signatures
-    explanations = []
-    for source in sources:
-        if has_maps:
-            (row,) = predictor.run("attention", [source])
-            prediction = read_provenance(row)
-            maps = [_map_rows(source, row, name) for name in ("attention", "pointing")]
-        else:
-            (prediction,), maps = predictor.predict([source]), [[], []]
-        others = predictor.alternatives(source)[0 if prediction.declined else 1 :]
-        explanations.append(Explanation(source, prediction, others, *maps))
-    write_page(path, "explain.html", explanations=explanations, has_maps=has_maps, changes=changes)
+def explain_one(predictor: Predictor, source: str, with_maps: bool) -> Explanation:
+    """Only a SavedModel's `predictor` can give the maps."""
+    if with_maps and "attention" in predictor.engine.signatures:
+        (row,) = predictor.run("attention", [source])
+        prediction = read_provenance(row)
+        maps = [_map_rows(source, row, name) for name in ("attention", "pointing")]
+    else:
+        (prediction,), maps = predictor.predict([source]), [[], []]
+    others = [
+        x for x in predictor.alternatives(source) if prediction.declined or x[0] != prediction.text
+    ]
+    return Explanation(source, prediction, others, maps[0], maps[1])
+
+
+def write_explanation(path: Path, explanations: Sequence[Explanation], changes: Callable) -> None:
+    """`changes` is the task's."""
+    write_page(path, "explain.html", explanations=explanations, changes=changes)
 
 
 def _map_rows(source: str, row: Mapping[str, Any], name: str) -> list[MapRow]:

@@ -1,4 +1,4 @@
-"""report.html: a run's scores, data checks, learning curves and examples."""
+"""report.html: a run's verdict, scores and errors, with all else folded away."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,30 +6,25 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.config import RunConfig, dump_config
+from pipeline.evaluation.changes import Change
 from pipeline.evaluation.confidence import explain_confidence
 from pipeline.reports.curves import declining_curve, learning_curves, reliability_curve
 from pipeline.reports.data_checks import DataChecks
+from pipeline.reports.examples import Example, Group
 from pipeline.reports.pages import write_page
 from pipeline.reports.score_table import THIS_MODEL, score_table
-from serving.runtime.prediction import Prediction
-
-
-@dataclass(frozen=True)
-class Example:
-    """A dev row with the model's output."""
-
-    source: str
-    target: str
-    prediction: Prediction
-    score: float
 
 
 @dataclass(frozen=True)
 class Parts:
-    """What the task gives the report."""
+    """What the report shows besides `metrics.json`."""
 
     checks: DataChecks
     own: Mapping[str, Any]
+    """The task's `report_part`."""
+    errors: Sequence[Group]
+    right: Sequence[Example]
+    changed: Sequence[Change] = ()
 
 
 def write_report(
@@ -38,11 +33,7 @@ def write_report(
     parts: Parts,
     training: Mapping[str, Any],
     metrics: Mapping[str, Any],
-    metric: str,
-    examples: Sequence[Example],
 ) -> None:
-    """`examples` are in order of `metric`, the best first."""
-    count = config.evaluate.examples
     header, rows = score_table(metrics)
     confidence = metrics["confidence"] or {}
     judged = {split: confidence[split] for split in ("dev", "test") if confidence.get(split)}
@@ -52,15 +43,13 @@ def write_report(
         name=path.resolve().parent.name,
         config=config,
         config_text=dump_config(config),
-        checks=parts.checks,
         training=training,
         charts=learning_curves(training["history"]),
         metrics=metrics,
-        metric=metric,
-        own=parts.own,
-        declining=declining_curve(metric, metrics["declining"]),
+        metric=metrics["metric"],
+        declining=declining_curve(metrics["metric"], metrics["declining"]),
         confidence={"notes": explain_confidence(confidence), "splits": judged},
         reliability=reliability_curve(judged),
         table={"header": header, "rows": rows, "own": THIS_MODEL},
-        groups={"Best": examples[:count], "Worst": examples[count:][::-1][:count]},
+        **vars(parts),
     )

@@ -1,6 +1,7 @@
 """What prepare found in pairs of texts, in words, and the advice that follows."""
 
 from beam_jobs.prepare.report import PrepareReport
+from beam_jobs.prepare.shuffle import OUTRANKED
 
 
 def facts(report: PrepareReport) -> list[tuple[str, str]]:
@@ -9,6 +10,7 @@ def facts(report: PrepareReport) -> list[tuple[str, str]]:
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in report.rejects.items())
     written = ", ".join(f"{split.written:,} {name}" for name, split in report.splits.items())
     made, contradicted = report.extras.get("made"), report.contradictions
+    must, varied = (report.extras.get(kind, 0) for kind in ("must_pass", "varied"))
     have = "source has" if contradicted == 1 else "sources have"
     return [
         ("Rows read", f"{total.read:,}"),
@@ -20,6 +22,7 @@ def facts(report: PrepareReport) -> list[tuple[str, str]]:
         ("Vocabulary", f"{report.vocabulary_size:,} words"),
         ("Also in train", ", ".join(f"{x:.1%} of {n}" for n, x in report.overlap.items())),
         *([("Made pairs", f"{made:,}, by swapping spans")] if made else []),
+        *([("Must pass", f"{must:,} rows, and {varied:,} pairs made from them")] if must else []),
         *([("Unlabelled", describe_unlabelled(report))] if report.unlabelled else []),
     ]
 
@@ -33,7 +36,7 @@ def advice(report: PrepareReport) -> list[str]:
     """A sentence or two for each figure that is extreme."""
     checks = [
         (
-            report.total.rejected > 0,
+            report.total.rejected > report.rejects.get(OUTRANKED, 0),
             f"{report.total.rejected:,} of {report.total.read:,} rows were rejected. "
             "records/rejects.jsonl has each with its reason.",
         ),

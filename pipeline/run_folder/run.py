@@ -34,6 +34,7 @@ SERVING = "serving"
 STAMPS = "stages"
 TEACHER = "teacher"
 TFLITE = "model.tflite"
+TO_CHECK = "to-check.csv"
 TO_LABEL = "to-label.csv"
 TRAINING = "training"
 _OURS = (CONFIG, EXPORT, METRICS, MODEL, PREDICTIONS, PREVIOUS, RECORDS, REPORT, SERVING, TFLITE)
@@ -133,6 +134,13 @@ class Run:
     def write_config(self) -> None:
         with atomic_file(self.folder / CONFIG) as scratch:
             scratch.write_text(dump_config(self.config), encoding="utf-8")
+
+
+def records_beside(model: Path) -> Path | None:
+    """Those of the run folder that is `model`, or that holds that export or TFLite file."""
+    model = model.absolute()
+    runs = (x for x in (model, *model.parents[:2]) if (x / STAMPS).is_dir())
+    return next((run / RECORDS for run in runs), None)
 
 
 @contextmanager

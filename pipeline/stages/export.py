@@ -10,10 +10,10 @@ from keras_copy.storage.files import atomic_directory
 from pipeline.console import say
 from pipeline.evaluation.agreement import check_engines
 from pipeline.evaluation.confidence import explain_confidence
+from pipeline.evaluation.sampling import spread
 from pipeline.exported_model import ExportedModel
 from pipeline.run_folder.fingerprints import digest_value
 from pipeline.run_folder.run import EXPORT, MODEL
-from pipeline.stages.evaluate import spread
 from pipeline.stages.stage import Stage
 
 _CHECKED_ROWS = 30
@@ -30,7 +30,7 @@ class Export(Stage):
 
     def execute(self, inputs: dict[str, Any]) -> dict[str, Any]:
         run = self.run
-        config = run.config.model_dump(mode="json")
+        config = run.task.settled(run.config).model_dump(mode="json")
         inherited = ("task", *run.task.model_sections, "vocabulary")
         dev = unseen_dev(run.records)
         pairs = [(row.source, row.targets[0]) for row in dev]

@@ -12,8 +12,8 @@ from keras_copy.storage.files import atomic_directory
 from pipeline.console import say
 from pipeline.run_folder.fingerprints import digest_value
 from pipeline.run_folder.run import LABELS, PAIRS_ALONE_MODEL, RECORDS, TEACHER
-from pipeline.stages.evaluate import scored_rows
 from pipeline.stages.prepare import require_data_files
+from pipeline.stages.scoring import scored_rows
 from pipeline.stages.stage import Stage
 from pipeline.stages.train import student_start
 from pipeline.tasks.text_records import prepare_records

@@ -9,7 +9,7 @@ from pipeline.run_folder.fingerprints import differences, digest_data, digest_va
 from pipeline.run_folder.run import RECORDS, Run, Stamp
 from pipeline.stages.stage import Stage
 
-_FILES = ("train", "dev", "test", "unlabelled", "dictionary", "wordpieces")
+_FILES = ("train", "dev", "test", "must_pass", "unlabelled", "dictionary", "wordpieces")
 _FORM = ("decode.schema", "decode.pattern")
 
 

@@ -25,7 +25,7 @@ from pipeline.run_folder.run import (
     TEACHER,
     Run,
 )
-from pipeline.stages.evaluate import release_metric, scored_rows
+from pipeline.stages.scoring import release_metric, scored_rows
 from pipeline.stages.stage import Stage
 from pipeline.tasks.trained_sources import note_sources
 from pipeline.teachers.time_shares import minutes_left, with_minutes
@@ -58,7 +58,8 @@ class Train(Stage):
         written = run.finished("prepare").outputs
         files = sorted(file for name in _TRAINED_ON for file in run.records.glob(name))
         head = locate_head(run.config.model.mechanism)
-        inputs = run.config.by_name(*run.task.model_sections, "train") | self.start_input()
+        config = run.task.settled(run.config)
+        inputs = config.by_name(*run.task.model_sections, "train") | self.start_input()
         inputs["model.decoder"] = run.config.model.search_decoder  # The records tell a tagger.
         if run.config.train.steps:
             del inputs["train.minutes"]

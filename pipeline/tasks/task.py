@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from beam_jobs.readers import Row
     from keras_copy.training.checkpoint import TrainingSummary
     from pipeline.config import RunConfig
-    from pipeline.reports.run_report import Example
+    from pipeline.evaluation.training_rows import TrainingRows
+    from pipeline.exported_model import ExportedModel
+    from pipeline.reports.examples import Example
 
 Split = Literal["dev", "test"]
 Scores = dict[str, float]
@@ -62,6 +64,10 @@ class Task(ABC):
     def conflict(self, config: "RunConfig", records: Path) -> str | None:
         """Why no model of these records could keep to the settings."""
         return None
+
+    def settled(self, config: "RunConfig") -> "RunConfig":
+        """With the architecture that the model really gets, where the user has left that open."""
+        return config
 
     @abstractmethod
     def choose_metric(self, config: "RunConfig", records: Path) -> tuple[str, str]:
@@ -117,8 +123,25 @@ class Task(ABC):
         """A value for each row, whose mean is the score of that name."""
 
     @abstractmethod
-    def baselines(self, rows: "Sequence[Row]") -> dict[str, list[str]]:
-        """The outputs of methods that need no training, by name."""
+    def right(self, outputs: Sequence[str], rows: "Sequence[Row]", right_if: Any) -> list[bool]:
+        """Which outputs are right. `right_if` is that of the model's confidence, if it has one."""
+
+    @abstractmethod
+    def baselines(self, rows: "Sequence[Row]", known: "TrainingRows") -> dict[str, list[str]]:
+        """The outputs of what a person would do in place of training a model, by name."""
+
+    @property
+    def own_scores(self) -> tuple[str, ...]:
+        """The few that say most about it, and are shown."""
+        return self.metrics
+
+    def mistake(self, source: str, target: str, prediction: Prediction) -> str:
+        """What kind of error a wrong output is. The report has a group for each."""
+        return "differs from the target"
+
+    def trade_offs(self, export: "ExportedModel", rows: "Sequence[Row]") -> dict[str, Any]:
+        """Further parts of `metrics.json`: what other settings would give on these rows."""
+        return {}
 
     def changes(self, source: str, prediction: Prediction) -> list[tuple[str, str]] | None:
         """For a task whose outputs are best shown as changes to their sources."""

@@ -8,22 +8,26 @@ from typing import TYPE_CHECKING, Any
 from keras_copy.errors import InputError
 from keras_copy.pretrained.piece_table import split_vectors
 from keras_copy.text.vocabulary.ids import BYTE_WORDS
+from pipeline.evaluation.edits import EDIT_SCORES, edit_scores
 from pipeline.reports.data_checks import DataChecks
 from pipeline.tasks.sources import read_texts
 from pipeline.tasks.task import Scores, Task
 from pipeline.tasks.text_records import (
     of_the_search,
     prepare_records,
+    settled,
     train_on_records,
     vocabulary_of,
 )
+from serving.runtime.prediction import Prediction
 
 if TYPE_CHECKING:
     import numpy as np
 
     from beam_jobs.readers import Row
     from pipeline.config import RunConfig
-    from pipeline.reports.run_report import Example
+    from pipeline.evaluation.training_rows import TrainingRows
+    from pipeline.reports.examples import Example
 
 _ROUGE = ("rougeL", "rouge1", "rouge2")
 _OF_ALL_ROWS = ("bleu", "chrf", "copy_recall", "json_valid", "field_f1", "unchanged")
@@ -39,7 +43,7 @@ _FAULTS = ("invented_names", "invented_numbers")
 class TextTask(Task):
     row_metrics: tuple[str, ...] = (*_ROUGE, "exact_match", "exact_text", "cer", "json_match")
     lower_is_better: frozenset[str] = frozenset({"cer", *_FAULTS})
-    metrics: tuple[str, ...] = (*row_metrics, *_OF_ALL_ROWS, *_FAULTS)
+    metrics: tuple[str, ...] = (*row_metrics, *_OF_ALL_ROWS, *EDIT_SCORES, *_FAULTS)
     data_sections: tuple[str, ...] = ("read", "text", "vocabulary")
     model_sections: tuple[str, ...] = ("text", "model")
 
@@ -58,6 +62,9 @@ class TextTask(Task):
         met = {"the decoder": wishes["the decoder"] != "tagger"}
         met["the vectors"] = not (has_vectors or wishes["the vectors"])
         return {name for name, is_met in met.items() if is_met}
+
+    def settled(self, config: "RunConfig") -> "RunConfig":
+        return settled(config, self.kind)
 
     def choose_metric(self, config: "RunConfig", records: Path) -> tuple[str, str]:
         return ("rougeL", "free text") if self.kind == "free" else self.exactly(records)
@@ -108,6 +115,8 @@ class TextTask(Task):
         targets, sources = [row.targets[0] for row in rows], [row.source for row in rows]
         if (kept := metrics.unchanged(outputs, targets, sources)) is not None:
             scores["unchanged"] = kept
+        if self.edits:
+            scores |= edit_scores(outputs, targets, sources)
         # The widest set that any mechanism generates, so that all are scored on the same words.
         vocabulary = vocabulary_of(records)
         if vocabulary.unit != "words":  # Its entries are not the words that are scored.
@@ -136,10 +145,42 @@ class TextTask(Task):
             metrics.row_scores(outputs, [row.targets for row in rows], json=self.kind == "json")
         )
 
-    def baselines(self, rows: "Sequence[Row]") -> dict[str, list[str]]:
+    def right(self, outputs: Sequence[str], rows: "Sequence[Row]", right_if: Any) -> list[bool]:
+        from keras_copy.confidence.correctness import CRITERIA
+
+        criterion = CRITERIA[right_if or ("json_match" if self.kind == "json" else "exact_text")]
+        return [*map(criterion.is_right, outputs, (row.targets[0] for row in rows))]
+
+    def baselines(self, rows: "Sequence[Row]", known: "TrainingRows") -> dict[str, list[str]]:
         from pipeline import metrics
 
-        return metrics.baselines([row.source for row in rows], [row.targets for row in rows])
+        sources, found = [row.source for row in rows], {}
+        if known.given:
+            found["nearest training row"] = [row.targets[0] for (row,) in known.like(sources, 1)]
+        if self.edits:
+            return found | {"do nothing": sources}
+        if self.kind == "json":
+            return found
+        return found | metrics.baselines(sources, [row.targets for row in rows])
+
+    @property
+    def edits(self) -> bool:
+        """Whether its outputs are judged as changes to their sources."""
+        return self.kind == "edits"
+
+    @property
+    def own_scores(self) -> tuple[str, ...]:
+        if self.edits:
+            return ("exact_text", *EDIT_SCORES)
+        if self.kind == "free":
+            return "rougeL", "bleu", "chrf", "invented_numbers"
+        return "exact_text", "exact_match", "cer"
+
+    def mistake(self, source: str, target: str, prediction: Prediction) -> str:
+        from pipeline.evaluation import mistakes
+
+        of_the_text = mistakes.of_edits if self.edits else mistakes.of_wording
+        return mistakes.of_limits(prediction) or of_the_text(source, target, prediction.text)
 
     def report_part(self, examples: "Sequence[Example]") -> dict[str, Any]:
         from pipeline.metrics import TOKENIZATION

@@ -57,7 +57,9 @@ def prepare_records(
         train=config.train,
     )
     known = sources_of(ExportedModel.find(config.init_from)) if config.init_from else KnownSources()
-    data = Data(files.train, files.dev, files.test, files.unlabelled, read, labelled, known)
+    data = Data(
+        files.train, files.dev, files.test, files.unlabelled, read, labelled, known, files.must_pass
+    )
     prepare(data, out, recipe, beam_options)
     if config.read.source:
         settled["source"] = source_columns(config.data.train, config.read)
@@ -91,9 +93,21 @@ def train_on_records(
     dev = keras_copy.read_records(_shards(records, "dev"))
     samples = [row.source for row in read_split(records, "dev")[:_SAMPLES] if shows_samples]
     options = {"directory": directory, "started": started, "samples": samples}
+    settings = settled(config, report.target_kind).model
     return train_model(
-        vocabulary_of(records), config.text, config.model, beginning, plan, dev, **options
+        vocabulary_of(records), config.text, settings, beginning, plan, dev, **options
     )
+
+
+def settled(config: "RunConfig", kind: Any) -> "RunConfig":
+    """See `Task.settled`. A run that starts from a model has that model's architecture."""
+    from keras_copy.tasks.text_task import task_of
+    from keras_copy.text.vocabulary.targets import Targets
+
+    if config.init_from:
+        return config
+    model = task_of(config.text, Targets(kind), config.decode).settled(config.model)
+    return config.model_copy(update={"model": model})
 
 
 def of_the_search(config: "RunConfig") -> list[str]:

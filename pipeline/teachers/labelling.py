@@ -14,6 +14,8 @@ from pipeline.tasks.text_records import vocabulary_of
 from pipeline.teachers.checks import teacher_export
 from pipeline.teachers.filtering import LabelledSource, filter_labels
 
+_MOST_PAIRS = 2000
+
 
 def label_sources(
     run: Run, deadline: float = math.inf, judged: Sequence[str] = ()
@@ -23,7 +25,9 @@ def label_sources(
 
     config, kind = run.config, run.config.teacher_kind
     sources = list(stored_unlabelled(run.records))
-    pairs = [(row.source, row.targets[0]) for row in read_split(run.records, EXAMPLES)]
+    pairs = [
+        (row.source, row.targets[0]) for row in read_split(run.records, EXAMPLES)[:_MOST_PAIRS]
+    ]
     task = task_of(config.text, targets := vocabulary_of(run.records).targets, config.decode)
     if kind == "url":
         remote = RemoteTeacher(config.teacher, pairs, targets.schema, run.may_send)

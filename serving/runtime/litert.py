@@ -9,14 +9,18 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
 from keras_copy.errors import InputError
-from serving.runtime.callers.editing import EditingCaller
-from serving.runtime.callers.plain import Caller
-from serving.runtime.callers.text import TextCaller
+from serving.runtime.alternatives import alternatives
+from serving.runtime.metadata import takes_text
+from serving.runtime.model import Model, Row
 from serving.runtime.predictor import Arrays
 from serving.runtime.waiting import stop_if_abandoned
 
-_CALLERS = {"editing": EditingCaller, "points": Caller}
-"""By task. Any other is one text in, and one out."""
+_TYPES: dict[str, type] = {
+    **dict.fromkeys(("text", "texts", "tokens", "edit_text"), object),
+    **dict.fromkeys(("score", "scores", "copied"), np.float32),
+    **dict.fromkeys(("confidence", "field_confidence", "edit_confidence"), np.float32),
+    **dict.fromkeys(("cut", "truncated", "declined"), bool),
+}
 
 
 class LiteRtEngine:
@@ -28,26 +32,42 @@ class LiteRtEngine:
         self._metadata = metadata
         self._content = path.read_bytes()  # A version's folder may be deleted while it is served.
         try:
-            self._idle = deque([self._new_caller()])
+            self._idle = deque([self._open()])
         except ValueError as error:
             raise InputError(f"{path} cannot be loaded ({error}). Convert it again.") from None
-        self.signatures = self._idle[0].signatures
+        self.signatures = {"serving_default"}
+        if takes_text(metadata):
+            self.signatures |= {"provenance", *self._idle[0].runners}
 
     def run(self, signature: str, inputs: Mapping[str, np.ndarray]) -> Arrays:
         if signature not in self.signatures:
             raise InputError(f"A TFLite file has no signature {signature}. Give the SavedModel.")
         stop_if_abandoned()
         try:
-            call = self._idle.pop()
+            model = self._idle.pop()
         except IndexError:
-            call = self._new_caller()
+            model = self._open()
         try:
-            return call(signature, inputs)
+            if not takes_text(self._metadata):
+                return model(**inputs)
+            answer = alternatives if signature == "alternatives" else Model.answer
+            return _as_batch(answer(model, inputs["source"][0].decode(), stop_if_abandoned))
         finally:
-            self._idle.append(call)
+            self._idle.append(model)
 
-    def _new_caller(self) -> Caller:
-        interpreter = Interpreter(model_content=self._content)
-        names = interpreter.get_signature_list()
-        runners = {name: interpreter.get_signature_runner(name) for name in names}
-        return _CALLERS.get(self._metadata["task_name"], TextCaller)(runners, self._metadata)
+    def _open(self) -> Any:
+        if takes_text(self._metadata):
+            return Model(self._content, self._metadata)
+        return Interpreter(model_content=self._content).get_signature_runner("serving_default")
+
+
+def _as_batch(row: Row) -> Arrays:
+    """In the SavedModel's types."""
+
+    def encoded(texts: str | list[str]) -> Any:
+        return texts.encode() if isinstance(texts, str) else [text.encode() for text in texts]
+
+    types = {name: _TYPES.get(name, np.int32) for name in row}
+    return {
+        k: np.array([encoded(x) if types[k] is object else x], types[k]) for k, x in row.items()
+    }

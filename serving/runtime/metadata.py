@@ -13,6 +13,8 @@ from typing import Any
 from keras_copy.errors import InputError
 from keras_copy.storage import migrations
 from keras_copy.storage.files import PathLike, check_version, local_path, read_json
+from keras_copy.tasks.editing.rules import EditingRules
+from keras_copy.tasks.editing.segments import describe_splitting
 
 FORMAT_VERSION = 1
 EXTRA = Path("assets.extra")
@@ -39,7 +41,7 @@ def read_metadata(path: PathLike) -> dict[str, Any]:
     if path.is_dir():
         if not (path / EXTRA / METADATA_NAME).exists():
             raise InputError(f"{path} is not a SavedModel that keras-copy exported.")
-        return migrations.metadata(read_json(path / EXTRA / METADATA_NAME, FORMAT_VERSION))
+        return migrated(read_json(path / EXTRA / METADATA_NAME, FORMAT_VERSION))
     try:
         with zipfile.ZipFile(path) as archive:
             metadata = json.loads(archive.read(METADATA_NAME))
@@ -49,9 +51,14 @@ def read_metadata(path: PathLike) -> dict[str, Any]:
             "or the model.tflite of a run."
         ) from None
     check_version(metadata.pop("format_version", None), FORMAT_VERSION, str(path))
-    return migrations.metadata(metadata)
+    return migrated(metadata)
 
 
 def takes_text(metadata: Mapping[str, Any]) -> bool:
     """Whether its input is strings, and not sets of points."""
     return "text" in metadata
+
+
+def migrated(stored: dict[str, Any]) -> dict[str, Any]:
+    """In today's format."""
+    return migrations.metadata(stored, lambda x: describe_splitting(EditingRules.from_config(x)))

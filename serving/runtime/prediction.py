@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from serving.runtime.fields import Field, placed_fields, read_fields, read_value
+from serving.runtime.model import read_fields, read_value
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,27 @@ class Edit:
     """The code points of the input that go. An insertion has none."""
     text: str
     """What stands in their place."""
+    confidence: float | None = field(default=None, compare=False)
+    """The model's probability of this edit, given the text before it. None in an older export."""
+
+
+@dataclass(frozen=True)
+class Field:
+    """A string, number, boolean or null of the output."""
+
+    path: tuple[str | int, ...]
+    """The keys and list indices that lead to it."""
+    value: str | float | bool | None
+    span: tuple[int, int] | None
+    """Code points of the input, or None unless all of it was copied from one place."""
+    confidence: float | None = None
+    """The probability that the output has this value rightly. Only a tagger gives it."""
+
+    @property
+    def name(self) -> str:
+        """Such as `arguments.guests[0]`."""
+        steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.path)
+        return "".join(steps).removeprefix(".")
 
 
 @dataclass(frozen=True)
@@ -58,11 +79,10 @@ class Prediction:
     @property
     def fields(self) -> tuple[Field, ...]:
         """Each string, number, boolean and null of `value`, with its span in the input."""
-        if self.declined:
+        if not isinstance(self.value, dict | list):
             return ()
-        if self.places is not None:
-            return placed_fields(self.text, self.places)
-        return read_fields(self.text, [(token.text, token.span) for token in self.tokens])
+        copies = [(token.text, token.span) for token in self.tokens]
+        return tuple(Field(**found) for found in read_fields(self.text, copies, self.places))
 
     def to_json(self) -> dict[str, Any]:
         """A line of `predict --json`, which has "declined" only where that is so."""
@@ -114,7 +134,8 @@ def _places(row: Mapping[str, Any]) -> Iterator[tuple[tuple[int, int] | None, fl
 def _edits(row: Mapping[str, Any]) -> Iterator[Edit]:
     for i in range(int(row["edit_count"])):
         span = int(row["edit_begin"][i]), int(row["edit_end"][i])
-        yield Edit(span, _text(row["edit_text"][i]))
+        sure = row.get("edit_confidence", ())[i : i + 1]
+        yield Edit(span, _text(row["edit_text"][i]), *(round(float(x), 4) for x in sure))
 
 
 def read_keywords(row: Mapping[str, Any]) -> list[Keyword]:

@@ -54,7 +54,9 @@ def test_a_killed_run_goes_on_from_its_checkpoint_to_a_model_that_copies(finishe
 
 
 def test_results_go_to_standard_output_and_no_library_adds_noise(finished_run):
-    assert finished_run.out.split()[:2] == ["rows", "system"]
+    assert re.match(
+        r"On \d+ dev rows, \w+ is .*\nThe best baseline.* surely better", finished_run.out
+    )
     for noise in ("WARNING", "Warning", "cuda", "absl", "INFO", "I0000", "W0000"):
         assert noise not in finished_run.err
 
@@ -123,6 +125,15 @@ def test_int8_is_smaller_still_copies_and_is_measured_against_the_saved_model(
     assert figures["agreement"] >= 70
     rouge = figures["scores"]["rougeL"]
     assert rouge["tflite"] == pytest.approx(rouge["saved_model"], abs=3)
+
+
+def test_explain_shows_like_rows_and_where_the_wanted_answer_parts(cli, finished_run, eager):
+    source, target = finished_run.pairs[1]
+    lines = cli("explain", "run", source, "--expect", target.replace("电话", "话电"))
+    assert lines[1].split() == ["Output", target]
+    assert lines[3].split() == ["Expected", target.replace("电话", "▶话电")]
+    assert "under 0.1%" in lines[4] and 'it prefers "电" to "话"' in lines[5]
+    assert f"Trained on   {source}  (pairs.jsonl, line 2)" in lines
 
 
 def test_bulk_gives_what_predict_gives_with_each_rows_id(cli, tmp_path):

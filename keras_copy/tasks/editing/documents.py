@@ -14,13 +14,16 @@ from keras_copy.tasks.editing.segmenting import Documents, Segments, split
 from keras_copy.tasks.graph import Outputs
 from keras_copy.text.restoring.restoration import to_strings
 
-EDIT_OUTPUTS = ("edit_count", "edit_begin", "edit_end", "edit_text")
+EDIT_OUTPUTS = ("edit_count", "edit_begin", "edit_end", "edit_text", "edit_confidence")
 _MOST_SEGMENTS = 64
 _MOST_CELLS = 2_000_000  # Memory grows with the rows times the square of their length.
 _FLAGS = ("cut", "truncated", "declined")
 _LISTS: dict[str, dict[str, tf.DType]] = {
     "segments": {"score": tf.float32, "confidence": tf.float32, **dict.fromkeys(_FLAGS, tf.bool)},
-    "edit_count": {"edit_begin": tf.int32, "edit_end": tf.int32, "edit_text": tf.string},
+    "edit_count": {
+        **{"edit_begin": tf.int32, "edit_end": tf.int32},
+        **{"edit_text": tf.string, "edit_confidence": tf.float32},
+    },
     "count": {
         **{"tokens": tf.string, "copied": tf.float32, "begin": tf.int32, "end": tf.int32},
         **{"attention": tf.float32, "pointing": tf.float32},
@@ -64,7 +67,9 @@ class Editor:
                 if flag in own
             },
         }
-        edits = [lists["edit_count"][name] for name in ("row", *EDIT_OUTPUTS[1:])]
+        edits = [
+            lists["edit_count"][name] for name in ("row", "edit_begin", "edit_end", "edit_text")
+        ]
         repeated = documents if n_best == 1 else Documents.of(tf.repeat(sources, n_best))
         outputs["text"] = repeated.edited(*edits)
         if "attention" in names:
@@ -137,6 +142,7 @@ class Editor:
         found |= {
             "edit_begin": edits.begin,
             "edit_end": edits.end,
+            "edit_confidence": edits.confidence,
             "edit_text": to_strings(codes * tf.cast(places < edits.new_end[..., None], tf.int32)),
             "edit_count": _mask(edits.count, edits.begin) & ~goes_on & ~stops,
             "segments": tf.ones_like(index, tf.bool),

@@ -31,11 +31,21 @@ class Edits(NamedTuple):
     new_end: Tensor
     count: Tensor  # [rows]
     output: Tensor  # [rows, characters]: zero-padded code points
+    confidence: Tensor = ()  # float [rows, edits]
 
     def only(self, rows: Tensor) -> "Edits":
         """With none left but in those `rows`, bool [rows]."""
         kept = tf.cast(rows, tf.int32)
-        return Edits._make([*(x * kept[:, None] for x in self[:4]), self.count * kept, self.output])
+        return Edits._make([*(x * kept[:, None] for x in self[:4]), self.count * kept, *self[5:]])
+
+    def weighed(self, restored: Restored, doubts: Tensor) -> "Edits":
+        """With the chance of the steps that write each edit, and of the one that ends it."""
+        sizes = tf.reduce_sum(tf.sign(restored.codes), 2)
+        begin = tf.cumsum(sizes, 1, exclusive=True)[:, None]
+        end = begin + tf.maximum(sizes, 1)[:, None]  # END stands just past the text.
+        inside = (end > self.new_begin[..., None]) & (begin <= self.new_end[..., None])
+        doubt = tf.reduce_sum(tf.cast(inside, tf.float32) * doubts[:, None], 2)
+        return self._replace(confidence=tf.exp(-doubt))
 
 
 class _Gaps(NamedTuple):
@@ -82,7 +92,7 @@ def find_edits(
     )
     changed = (real > 0) & ((end > begin) | (new_end > new_begin))
     spans = (compact(x, changed) for x in (begin, end, new_begin, new_end))
-    return Edits._make([*spans, tf.reduce_sum(tf.cast(changed, tf.int32), 1), output])
+    return Edits._make([*spans, tf.reduce_sum(tf.cast(changed, tf.int32), 1), output, ()])
 
 
 def apply_edits(source: Tensor, edits: Edits, width: int) -> tuple[Tensor, Tensor]:

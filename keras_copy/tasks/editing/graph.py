@@ -17,6 +17,7 @@ from keras_copy.tasks.editing.documents import EDIT_OUTPUTS, Editor
 from keras_copy.tasks.editing.edits import Edits, apply_edits, find_edits
 from keras_copy.tasks.editing.margin import charge_for_edits, in_place
 from keras_copy.tasks.editing.rules import EditingRules
+from keras_copy.tasks.editing.segments import describe_splitting
 from keras_copy.tasks.free_text.graph import SearchGraph
 from keras_copy.tasks.free_text.locating import Located
 from keras_copy.tasks.free_text.searching import Encoded
@@ -53,13 +54,16 @@ class EditingGraph(SearchGraph):
         return Declining.of(decode, calibration, is_parsed=False)
 
     def describe(self) -> dict[str, Any]:
-        return super().describe() | {"habits": self.rules.to_config()}
+        return super().describe() | {
+            "habits": self.rules.to_config(),
+            "splitting": describe_splitting(self.rules),
+        }
 
     def rank(
         self, encoded: Encoded, found: Hypotheses, accumulator: Accumulator
     ) -> tuple[Hypotheses, Tensor]:
-        memory = encoded.memory
-        found = charge_for_edits(self.model, self.rules, self.decode, memory, found, accumulator)
+        settings = self.rules, self.decode, self.margin
+        found = charge_for_edits(self.model, *settings, encoded.memory, found, accumulator)
         # With no room for the source, any output would drop some of it.
         length = tf.reduce_sum(tf.sign(encoded.ids.words), 1, keepdims=True)
         return found, self.at_limit(encoded, found) | (length > self.max_length)
@@ -73,7 +77,7 @@ class EditingGraph(SearchGraph):
         whole = is_possible(found.scores) & ~written.cut & ~tokens.truncated
         edits = find_edits(tokens, restored, self.tokenizer, self.rules, accumulator).only(whole)
         restored = restored._replace(count=tf.where(whole, restored.count, 0))
-        return written._replace(restored=restored, own=edits)
+        return written._replace(restored=restored, own=edits.weighed(restored, written.doubts))
 
     def locate(self, encoded: Encoded, found: Hypotheses, accumulator: Accumulator) -> Located:
         located = super().locate(encoded, found, accumulator)
@@ -116,7 +120,7 @@ class EditingGraph(SearchGraph):
 
         def fixed(spans: Tensor) -> Tensor:
             spans = tf.pad(spans, [[0, 0], [0, most]])[:, :most]
-            listed = tf.cast(tf.range(most) < edits.count[:, None], tf.int32)
+            listed = tf.cast(tf.range(most) < edits.count[:, None], spans.dtype)
             return tf.reshape(spans * listed, [rows, most])
 
         return {
@@ -124,6 +128,7 @@ class EditingGraph(SearchGraph):
             "edit_count": tf.reshape(edits.count, [rows]),
             "edit_begin": fixed(edits.begin),
             "edit_end": fixed(edits.end),
+            "edit_confidence": fixed(edits.confidence),
             "edit_text_begin": fixed(begin),
             "edit_text_end": fixed(begin + edits.new_end - edits.new_begin),
         }

@@ -20,11 +20,12 @@ def charge_for_edits(
     model: CopyModel,
     rules: EditingRules,
     decode: DecodeSettings,
+    margin: Tensor,
     memory: Memory,
     found: Hypotheses,
     accumulator: Accumulator,
 ) -> Hypotheses:
-    """The best hypotheses once each edit has cost `decode.edit_margin` of log-probability.
+    """The best hypotheses once each edit has cost `margin` of log-probability.
 
     The source itself competes even if the search lost it, unless it could hold a banned word.
     It then also stands in for outputs that drop more of it than training targets did, as a model
@@ -38,7 +39,7 @@ def charge_for_edits(
         shortest = rules.least_kept * length - _SPARE_WORDS
         too_short = tf.cast(found.lengths, tf.float32) < shortest
         found = found._replace(scores=tf.where(too_short, IMPOSSIBLE, found.scores))
-    cost = decode.edit_margin * _count_edits(found.words, source)
+    cost = margin * _count_edits(found.words, source)
     scores = tf.maximum(found.scores - cost, IMPOSSIBLE)
     _, order = tf.math.top_k(scores, beams)
     return Hypotheses(*(pick(x, order) for x in found._replace(scores=scores)))

@@ -10,7 +10,7 @@ SPACE = "".join(f"{chr(low)}-{chr(high - 1)}" for low, high in SPACE_CODES).repl
 STOP = ".!?"
 WIDE_STOP = "。！？"
 """These end a sentence with no space after them."""
-CLOSERS = r"\"')\]" + "”’»」』）》"
+CLOSERS = "\"')\\]" + "”’»」』）》"
 UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3"
 """Thai, Lao, kana, Han and Hangul, in which each character counts as a word."""
 

@@ -42,15 +42,19 @@ def mix_for(pairs: Sequence[Pair], total: int, seed: int) -> Mix:
     return Mix(repeats, moved + [(target, target) for _, target in targets])
 
 
-def moved_mistakes(pairs: Sequence[Pair], count: int, draw: random.Random) -> list[Pair]:
-    """Up to `count` targets with a mistake of another row. It goes where the target has the same
-    right words and the same word on one side of them, or better on both."""
+def moved_mistakes(
+    pairs: Sequence[Pair], count: int, draw: random.Random, first: int | None = None
+) -> list[Pair]:
+    """Up to `count` targets with a mistake of another row, of the `first` ones. It goes where the
+    target has the same right words and the same word on one side of them, or better on both."""
     targets = [(_EDGE, *_words(target), _EDGE) for _, target in pairs]
     places = defaultdict(list)
     for row, words in enumerate(targets):
         for at, word in enumerate(words):
             places[word].append((row, at))
-    mistakes = [(row, found) for row, pair in enumerate(pairs) for found in _mistakes(*pair)]
+    mistakes = [
+        (row, found) for row, pair in enumerate(pairs[:first]) for found in _mistakes(*pair)
+    ]
     made = []
     for own, mistake in draw.choices(mistakes, k=count) if mistakes else ():
         around = (mistake.before, *mistake.right, mistake.after)

@@ -52,7 +52,7 @@ class Segments(NamedTuple):
 
 
 def split(documents: Documents, rules: EditingRules) -> Segments:
-    """What `keras_copy.tasks.editing.segments.split` finds in each text."""
+    """The segments of each text, in order. None is longer than `rules.longest`."""
     codes, starts = documents
     rule, size = splitting_for(rules), tf.size(codes)
     visible = tf.cast(tf.where(~within(codes, SPACE_CODES))[:, 0], tf.int32)

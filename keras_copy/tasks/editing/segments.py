@@ -1,13 +1,11 @@
 """Splitting a text into the segments that an editing model reads one at a time.
 
-The rule is a few rewrites by regular expressions that mean the same to Python and to RE2, so
-`split` here and the SavedModel's graph run the very same rule.
+The rule is a few rewrites by regular expressions that mean the same to RE2, to Python and to
+JavaScript, so the SavedModel's graph and the callers of a TFLite file run the very same rule.
 """
 
-import re
-from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from keras_copy.tasks.editing.marks import CLAUSE_END, CLOSERS, LINE, SPACE, STOP, WIDE_STOP
 from keras_copy.tasks.editing.rules import EditingRules
@@ -18,16 +16,6 @@ LOOKAHEAD = 40
 """Characters past the longest segment that can decide where it ends."""
 _ABBREVIATION = r"\b([A-Za-z]|[A-Z][a-z]|Mrs|Prof|Gen|Gov|Sen|Rep|Inc|Ltd|Fig|etc|vs)\."
 _COMBINING = "\u0300-\u036f\u1161-\u11c2\u200d\u3099\u309a\ufe00-\ufe0f"
-_VISIBLE = re.compile(f"[^{SPACE}]")
-
-
-class Segment(NamedTuple):
-    """Code points of a text. Only white space lies between two segments."""
-
-    begin: int
-    end: int
-    unfinished: bool
-    """Whether it stops inside a sentence, for want of room."""
 
 
 class Splitting(NamedTuple):
@@ -67,25 +55,11 @@ def splitting_for(rules: EditingRules) -> Splitting:
     )
 
 
-def split(text: str, rules: EditingRules) -> Iterator[Segment]:
-    """The segments of `text`, in order. None is longer than `rules.longest`."""
-    rule, end = splitting_for(rules), 0
-    while visible := _VISIBLE.search(text, end):
-        begin, unfinished = visible.start(), False
-        kept = _rewrite(text[begin : begin + rules.longest + LOOKAHEAD], rule.to_first_end)
-        if len(kept) > rules.longest:
-            room = kept[: rules.usual + 1]
-            kept = _rewrite(room, rule.to_last_end)
-            if unfinished := not kept:
-                kept = _rewrite(room, rule.to_last_gap)
-        end = begin + len(kept)
-        yield Segment(begin, end, unfinished)
-
-
-def _rewrite(text: str, rewrites: Rewrites) -> str:
-    for pattern, replacement in rewrites:
-        text = re.sub(pattern, replacement, text, flags=re.ASCII)
-    return text
+def describe_splitting(rules: EditingRules) -> dict[str, Any]:
+    """All that a caller of the TFLite file needs in order to split as the graph does."""
+    rewrites = {name: [*map(list, x)] for name, x in splitting_for(rules)._asdict().items()}
+    sizes = {"longest": rules.longest, "usual": rules.usual, "lookahead": LOOKAHEAD}
+    return sizes | {"visible": f"[^{SPACE}]"} | rewrites
 
 
 def _in_any_case(word: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from random import Random
 from typing import TYPE_CHECKING, Any
 
 from keras_copy.data.shards import Pair, Shards
@@ -10,9 +11,9 @@ from keras_copy.settings import DecodeSettings, ModelSettings
 from keras_copy.tasks.editing.learning import learn_rules
 from keras_copy.tasks.editing.long_pairs import split_long_pairs
 from keras_copy.tasks.editing.marks import PROSE_ENDINGS
-from keras_copy.tasks.editing.mistakes import mix_for
+from keras_copy.tasks.editing.mistakes import mix_for, moved_mistakes
 from keras_copy.tasks.editing.rules import EditingRules
-from keras_copy.tasks.text_task import Asked, Mix, TextTask
+from keras_copy.tasks.text_task import VARIANTS, Asked, Mix, TextTask
 from keras_copy.text.vocabulary.targets import Targets
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 class Editing(TextTask):
     name = "editing"
     needs_mix = True
+    nudge = 0.25
     whole_line_files = PROSE_ENDINGS
 
     def takes(self) -> bool:
@@ -55,9 +57,18 @@ class Editing(TextTask):
     def as_judged(self, pairs: Iterable[Pair]) -> list[Pair]:
         return split_long_pairs(pairs, self.text)
 
+    def varied(self, pairs: Sequence[Pair], others: Sequence[Pair], seed: int) -> list[Pair]:
+        """Their mistakes among other words, and their targets, which are to be left alone."""
+        pairs, others = self._short(pairs), self._short(others)
+        moved = moved_mistakes([*pairs, *others], VARIANTS * len(pairs), Random(seed), len(pairs))
+        return moved + [(target, target) for _, target in pairs + moved[::4]]
+
     def mix(self, pairs: Sequence[Pair], total: int, seed: int) -> Mix:
-        most = 3 * self.text.max_source_tokens  # Aligning is quadratic.
-        return mix_for([pair for pair in pairs if sum(map(len, pair)) <= most], total, seed)
+        return mix_for(self._short(pairs), total, seed)
+
+    def _short(self, pairs: Sequence[Pair]) -> list[Pair]:
+        """Aligning is quadratic."""
+        return [pair for pair in pairs if sum(map(len, pair)) <= 3 * self.text.max_source_tokens]
 
     @property
     def tidies_spaces(self) -> bool:

@@ -21,7 +21,8 @@ _PHRASE = 4  # words; JSON repeats three, as in `": "`
 
 def gather_evidence(
     model: TextModel, encoded: Encoded, located: Located, spelling: Spelling | None, cut: Tensor
-) -> Evidence:
+) -> tuple[Evidence, Tensor]:
+    """With `Decoded.doubts`."""
     scores, words, positions = located.scores, located.words, located.positions
     source, steps = encoded.memory.source, tf.cast(words > 0, tf.float32)
     length = tf.maximum(tf.reduce_sum(steps, 1), 1.0)
@@ -41,7 +42,8 @@ def gather_evidence(
         "loop": tf.reduce_sum(_repeated(words, source.words) * steps, 1) / length,
         "cut": tf.cast(cut, tf.float32),
     }
-    return with_source(signals, model.vocabulary, encoded.ids.ids, encoded.tokens.truncated)
+    truncated = encoded.tokens.truncated
+    return with_source(signals, model.vocabulary, encoded.ids.ids, truncated), spelled
 
 
 def _rival(scores: Scores, source_words: Tensor, words: Tensor) -> Tensor:

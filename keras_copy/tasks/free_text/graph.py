@@ -33,7 +33,7 @@ from keras_copy.text.vocabulary.lexicon import Case
 class SearchGraph(TextGraph):
     """The methods below `write` are its steps, in order. Another task overrides some of them."""
 
-    margin = 0.0
+    margin: Tensor = 0.0
     """See `BeamSearch`."""
     finds_keywords = True
     flags_long_gaps = True
@@ -122,6 +122,7 @@ class SearchGraph(TextGraph):
         copied = located.copied * written
         if self.flags_long_gaps:
             cut |= tf.reduce_any(restored.shortened & (copied > 0.5), 1)
+        evidence, doubts = gather_evidence(self.model, encoded, located, spelling, cut)
         decoded = Decoded(
             restored=restored,
             score=found.scores,
@@ -132,7 +133,8 @@ class SearchGraph(TextGraph):
             pointing=tf.exp(located.scores.copy) * written[..., None],
             source=tokens,
             cut=cut,
-            evidence=gather_evidence(self.model, encoded, located, spelling, cut),
+            evidence=evidence,
+            doubts=doubts,
         )
         return decoded if is_valid is None else decoded.only(is_valid)
 

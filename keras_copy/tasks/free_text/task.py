@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from keras_copy.confidence.correctness import RightIf, same_text
 from keras_copy.data.shards import Pair
-from keras_copy.settings import DecodeSettings
+from keras_copy.settings import DecodeSettings, ModelSettings
 from keras_copy.tasks.free_text.phrase_swapping import PhraseSwapper
 from keras_copy.tasks.made_pairs import FEW_PAIRS, make_pairs
 from keras_copy.tasks.text_task import TextTask
@@ -14,12 +14,22 @@ from keras_copy.tasks.text_task import TextTask
 if TYPE_CHECKING:
     from keras_copy.tasks.text_graph import TextGraph
 
+_FOR_PROSE = {"mechanism": "pointer-generator", "feed_forward": False, "language_loss": 0.0}
+"""Prose gains more from further steps than from these parts."""
+
 
 class FreeText(TextTask):
     name = "free_text"
 
     def takes(self) -> bool:
         return True
+
+    def settled(self, model: ModelSettings) -> ModelSettings:
+        if self.targets.kind != "free" or model.decoder != "auto" or model.pretrained:
+            return model
+        usual = ModelSettings()
+        lighter = {k: x for k, x in _FOR_PROSE.items() if getattr(model, k) == getattr(usual, k)}
+        return model.model_copy(update=lighter)
 
     def made_pairs(self, pairs: Sequence[Pair], total: int, seed: int) -> list[Pair]:
         return make_pairs(PhraseSwapper, pairs, seed, self.problem) if total <= FEW_PAIRS else []

@@ -1,4 +1,5 @@
 # CopyNet as Gu et al. describe it, at the sizes of their rule task.
+data: {vectors: none}
 vocabulary: {lossless: false}
 model:
   mechanism: copynet

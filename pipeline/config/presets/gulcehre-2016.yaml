@@ -1,4 +1,5 @@
 # The Pointer Softmax after Gulcehre et al.: attention is the location softmax.
+data: {vectors: none}
 vocabulary: {lossless: false, target_size: 2000}
 model:
   mechanism: pointer-softmax

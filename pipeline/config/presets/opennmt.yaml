@@ -1,4 +1,5 @@
 # OpenNMT-py's recurrent model with copy attention, at the sizes that the speed benchmark uses.
+data: {vectors: none}
 vocabulary: {lossless: false, size: 5004, target_size: 5000, targets_only: false}
 model:
   mechanism: pointer-generator

@@ -1,4 +1,5 @@
 # The Pointer-Generator at See et al.'s sizes and settings, with their late coverage phase.
+data: {vectors: none}
 vocabulary: {lossless: false, size: 50000, target_size: 50000, targets_only: false, min_rows: 1}
 model:
   mechanism: pointer-generator

@@ -1,15 +1,16 @@
-"""The scores for JSON by tool and by field, and the commonest confusions."""
+"""The scores for JSON by tool and by field, and the kinds of mistakes."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Any, NamedTuple
 
 from keras_copy.tasks.extraction.schema.inference import find_tags
 from keras_copy.text.json_values import Path, container_in, leaves, same_json
 from pipeline import metrics
 
-_MOST_TOOLS, _MOST_FIELDS, _MOST_CONFUSIONS = 50, 60, 12
+_MOST_TOOLS, _MOST_FIELDS = 50, 60
 _NO_TOOL = "(no tool)"
 
 
@@ -33,12 +34,8 @@ class FieldScores(NamedTuple):
     f1: float
 
 
-class Confusion(NamedTuple):
-    """A kind of mistake, with the first row that has it."""
-
-    mistake: str
-    rows: int
-    source: str
+class Mistake(NamedTuple):
+    kind: str
     wanted: str
     found: str
 
@@ -49,7 +46,6 @@ class Breakdown:
 
     tools: list[ToolScores]
     fields: list[FieldScores]
-    confusions: list[Confusion]
 
 
 class _Row(NamedTuple):
@@ -62,10 +58,14 @@ class _Row(NamedTuple):
 
 def break_down(rows: Sequence[tuple[str, str, str]]) -> Breakdown:
     """For (source, target, output) rows."""
+    named = _named(rows)
+    return Breakdown(_by_tool(named), _by_field(named))
+
+
+def _named(rows: Sequence[tuple[str, str, str]]) -> list[_Row]:
     tags = find_tags((source, target) for source, target, _ in rows)
     tag = tags.get((), tags.get((None,)))
-    named = [_Row(*row, _tool_of(row[1], tag), _tool_of(row[2], tag)) for row in rows]
-    return Breakdown(_by_tool(named), _by_field(named), _confusions(named))
+    return [_Row(*row, _tool_of(row[1], tag), _tool_of(row[2], tag)) for row in rows]
 
 
 def _tool_of(text: str, tag: str | None) -> str:
@@ -116,15 +116,10 @@ def _by_field(rows: Sequence[_Row]) -> list[FieldScores]:
     ]
 
 
-def _confusions(rows: Sequence[_Row]) -> list[Confusion]:
-    counts: Counter[str] = Counter()
-    examples: dict[str, tuple[str, str, str]] = {}
-    for row in rows:
-        for mistake, shown in {mistake: shown for mistake, *shown in _mistakes(row)}.items():
-            counts[mistake] += 1
-            examples.setdefault(mistake, (row.source, shown[0], shown[1]))
-    commonest = sorted(counts, key=lambda mistake: (-counts[mistake], mistake))[:_MOST_CONFUSIONS]
-    return [Confusion(mistake, counts[mistake], *examples[mistake]) for mistake in commonest]
+def mistakes(source: str, target: str, output: str) -> list[Mistake]:
+    """The most telling first."""
+    (row,) = _named([(source, target, output)])
+    return [*starmap(Mistake, _mistakes(row))]
 
 
 def _mistakes(row: _Row) -> Iterator[tuple[str, str, str]]:

@@ -1,19 +1,22 @@
 """What a run adds for targets that are JSON, or that match a pattern."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from beam_jobs.readers.rows import escaped
+from keras_copy.text.json_values import container_in, leaves
 from pipeline.reports.data_checks import DataChecks
 from pipeline.tasks.task import Scores
 from pipeline.tasks.text import TextTask
 from pipeline.tasks.text_records import of_the_search, vocabulary_of
+from serving.runtime.prediction import Prediction
 
 if TYPE_CHECKING:
     from beam_jobs.readers import Row
     from pipeline.config import RunConfig
-    from pipeline.reports.run_report import Example
+    from pipeline.reports.examples import Example
 
 
 class Extraction(TextTask):
@@ -66,12 +69,28 @@ class Extraction(TextTask):
         from keras_copy.tasks.extraction.schema.schema import Schema, load_schema
         from pipeline.metrics import json_valid
 
-        found, given = super().faults(outputs, rows, config, records), config.decode.schema
+        # Keys are the schema's, and no names that the model has made up.
+        values = [*map(_values, outputs)] if self.kind == "json" else outputs
+        found, given = super().faults(values, rows, config, records), config.decode.schema
         if given not in (None, "none"):
             found["json_valid"] = json_valid(outputs, Schema.of(given))
         elif trained := vocabulary_of(records).targets.schema:
             found["json_valid"] = json_valid(outputs, load_schema(trained))
         return found
+
+    @property
+    def own_scores(self) -> tuple[str, ...]:
+        return (
+            ("json_match", "field_f1", "json_valid") if self.kind == "json" else super().own_scores
+        )
+
+    def mistake(self, source: str, target: str, prediction: Prediction) -> str:
+        from pipeline.tasks.extraction.breakdown import mistakes
+
+        is_parsed = self.kind == "json" and not (prediction.declined or prediction.truncated)
+        if found := is_parsed and mistakes(source, target, prediction.text):
+            return found[0].kind
+        return super().mistake(source, target, prediction)
 
     def report_part(self, examples: "Sequence[Example]") -> dict[str, Any]:
         from pipeline.tasks.extraction.breakdown import break_down
@@ -79,3 +98,8 @@ class Extraction(TextTask):
         rows = [(one.source, one.target, one.prediction.text) for one in examples]
         own = {"breakdown": break_down(rows)} if self.kind == "json" else {}
         return super().report_part(examples) | own
+
+
+def _values(text: str) -> str:
+    value = container_in(text)
+    return text if value is None else " ".join(str(json.loads(x)) for _, x in leaves(value))

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from beam_jobs.readers import Row
     from keras_copy.training.checkpoint import TrainingSummary
     from pipeline.config import RunConfig
+    from pipeline.evaluation.training_rows import TrainingRows
 
 _METRICS = {
     "hull": ("accuracy", "simple", "area"),
@@ -110,7 +111,10 @@ class Points(Task):
     def row_scores(self, outputs: Sequence[str], rows: "Sequence[Row]") -> dict[str, np.ndarray]:
         return point_scores.row_scores(self.kind, *_parse(outputs, rows))
 
-    def baselines(self, rows: "Sequence[Row]") -> dict[str, list[str]]:
+    def right(self, outputs: Sequence[str], rows: "Sequence[Row]", right_if: Any) -> list[bool]:
+        return (self.row_scores(outputs, rows)["accuracy"] > 0).tolist()
+
+    def baselines(self, rows: "Sequence[Row]", known: "TrainingRows") -> dict[str, list[str]]:
         from pipeline.tasks.points.solved_sets import nearest_neighbour
 
         if self.kind != "tsp":

@@ -165,3 +165,24 @@ def test_the_average_of_the_weights_is_kept_where_it_is_better(tiny, examples, m
     kc.train(model, examples, examples, settings, callbacks=[shaker], quiet=True)
     for found, expected in zip(model.get_weights(), good, strict=True):
         assert_allclose(found, expected, atol=1e-5)
+
+
+def test_a_timed_run_goes_on_until_the_must_pass_rows_are_learned(
+    tiny, examples, eager, monkeypatch
+):
+    """They are from the seventh step on, and by then the dev score has fallen."""
+    model = tiny(bare=True)
+
+    def step():
+        return len(steps)
+
+    steps, meter = [], lambda *_: lambda: SimpleNamespace(worst=np.array([0, step() < 7]))
+    monkeypatch.setattr(loop, "SurprisalMeter", meter)
+    monkeypatch.setattr(
+        model, "train_step", lambda _: steps.append(1) or {"loss": 1.0, "skipped": 0.0}
+    )
+    monkeypatch.setattr(model, "evaluate", lambda *_, **__: {"loss": 1.0, "accuracy": 1 / step()})
+    settings = kc.TrainSettings(most_steps=4, validations=1, average_weights=False, optimizer="sgd")
+    summary = kc.train(model, examples, examples, settings, quiet=True, must_pass=examples)
+    assert [(row["step"], row["unlearned"]) for row in summary.history] == [(4, 1), (5, 1), (7, 0)]
+    assert summary.best_step == 7

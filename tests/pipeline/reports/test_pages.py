@@ -1,18 +1,21 @@
 """Both pages in a real browser, from scripted outputs."""
 
 import re
-import shutil
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 
+from beam_jobs.readers import Row
 from pipeline.config import load_config
+from pipeline.evaluation.changes import Change
 from pipeline.evaluation.declining import quality_by_share
+from pipeline.evaluation.expecting import Expectation
+from pipeline.evaluation.must_pass import Failure
 from pipeline.reports.data_checks import DataChecks
-from pipeline.reports.explanation import write_explanation
-from pipeline.reports.run_report import Example, Parts, write_report
+from pipeline.reports.examples import Example, error_groups
+from pipeline.reports.explanation import explain_one, write_explanation
+from pipeline.reports.run_report import Parts, write_report
 from pipeline.tasks.free_text import FreeText
 from serving.runtime.prediction import read_provenance
 
@@ -20,7 +23,6 @@ MARKUP = "<img/src=x/onerror=alert(1)></p><script>alert(1)</script>"
 LONG = " ".join(f"word{i}" for i in range(398)) + " " + "x" * 300 + " 终点"
 SOURCES = ["👩‍👩‍👧 请联系 鲲鹏", f"see {MARKUP}", LONG]
 TASK = FreeText("free")
-OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
 
 class Scripted:
@@ -43,15 +45,20 @@ class Scripted:
             }
 
     def alternatives(self, source):
-        return [("the best", -0.5), (MARKUP, -2.0)]
+        return [(f"Say {source.split()[-1]}", -0.5), (MARKUP, -2.0)]
 
 
 @pytest.fixture(scope="module")
 def pages(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pages")
-    write_explanation(folder / "explain.html", Scripted(), SOURCES, TASK.changes)
+    similar = [Row(MARKUP, (MARKUP,), None, MARKUP, 1)]
+    own = {"similar": similar, "expected": Expectation(MARKUP, MARKUP, [MARKUP])}
+    explained = [explain_one(Scripted(), source, True)._replace(**own) for source in SOURCES]
+    write_explanation(folder / "explain.html", explained, TASK.changes)
     outputs = map(read_provenance, Scripted().run("", SOURCES))
-    examples = [Example(s, MARKUP, output, 50) for s, output in zip(SOURCES, outputs, strict=True)]
+    examples = [
+        Example(s, MARKUP, output, 50, MARKUP) for s, output in zip(SOURCES, outputs, strict=True)
+    ]
     history = [{"step": step, "loss": 9 / step, "dev_loss": 10 / step} for step in (1, 2, 3)]
     training = {"parameters": 9, "steps": 3, "seconds": 1, "best_step": 3, "history": history}
     metrics = {
@@ -68,20 +75,17 @@ def pages(tmp_path_factory):
         "confidence": {"rows": 0, "right": 0},
         "warning": None,
         "labels": None,
+        "metric": "rougeL",
+        "shown": ["rougeL", "invented_numbers"],
+        "verdict": ["A sentence of the verdict, which is about as long as this one is. " * 5],
+        "must_pass": {"failed": [dict.fromkeys(Failure._fields, MARKUP)]},
+        "earlier": {"name": "served version 7", "fixed": 0, "broken": 1},
     }
     config, checks = load_config({"data": {"train": MARKUP}}), DataChecks([("a", "b")], [MARKUP])
-    parts = Parts(checks, TASK.report_part(examples))
-    write_report(folder / "report.html", config, parts, training, metrics, "rougeL", examples)
+    errors = error_groups(examples, 10, lambda sources: [similar] * len(sources))
+    parts = Parts(checks, TASK.report_part(examples), errors, [], [Change(*[MARKUP] * 4, "broken")])
+    write_report(folder / "report.html", config, parts, training, metrics)
     return folder
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
-    if path is None:
-        pytest.skip("needs chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
 
 
 @pytest.fixture
@@ -89,13 +93,17 @@ def open_page(browser, pages):
     """Fails the test if the page asks for another file, opens a dialog or logs an error."""
     context, events = browser.new_context(offline=True), []
 
-    def open_page(name, width=1200):
+    def open_page(name, width=1200, unfolded=True):
         page = context.new_page()
         page.set_viewport_size({"width": width, "height": 700})
         page.on("request", lambda request: request.url.endswith(name) or events.append(request))
         for kind in ("dialog", "console", "pageerror"):
             page.on(kind, lambda event: events.append(event))
         page.goto((pages / name).as_uri())
+        if unfolded:
+            page.evaluate(
+                "for (const part of document.querySelectorAll('details')) part.open = true"
+            )
         return page
 
     yield open_page
@@ -152,3 +160,18 @@ def test_the_report_sets_the_model_beside_the_others(open_page):
         "-3\t100%\t50.0",
     ):
         assert expected in text
+
+
+def test_the_report_is_one_screen_until_it_is_unfolded(open_page):
+    page = open_page("report.html", 1000, unfolded=False)
+    assert page.evaluate("document.documentElement.scrollHeight") <= 1000
+    assert page.locator("h2").all_text_contents() == ["Errors", "Scores"]
+
+
+def test_rare_kinds_of_errors_share_a_group():
+    kinds = [*"aaabbcdefgh", None]
+    examples = [Example("", "", None, 0, kind) for kind in kinds]
+    groups = error_groups(examples, 2, lambda sources: [[]] * len(sources))
+    assert [(x.kind, x.rows, len(x.shown)) for x in groups] == [
+        ("a", 3, 2), ("b", 2, 2), *((kind, 1, 1) for kind in "cde"), ("3 rarer kinds", 3, 2)
+    ]  # fmt: skip

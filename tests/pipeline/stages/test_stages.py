@@ -53,6 +53,9 @@ class ScriptedTask(TextTask):
             shutil.copy(config.data.train, scratch / "train-0.tfrecord")
             rows = [Row(f"{i} {MARKUP}", (f"right {i}",), None, "dev", i) for i in range(100)]
             write_split(scratch, "dev", rows)
+            lines = Path(file).read_text().splitlines() if (file := config.data.must_pass) else []
+            rows = [Row(x, (f"right {i}",), None, file, i + 1) for i, x in enumerate(lines)]
+            write_split(scratch, "must-pass", rows)
         return {}
 
     def checks(self, config, records):
@@ -163,6 +166,27 @@ def test_a_change_redoes_exactly_what_it_touches(run, options, ran):
     run("--steps 50")
     assert run(f"--steps 50 {options}").ran == ran
     assert run(f"--steps 50 {options}").ran == []
+
+
+@pytest.mark.parametrize("folder", ["run", "other --init-from run"])
+def test_a_run_is_compared_with_the_served_model_or_the_one_that_it_starts_from(cli, run, folder):
+    run("--steps 50")
+    assert not Path("run/predictions/changed.jsonl").exists()
+    done = cli(f"run --train pairs.txt --steps 48 --set train.seed=22 --out {folder}")
+    assert "has 50.0 on dev. This one is surely better, by +20.0" in done.out
+    assert "20 fixed and 0 broken" in done.out
+    lines = Path(folder.split()[0], "predictions/changed.jsonl").read_text().splitlines()
+    first = {"source": f"50 {MARKUP}", "target": "right 50", "before": MARKUP, "after": "right 50"}
+    assert (len(lines), json.loads(lines[0])) == (20, first | {"change": "fixed"})
+
+
+def test_a_model_that_fails_a_must_pass_row_is_not_blessed_and_the_row_is_named(run):
+    Path("fixes.txt").write_text("".join(f"source {n}\n" for n in range(52)))
+    assert run("--steps 50").status == 0
+    failed = run("--steps 51 --must-pass fixes.txt")
+    assert (failed.status, versions()) == (3, [1])
+    assert "51 of the 52 must-pass rows right" in failed.out and "line 52: source 51" in failed.out
+    assert (run("--steps 52 --must-pass fixes.txt").status, versions()) == (0, [1, 2])
 
 
 def as_an_earlier_release(change):
@@ -359,7 +383,7 @@ def test_the_report_is_offline_and_keeps_users_text_as_text(run):
     run("--steps 70")
     page = Path("run/report.html").read_text(encoding="utf-8")
     assert not re.search(r"<script>alert|https?://", page)
-    best, worst = page.split("Worst dev examples")
+    worst, best = page.split("Right answers")
     assert 'data-from="0">right 0</span>' in best
     assert 'data-from="0">&lt;script&gt;alert(1)&lt;/script&gt;</span>' in worst
     for part in ("served version 1", "copy the source", "70.00", "<polyline", "Mind &lt;script"):

@@ -95,6 +95,8 @@ def test_the_tflite_runner_edits_as_the_graph_does(model, eagerly, main_signatur
     for text, ours, theirs in zip(TEXTS, found, expected, strict=True):
         assert (ours.text, ours.edits, ours.cut) == (theirs.text, theirs.edits, theirs.cut)
         assert [token.span for token in ours.tokens] == [token.span for token in theirs.tokens]
+        sure = [[edit.confidence for edit in x.edits] for x in (ours, theirs)]
+        assert sure[0] == pytest.approx(sure[1], abs=1e-3)
         assert ours.score == pytest.approx(theirs.score, abs=1e-3)
         for edit in reversed(ours.to_json()["edits"]):
             text = text[: edit["span"][0]] + edit["text"] + text[edit["span"][1] :]

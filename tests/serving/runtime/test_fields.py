@@ -4,10 +4,13 @@ from dataclasses import replace
 
 import pytest
 
-from serving.runtime.fields import Field, read_fields
-from serving.runtime.prediction import Prediction, Token
+from serving.runtime.prediction import Field, Prediction, Token
 
 SOURCE = 'tell Al and Bo: say "hi"\tnow, 5 times'
+
+
+def read_fields(text, tokens):
+    return Prediction(text, 0, False, tuple(Token(x, 1, span) for x, span in tokens)).fields
 
 
 def fields_of(value, moved=()):

@@ -87,9 +87,7 @@ class TaggerGraph(TextGraph):
         return 2 * self.tokenizer.characters + 8 * self._of_a_call
 
     def describe(self) -> dict[str, Any]:
-        vectors = self.model.vocabulary.vectors
-        about = vectors and {x: getattr(vectors, x) for x in ("name", "revision", "licence")}
-        return super().describe() | {"schema": self._schema.document, "vectors": about}
+        return super().describe() | {"schema": self._schema.document}
 
     def write(
         self, text: Text, n_best: Tensor = 1, runtime: Runtime = TENSORFLOW, greedy: Tensor = False

@@ -19,7 +19,6 @@ class Tagging(Extraction):
     model = "extraction.tagger.model:Tagger"
     encoder = "keras_copy.tasks.extraction.tagger.records:TagEncoder"
     denoises = False
-    wants_vectors = True
     nudge = 0.6
     student_hide = 0.5
     familiar_within = 3.0

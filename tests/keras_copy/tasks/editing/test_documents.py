@@ -34,7 +34,12 @@ def search(segments, n_best):
     output = tf.pad(codes[:, :1], [[0, 0], [0, 2]], constant_values=ord("!"))
     last = length[:, None] - 1
     return {
-        "own": Edits(*(tf.stack(x, 1) for x in spans), zeros + 2, output),
+        "own": Edits(
+            *(tf.stack(x, 1) for x in spans),
+            zeros + 2,
+            output,
+            tf.ones_like(output[:, :2], tf.float32),
+        ),
         "score": -1 - tf.cast(rank, tf.float32),
         "evidence": tf.where(tf.strings.regex_full_match(segments, ".*7.*"), 0.1, 0.5),
         **dict.fromkeys(("cut", "truncated"), zeros > 0),

@@ -1,12 +1,13 @@
 import random
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import tensorflow as tf
 
 from keras_copy.ops.loops import IN_BUFFERS
 from keras_copy.settings import TextSettings
-from keras_copy.tasks.editing.edits import apply_edits, find_edits
+from keras_copy.tasks.editing.edits import Edits, apply_edits, find_edits
 from keras_copy.tasks.editing.rules import EditingRules
 from keras_copy.text.restoring.restoration import to_strings
 from keras_copy.text.tokens.tokenizer import Tokenizer, decode_text, tokenize
@@ -68,3 +69,13 @@ def test_edits_are_in_order_and_turn_any_source_into_its_output(tidies_spaces):
             assert text[a:b] != new
             text = text[:a] + new + text[b:]
         assert text == output
+
+
+def test_an_edits_confidence_is_the_chance_of_its_steps_and_of_the_one_after():
+    steps = ["a", " X", " c", " e", ""]  # from "a b c d e", and then END
+    codes = tf.strings.unicode_decode([steps], "UTF-8").to_tensor()
+    chances = np.array([[0.5, 0.6, 0.7, 0.8, 0.9]], "float32")
+    begin, end = tf.constant([[2, 6, 7]]), tf.constant([[3, 6, 7]])  # X, no d, and no more
+    edits = Edits(None, None, begin, end, None, None)
+    found = edits.weighed(SimpleNamespace(codes=codes), -np.log(chances)).confidence
+    assert found.numpy()[0] == pytest.approx([0.6 * 0.7, 0.8, 0.9])

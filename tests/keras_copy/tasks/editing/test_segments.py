@@ -8,14 +8,19 @@ from keras_copy.tasks.editing import segmenting
 from keras_copy.tasks.editing.learning import learn_rules
 from keras_copy.tasks.editing.marks import SPACE_CODES
 from keras_copy.tasks.editing.rules import EditingRules
-from keras_copy.tasks.editing.segments import split
+from keras_copy.tasks.editing.segments import describe_splitting
 from keras_copy.text.tokens.characters import Class, token_class
+from serving.runtime.model import segments
 
 RULES = EditingRules(longest=40, usual=24, links=("no", "不"))
 BITS = [
     *"ab .  .!?\n\t,。！”)_é中文\0\u0301\u200b\u3000\ufeff\uffff😀",
     *("No", "no", "不", "Mr.", "The ", "word ", "\r\n", "1.", "x" * 30, " " * 90),
 ]
+
+
+def split(text, rules):
+    return [(a, b, stops) for a, b, (_, stops) in segments(text, describe_splitting(rules))]
 
 
 def parts(text, rules=RULES):
@@ -62,7 +67,7 @@ def test_a_model_that_tidies_spaces_sees_those_between_sentences():
 
 def test_only_a_cut_inside_a_sentence_leaves_a_segment_unfinished():
     text = "it is small. " + "on and " * 8 + "on. Yes."
-    assert [s.unfinished for s in split(text, RULES)] == [False, True, False, False]
+    assert [unfinished for _, _, unfinished in split(text, RULES)] == [False, True, False, False]
 
 
 def test_white_space_is_the_tokenizers():

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from pipeline.reports.examples import Example
 from pipeline.reports.pages import _TEMPLATES
-from pipeline.reports.run_report import Example
-from pipeline.tasks.extraction.breakdown import break_down
+from pipeline.tasks.extraction.breakdown import break_down, mistakes
 from pipeline.tasks.extraction.task import Extraction
 from serving.runtime.prediction import Prediction, Token
 
@@ -13,9 +13,9 @@ def call(name, **arguments):
     return json.dumps({"name": name, "arguments": arguments})
 
 
-def test_scores_by_tool_and_by_field_and_confusions():
+def test_scores_by_tool_and_by_field_and_mistakes():
     found = break_down(
-        [
+        rows := [
             ("a", call("play", song="Help"), call("play", album="Help")),
             ("b", call("play", song="Rain"), call("play", album="Rain", room="hall")),
             ("c", call("play", song="Girl"), call("play", song="Girl")),
@@ -31,15 +31,13 @@ def test_scores_by_tool_and_by_field_and_confusions():
     fields = {field.name: field[1:] for field in found.fields}
     assert fields["arguments.song"] == pytest.approx((4, 100 / 3, 25, 200 / 7))
     assert fields["arguments.who[]"] == (3, None, 0, 0)
-    assert found.confusions[0] == (
-        "arguments.song taken for arguments.album", 2, "a", '"Help"', '"Help"'
-    )  # fmt: skip
-    assert [one.mistake for one in found.confusions[1:]] == [
-        "arguments.room is missing",
-        "arguments.room is not wanted",
-        "arguments.song has a wrong value",
-        "call taken for play",
-        "not JSON",
+    assert mistakes(*rows[0]) == [("arguments.song taken for arguments.album", '"Help"', '"Help"')]
+    assert [[one.kind for one in mistakes(*row)] for row in rows[1:]] == [
+        ["arguments.song taken for arguments.album", "arguments.room is not wanted"],
+        [],
+        ["arguments.room is missing", "arguments.song has a wrong value"],
+        ["call taken for play"],
+        ["not JSON"],
     ]
 
 
@@ -47,7 +45,7 @@ def test_the_pages_show_tools_fields_and_values_as_text():
     views, output = _TEMPLATES.get_template("json_views.html").module, call("<i>", **{"<i>": "<i>"})
     scores = views.json_scores(break_down([("<i>", call("<i>", to="<i>"), output)]))
     fields = views.json_fields("<i>", Prediction('["<i>"]', 0, False, (Token("<i>", 1, (0, 3)),)))
-    assert "arguments.to taken for arguments.&lt;i&gt;" in scores and "0 to 3" in fields
+    assert "arguments.&lt;i&gt;" in scores and "0 to 3" in fields
     assert "<i>" not in scores + fields
 
 

@@ -9,6 +9,11 @@ import keras_copy as kc
 import serving
 from keras_copy.recipe.fitting import InMemory
 from keras_copy.recipe.preparing import Recipe, prepare
+from keras_copy.tasks.judging import judge
+from pipeline.bundle.writing import write_around
+from pipeline.conversion import Figures
+from pipeline.evaluation.expecting import expectation
+from tests.bundles import assert_same_answers, inputs_like, page_of, typed
 
 SMALL = kc.ModelSettings(embedding_size=16, encoder_size=48, tagger_layers=1, tagger_dropout=0.1)
 TEXT = kc.TextSettings(max_source_tokens=4096)
@@ -57,8 +62,12 @@ def model():
 
 
 @pytest.fixture(scope="module")
-def exports(model, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("exports")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("exports")
+
+
+@pytest.fixture(scope="module")
+def exports(model, folder):
     kc.save_model(model, folder / "model.keras")
     stored = kc.load_model(folder / "model.keras")
     serving.export_saved_model(stored, folder / "saved")
@@ -113,3 +122,28 @@ def test_a_model_that_starts_from_it_gains_a_tool_and_keeps_what_it_knew(model):
     }
     found = kc.Writer(grown).predict(list(UNSEEN))
     assert [*map(json.loads, found)] == [*map(json.loads, UNSEEN.values())]
+
+
+def test_a_mislabelled_row_is_doubted_and_a_right_one_has_the_score_of_its_output(model, exports):
+    source = "ride from Zoë to Brt"
+    right, swapped, unknown = (
+        json.dumps([call("ride", start=a, end=b)])
+        for a, b in [("Zoë", "Brt"), ("Brt", "Zoë"), ("Zoë", "Rome")]
+    )
+    found = judge(model, [(source, x) for x in (swapped, unknown, right)], kc.DecodeSettings())
+    (answer,) = exports[1].predict([source])
+    assert found[0].doubt > 3 and "not in the source" in found[1].problem
+    assert found[2].log_prob == pytest.approx(answer.score, abs=0.01)
+    expected = expectation(model, kc.DecodeSettings(), source, swapped, answer)
+    assert expected.rest.startswith('"Brt", "end"')
+    assert expected.sentences[1] == 'For 0.arguments.start, it prefers "Zoë" to "Brt".'
+
+
+def test_its_bundle_lights_the_fields_in_a_browser(exports, folder, browser):
+    write_around(folder, [], Figures(0), None)
+    with page_of(browser, folder) as page:
+        shown = typed(page, "🙂 ride from Zoë to Brt")
+        assert shown.locator("mark[data-name=end]").text_content() == "Brt"
+        typed(page, "wait 2.5 minutes")
+        assert "declines" in page.inner_text("#notice")
+        assert_same_answers(page, folder, inputs_like([*UNSEEN]))

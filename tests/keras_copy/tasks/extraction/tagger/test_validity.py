@@ -115,7 +115,9 @@ def strictly(text):
 def eager_graph(monkeypatch):
     def graph_of(model, **decode):
         graph = model.graph(kc.DecodeSettings(**decode))
-        monkeypatch.setitem(vars(graph), "traced", lambda x, n: graph.outputs(x, tf.constant(n)))
+        monkeypatch.setattr(
+            graph, "_trace", lambda _: lambda x, n, __: graph.outputs(x, tf.constant(n))
+        )
         return graph.signatures()
 
     return graph_of

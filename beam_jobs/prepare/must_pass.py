@@ -1,0 +1,40 @@
+"""Reading the pairs that a model must get right. None of them may be lost."""
+
+from beam_jobs.prepare.contradictions import answer_hashes
+from beam_jobs.readers import ReadSettings, Reject, Row, read_pairs
+from beam_jobs.readers.rows import escaped, reject
+from keras_copy.errors import InputError
+from keras_copy.tasks.text_task import TextTask
+
+MOST_ROWS = 2000
+
+
+def read_must_pass(pattern: str, trained: ReadSettings, task: TextTask) -> list[Row]:
+    """Distinct rows. The file is read as the training files are, or else by its own layout."""
+    try:
+        return _checked(pattern, trained, task)
+    except InputError:
+        own = ReadSettings(joiner=trained.joiner, keep_system=trained.keep_system)
+        if own == trained:
+            raise
+    return _checked(pattern, own, task)
+
+
+def _checked(pattern: str, settings: ReadSettings, task: TextTask) -> list[Row]:
+    rows: dict[int, Row] = {}
+    for row in read_pairs(pattern, settings):
+        if isinstance(row, Row) and (problem := task.problem((row.source, row.targets[0]))):
+            row = reject(row.file, row.line, problem[0], row.source, problem[1])
+        if isinstance(row, Reject):
+            raise InputError(f"{row}. Every must-pass row has to be usable: mend it or remove it.")
+        source, target = answer_hashes(row)
+        if answer_hashes(first := rows.setdefault(source, row))[1] != target:
+            raise InputError(
+                f"{escaped(row.file)}, line {row.line}: line {first.line} gives this must-pass "
+                "source another target. Keep one of them."
+            )
+        if len(rows) > MOST_ROWS:
+            raise InputError(f"{pattern} has over {MOST_ROWS:,} rows. Give so many with --train.")
+    if not rows:
+        raise InputError(f"{pattern} has no must-pass rows. Add some, or leave out --must-pass.")
+    return list(rows.values())
