@@ -17,7 +17,9 @@ METRICS = {
     "webnlg": "bleu",
     "csl_title": "rougeL",
     "disfl_qa": "exact_text",
+    "nl2bash": "exact_text",
     "snips_calls": "json_match",
+    "top_calls": "json_match",
 }
 TITLES = {
     "exact_match": "exact match",

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from data_sets import METRICS, TITLES, file_options
-from results_page import table, write_section
+from results_page import PAPERS, table, write_section
 from side_by_side import on_each_core
 
 SETS = ("rewrite_zh", "reuters_headline", "webnlg", "csl_title")
@@ -32,7 +32,7 @@ def main() -> None:
     columns = on_each_core(partial(compare, options.data, options.out, options.steps), SETS)
     header = ["Head", *(f"`{name}`, {TITLES[METRICS[name]]}" for name in SETS)]
     rows = [[f"`{head}`", *(f"{column[head]:.1f}" for column in columns)] for head in columns[0]]
-    write_section("heads", report := table(header, rows))
+    write_section("heads", report := table(header, rows), PAPERS)
     print(report)
 
 

@@ -4,7 +4,7 @@
     python benchmarks/keywords.py --data FOLDER [--out runs/keywords] [--split dev]
 
 The copy models learn to write titles, and see no keyword or label. Test figures go into
-docs/results.md.
+docs/papers.md.
 """
 
 import argparse
@@ -17,7 +17,7 @@ import jieba
 import jieba.analyse
 import numpy as np
 from data_sets import Rows, read
-from results_page import table, write_section
+from results_page import PAPERS, table, write_section
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
@@ -123,7 +123,7 @@ def main() -> None:
     rows = [[system, *(row.get(name, "") for name in header)] for system, row in cells.items()]
     print(markdown := table(["", *header], rows))
     if options.split == "test":
-        write_section("keywords", markdown)
+        write_section("keywords", markdown, PAPERS)
 
 
 if __name__ == "__main__":

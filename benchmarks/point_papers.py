@@ -1,4 +1,4 @@
-"""The Pointer Network on its paper's tasks. Every row writes its section of docs/results.md.
+"""The Pointer Network on its paper's tasks. Every row writes its section of docs/papers.md.
 
     python benchmarks/point_papers.py {hull,delaunay,tsp} [--data FOLDER] [--out runs/points]
 
@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from results_page import table, write_section
+from results_page import PAPERS, table, write_section
 
 import serving
 from keras_copy.errors import InputError
@@ -137,5 +137,5 @@ if __name__ == "__main__":
     for name in arguments.rows:
         trial = Trial(name, arguments.out)
         markdown = f"{trial.method}\n\n{ROWS[name](trial, arguments.data)}"
-        write_section(name, markdown)
+        write_section(name, markdown, PAPERS)
         print(markdown, flush=True)

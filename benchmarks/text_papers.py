@@ -1,4 +1,4 @@
-"""Each text mechanism on its paper's task. Every row writes its section of docs/results.md.
+"""Each text mechanism on its paper's task. Every row writes its section of docs/papers.md.
 
     python benchmarks/text_papers.py {messages,rarest,rules,translation,convergence,coverage}
 
@@ -15,7 +15,7 @@ import keras
 import numpy as np
 from data_sets import Rows, read
 from matplotlib.figure import Figure
-from results_page import PAGE, table, write_section
+from results_page import PAGE, PAPERS, table, write_section
 from trial import PLAIN, Trial
 
 import keras_copy
@@ -188,5 +188,5 @@ if __name__ == "__main__":
     for name in arguments.rows:
         began = time.monotonic()
         markdown = ROWS[name](arguments.data)
-        write_section(name, markdown)
+        write_section(name, markdown, PAPERS)
         print(f"{name} ({time.monotonic() - began:.0f} s)\n{markdown}", flush=True)

@@ -4,7 +4,7 @@
     python benchmarks/unknown_words.py --data DATA [--minutes 3] [SET]...
 
 Each model trains on one core, and is scored as a SavedModel. The figures go into
-docs/unknown-words.md.
+docs/units.md.
 """
 
 import argparse
@@ -95,7 +95,7 @@ def main() -> None:
     header = ["", "ROUGE-L", "Rare words, %", "MiB", "ms a sentence", "Vocabulary", "Steps"]
     for name in options.sets:
         own = [line for case, line in zip(cases, lines, strict=True) if case[0] == name]
-        write_section(name, table(header, own), PAGE.with_name("unknown-words.md"))
+        write_section(name, table(header, own), PAGE.with_name("units.md"))
 
 
 if __name__ == "__main__":

@@ -51,7 +51,8 @@ def main() -> None:
     train, test, out = FOLDER / "train.jsonl", FOLDER / "test.jsonl", FOLDER / "run"
     run(f"generate messages --count 12000 --seed 1 --out {train}")
     run(f"generate messages --count 300 --seed 2 --out {test}")
-    run(f"run --train {train} --test {test} --out {out} --preset small --steps 400")
+    options = "--preset small --steps 400 --set data.vectors=none"
+    run(f"run --train {train} --test {test} --out {out} {options}")
     serve_and_query(out)
     print(f"The run's report:  {out}/report.html")
     print(f'Try your own:  {Path(KERAS_COPY)} predict {out}/model.tflite "TEXT"')

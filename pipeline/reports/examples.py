@@ -44,9 +44,7 @@ def error_groups(
     groups = sorted(kinds.items(), key=lambda group: (-len(group[1]), group[0]))
     if len(groups) > _MOST_KINDS:
         rest = groups[_MOST_KINDS - 1 :]
-        groups[_MOST_KINDS - 1 :] = [
-            (f"{len(rest)} rarer kinds", [x for _, xs in rest for x in xs])
-        ]
+        groups[_MOST_KINDS - 1 :] = [("of rarer kinds", [x for _, xs in rest for x in xs])]
 
     def with_similar(some: list[Example]) -> list[Example]:
         found = like([example.source for example in some])

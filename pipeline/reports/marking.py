@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from serving.runtime.prediction import Prediction, Token
 
 VISIBLE = str.maketrans({" ": "␣", "\xa0": "⍽", "\t": "⇥", "\r": "␍", "\n": "↵"})
+_DIFFERING = r"[\p{Latin}\p{Cyrillic}\p{Greek}\d][\p{Latin}\p{Cyrillic}\p{Greek}\d\p{M}]*|\X"
+"""A word of an alphabet, or any other character with its marks."""
 
 
 def output_pieces(prediction: Prediction) -> list[tuple[str, Token | None]]:
@@ -54,18 +56,20 @@ def diff_pieces(output: str, target: str) -> list[tuple[str, str]]:
     There are none if the two are equal. White space in a difference is made visible.
     """
     import regex
-    from rapidfuzz.distance import Levenshtein
+    from rapidfuzz.distance import Indel
 
     output, target = (unicodedata.normalize("NFC", text) for text in (output, target))
-    # A mark stays with its letter, or it could not be drawn.
-    ours, theirs = (regex.findall(r"\X", text) for text in (output, target))
-    if Levenshtein.normalized_similarity(ours, theirs) < 0.5:  # What they share is chance.
+    ours, theirs = (regex.findall(_DIFFERING, text) for text in (output, target))
+    if Indel.normalized_similarity(output, target) < 0.5:  # What they share is chance.
         return [piece for piece in [(output, "extra"), (target, "missing")] if piece[0]]
     pieces = []
-    for step in Levenshtein.opcodes(ours, theirs) if output != target else ():
-        own = "".join(ours[step.src_start : step.src_end])
-        wanted = "".join(theirs[step.dest_start : step.dest_end])
-        if step.tag == "equal":
+    steps = Indel.opcodes(ours, theirs) if output != target else ()
+    for is_same, run in groupby(steps, lambda step: step.tag == "equal"):
+        first, *rest = run
+        last = rest[-1] if rest else first
+        own = "".join(ours[first.src_start : last.src_end])
+        wanted = "".join(theirs[first.dest_start : last.dest_end])
+        if is_same:
             pieces.append((own, "same"))
         else:
             pieces += [(own.translate(VISIBLE), "extra"), (wanted.translate(VISIBLE), "missing")]

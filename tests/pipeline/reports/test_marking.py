@@ -12,6 +12,7 @@ def test_a_diff_shows_spacing_and_keeps_marks_with_their_letters():
         ("!", "missing"),
     ]
     assert diff_pieces("cafe\u0301", "café") == []
+    assert diff_pieces("a word", "a world")[1:] == [("word", "extra"), ("world", "missing")]
 
 
 def test_unlike_texts_are_not_cut_into_letters():

@@ -173,5 +173,5 @@ def test_rare_kinds_of_errors_share_a_group():
     examples = [Example("", "", None, 0, kind) for kind in kinds]
     groups = error_groups(examples, 2, lambda sources: [[]] * len(sources))
     assert [(x.kind, x.rows, len(x.shown)) for x in groups] == [
-        ("a", 3, 2), ("b", 2, 2), *((kind, 1, 1) for kind in "cde"), ("3 rarer kinds", 3, 2)
+        ("a", 3, 2), ("b", 2, 2), *((kind, 1, 1) for kind in "cde"), ("of rarer kinds", 3, 2)
     ]  # fmt: skip
