@@ -45,6 +45,8 @@ class Figures:
     """Percent of rows with the served version's text."""
     scores: dict[str, tuple[float, float]] = field(default_factory=dict)
     """The served version's and the file's, where the rows have targets."""
+    shown: tuple[str, ...] = ()
+    """The names of the task's own among them."""
     loss: str | None = None
     """In words, by how much the task's first score fell, if that is surely more than a little."""
     must_pass: tuple[int, int] | None = None
@@ -103,11 +105,11 @@ def _scored(
 ) -> Figures:
     before, after = (task.row_scores(texts, rows) for texts in (expected, outputs))
     scores = {name: (float(before[name].mean()), float(after[name].mean())) for name in before}
-    name, loss = task.own_scores[0], None
-    if name in scores and name not in task.lower_is_better:
+    shown, loss = tuple(name for name in task.own_scores if name in scores), None
+    if (name := shown[0]) not in task.lower_is_better:
         fall = paired_bootstrap(before[name], after[name])
         loss = f"{name} falls by {fall.mean:.1f}" if fall.low > _TOLERATED else None
-    return replace(figures, scores=scores, loss=loss)
+    return replace(figures, scores=scores, shown=shown, loss=loss)
 
 
 def _check_must_pass(rows: list[Row], served: Any, device: Any) -> tuple[int, int] | None:

@@ -124,7 +124,7 @@ def prepare(recipe: Recipe, shards: Shards, records: Records) -> Vocabulary:
     steps = replace(steps, vocabulary=vocabulary)
     longest, cut_sources = records.write(steps)
     longest = max(longest, targets.longest)  # Words that are spelled out take more steps.
-    if recipe.augment:
+    if recipe.augment and not (vectors and task.vectors_replace_made_pairs):
         records.add("made", task.made_pairs(sample, shards.rows, recipe.seed), steps)
     if recipe.must_pass:
         longest = max(longest, _add_must_pass(steps, sample, records, shards.tell))

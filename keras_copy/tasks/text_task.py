@@ -50,6 +50,8 @@ class TextTask:
     """What makes that model's records."""
     denoises: ClassVar[bool] = True
     """Whether that model can learn from unlabelled sources by mending damaged copies of them."""
+    vectors_replace_made_pairs: ClassVar[bool] = False
+    """Whether that model gains nothing from made pairs once it has pretrained vectors."""
     nudge: ClassVar[float] = 0.0
     """That model's `Trainable.nudge` where pairs are few. It nearly doubles the time of a step."""
     student_hide: ClassVar[float] = ModelSettings().hide

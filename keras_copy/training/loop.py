@@ -29,6 +29,7 @@ from keras_copy.training.schedule import Budget, first_plateau, learning_rate
 _DEV_EXAMPLES = 1000
 _CHECKPOINT_SECONDS, _CHECKPOINT_STEPS = 300, 2000
 _MOST_SKIPPED = 50
+_ROW_NOISE = 0.15  # how much one row's accuracy differs by chance between two validations
 _MUST_PASS_SHARE = 0.15  # of a batch, once training goes on for their sake
 _LEARNED = -math.log(0.6)  # A step that is so likely wins, with room for rounding to 8 bits.
 _TRAINING_PER_VALIDATION = 5  # in seconds for each second, at least
@@ -50,7 +51,7 @@ def train(
     first: Lesson | None = None,
     must_pass: tf.data.Dataset | None = None,
 ) -> TrainingSummary:
-    """Train `model`, and leave in it the weights with its best `dev_score` on `dev`.
+    """Train `model`, and leave in it the last weights whose `dev_score` is about the best.
 
     A model that was built in a strategy's scope trains under it. Every worker then makes this
     call with the same examples and `directory`, and only the chief writes.
@@ -141,6 +142,8 @@ class _Driver(keras.callbacks.Callback):
         self.summary = TrainingSummary()
         self.best: list[np.ndarray] = []
         self.must_pass: SurprisalMeter | None = None
+        # Later weights are mostly better, so earlier ones must lead by more than chance.
+        self._dev_noise = _ROW_NOISE / math.sqrt(sum(len(x["source_words"]) for x in dev))
         self._budget, self._replicas, self._monitor = budget, replicas, monitor
         self._dev, self._dev_steps = replicas.shard(dev.repeat()), sum(1 for _ in dev)
         self._path = folder and folder / "checkpoint.npz"
@@ -228,7 +231,7 @@ class _Driver(keras.callbacks.Callback):
         # Weights from before the coverage phase do not compete with those from within it.
         rivals = [r for r in summary.history if r["coverage"] == row["coverage"]]
         if math.isfinite(row["dev_loss"]) and all(np.isfinite(w).all() for w in weights):
-            if all(self._rank(row) >= self._rank(rival) for rival in rivals):
+            if all(self._rank(row, self._dev_noise) >= self._rank(rival) for rival in rivals):
                 self.best, summary.best_step = weights, budget.step
             summary.history.append(row)
             self._watch_for_plateau()
@@ -265,8 +268,9 @@ class _Driver(keras.callbacks.Callback):
             )
         return scores
 
-    def _rank(self, scores: dict[str, float]) -> tuple[float, ...]:
-        return -scores.get("unlearned", 0), *self.model.dev_score(scores)
+    def _rank(self, scores: dict[str, float], bonus: float = 0.0) -> tuple[float, ...]:
+        first, *rest = self.model.dev_score(scores)
+        return -scores.get("unlearned", 0), first + bonus, *rest
 
     def _save(self) -> None:
         self.summary.steps, self.summary.seconds = self._budget.step, self._budget.seconds

@@ -83,7 +83,8 @@ def print_figures(out: Path, figures: "Figures") -> None:
         print(f"agreement    {figures.agreement:.1f}% of {figures.rows} rows give the same text")
     else:
         print("Latency and agreement were not measured, since there are no dev rows.")
-    for name, (saved_model, device) in figures.scores.items():
+    for name in figures.shown:
+        saved_model, device = figures.scores[name]
         print(f"{name:12} {device:.2f}, against the served version's {saved_model:.2f}")
     if figures.must_pass:
         print("must pass    {:,} of {:,} rows are right".format(*figures.must_pass))

@@ -56,7 +56,8 @@ def _sentences(metrics: Figures) -> Iterator[str]:
         yield f"This model is {how} a baseline that needs no training."
     yield " ".join(_score(metrics, split) for split in metrics["rows"])
     if baseline:
-        name, score = baseline["name"], baseline["score"]
+        name = baseline["name"]
+        score = metrics["baselines"]["dev"][name][metrics["metric"]]
         yield f'The best baseline, "{name}", has {score:.1f} on dev. {_difference(baseline)}.'
     if "edit_recall" in (dev := metrics["dev"]):
         yield _edits(dev)
@@ -69,7 +70,7 @@ def _sentences(metrics: Figures) -> Iterator[str]:
     if earlier := metrics["earlier"]:
         yield (
             f"The earlier model, {earlier['name']}, has {earlier['score']:.1f} on dev. "
-            f"{_difference(earlier)}: {earlier['fixed']:,} fixed and {earlier['broken']:,} broken."
+            f"{_difference(earlier)}. Rows: {earlier['fixed']:,} fixed and {earlier['broken']:,} broken."
         )
 
 
@@ -84,7 +85,7 @@ def _score(metrics: Figures, split: str) -> str:
 def _difference(rival: Figures) -> str:
     figures = "{mean:+.1f} ({low:+.1f} to {high:+.1f})".format(**rival["difference"])
     if rival["surely"]:
-        return f"This one is surely {rival['surely']}, by {figures}"
+        return f"This one is surely {rival['surely']}, with a difference of {figures}"
     return f"The difference of {figures} may be chance"
 
 

@@ -143,3 +143,11 @@ def test_the_search_is_shown_values_that_occur_twice():
             f"from {town} to {town}",
             json.dumps({"start": town, "end": town}),
         )
+
+
+def test_records_whose_keys_differ_from_row_to_row_get_made_pairs():
+    rows = [
+        (f"{n} Oak{n}", {"number": str(n), ["road", "town"][n % 2]: f"Oak{n}"}) for n in range(20)
+    ]
+    pairs = [(source, json.dumps(record)) for source, record in rows]
+    assert len(make_pairs(pairs, 0)) > 100

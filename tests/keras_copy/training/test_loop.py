@@ -181,7 +181,7 @@ def test_a_timed_run_goes_on_until_the_must_pass_rows_are_learned(
     monkeypatch.setattr(
         model, "train_step", lambda _: steps.append(1) or {"loss": 1.0, "skipped": 0.0}
     )
-    monkeypatch.setattr(model, "evaluate", lambda *_, **__: {"loss": 1.0, "accuracy": 1 / step()})
+    monkeypatch.setattr(model, "evaluate", lambda *_, **__: {"loss": 1.0, "accuracy": 9 / step()})
     settings = kc.TrainSettings(most_steps=4, validations=1, average_weights=False, optimizer="sgd")
     summary = kc.train(model, examples, examples, settings, quiet=True, must_pass=examples)
     assert [(row["step"], row["unlearned"]) for row in summary.history] == [(4, 1), (5, 1), (7, 0)]

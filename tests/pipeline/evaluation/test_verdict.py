@@ -13,6 +13,7 @@ def sentences(own, baseline, **changes):
         "metric": "exact_text",
         "rows": {"dev": 200},
         "dev": {"exact_text": own / 2},
+        "baselines": {"dev": {"do nothing": {"exact_text": baseline / 2}}},
         "intervals": {"dev": {"exact_text": (1, 99)}},
         "best_baseline": against(right(own), {"a": right(0), "do nothing": right(baseline)}, False),
         **dict.fromkeys(("answerable", "must_pass", "earlier")),
@@ -24,7 +25,7 @@ def test_a_model_that_beats_the_best_baseline_begins_with_its_score():
     score, baseline = sentences(180, 100)
     assert score == "On 200 dev rows, exact_text is 90.0 (95% interval 1.0–99.0)."
     assert baseline.startswith('The best baseline, "do nothing", has 50.0 on dev.')
-    assert "surely better, by +40.0" in baseline
+    assert "surely better, with a difference of +40.0" in baseline
 
 
 @pytest.mark.parametrize(("own", "how"), [(101, "not surely better"), (50, "worse")])

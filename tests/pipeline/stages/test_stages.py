@@ -173,7 +173,7 @@ def test_a_run_is_compared_with_the_served_model_or_the_one_that_it_starts_from(
     run("--steps 50")
     assert not Path("run/predictions/changed.jsonl").exists()
     done = cli(f"run --train pairs.txt --steps 48 --set train.seed=22 --out {folder}")
-    assert "has 50.0 on dev. This one is surely better, by +20.0" in done.out
+    assert "has 50.0 on dev. This one is surely better, with a difference of +20.0" in done.out
     assert "20 fixed and 0 broken" in done.out
     lines = Path(folder.split()[0], "predictions/changed.jsonl").read_text().splitlines()
     first = {"source": f"50 {MARKUP}", "target": "right 50", "before": MARKUP, "after": "right 50"}

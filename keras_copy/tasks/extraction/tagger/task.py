@@ -19,6 +19,7 @@ class Tagging(Extraction):
     model = "extraction.tagger.model:Tagger"
     encoder = "keras_copy.tasks.extraction.tagger.records:TagEncoder"
     denoises = False
+    vectors_replace_made_pairs = True
     nudge = 0.6
     student_hide = 0.5
     familiar_within = 3.0
