@@ -70,7 +70,8 @@ def _sentences(metrics: Figures) -> Iterator[str]:
     if earlier := metrics["earlier"]:
         yield (
             f"The earlier model, {earlier['name']}, has {earlier['score']:.1f} on dev. "
-            f"{_difference(earlier)}. Rows: {earlier['fixed']:,} fixed and {earlier['broken']:,} broken."
+            f"{_difference(earlier)}. "
+            f"Rows: {earlier['fixed']:,} fixed and {earlier['broken']:,} broken."
         )
 
 

@@ -158,7 +158,7 @@ class TextTask(Task):
         if known.given:
             found["nearest training row"] = [row.targets[0] for (row,) in known.like(sources, 1)]
         if self.edits:
-            return found | {"do nothing": sources}
+            return {"do nothing": sources} | found
         if self.kind == "json":
             return found
         return found | metrics.baselines(sources, [row.targets for row in rows])
