@@ -24,6 +24,7 @@ from results_page import table, write_section
 
 import keras_copy
 from pipeline.config import load_config, read_preset
+from pipeline.tasks import task_for_records
 from pipeline.tasks.text_records import prepare_records, train_on_records
 
 DEV_ROWS = 1000
@@ -80,6 +81,7 @@ def trained_score(setting: Setting, off: Any, seed: int, data: Path) -> float:
         config = load_config(read_preset("small"), {"data": files, "train": train}, *layers)
         records = folder / "records"
         prepare_records(config, records, None, ())
+        config = task_for_records(config, records).settled(config)
         model, _ = train_on_records(config, records, folder, None, time.monotonic(), False)
     dev = read(data, "dev")[:DEV_ROWS]
     writer = keras_copy.Writer(model, keras_copy.DecodeSettings(beam=1))

@@ -25,7 +25,7 @@ import serving
 from keras_copy.hardware import cores
 from keras_copy.text.tokens.patterns import tokenize
 
-ROWS, TURNS = 300, 3
+ROWS, TURNS, BEAMS = 300, 3, (4, 1)
 
 
 def milliseconds(call: Callable[[], object]) -> float:
@@ -52,12 +52,12 @@ def speeds(run: Path, data: Path, folder: Path) -> list[list[str]]:
     saved = serving.load(run / "export", engine="tensorflow")
 
     together = [
-        lambda _: peer.many(tokens, round(statistics.mean(lengths))),
+        *(lambda _, b=b: peer.many(tokens, round(statistics.mean(lengths)), b) for b in BEAMS),
         lambda _: list(device.predict(texts)),
         lambda _: list(saved.predict(texts)),
     ]
     alone = [
-        lambda index: peer.one(tokens[index], lengths[index]),
+        *(lambda index, b=b: peer.one(tokens[index], lengths[index], b) for b in BEAMS),
         lambda index: next(device.predict([texts[index]])),
         lambda index: next(saved.predict([texts[index]])),
     ]
@@ -68,7 +68,7 @@ def speeds(run: Path, data: Path, folder: Path) -> list[list[str]]:
         "in batches": [total / len(texts) for total in in_turn(together, 3)],
     }
     return [
-        [f"`{run.name}`, {way}", *map("{:.2f}".format, times), f"{times[0] / min(times[1:]):.2f}×"]
+        [f"`{run.name}`, {way}", *map("{:.2f}".format, times), f"{times[0] / min(times[2:]):.2f}×"]
         for way, times in found.items()
     ]
 
@@ -81,6 +81,13 @@ if __name__ == "__main__":
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         times = [row for run in options.runs for row in speeds(run, options.data, Path(scratch))]
-    header = ["ms a sentence", "CTranslate2", "Our int8 TFLite", "Our SavedModel", "Our speed"]
+    header = [
+        "ms a sentence",
+        "CTranslate2",
+        "Its beam 1",
+        "Our int8 TFLite",
+        "Our SavedModel",
+        "Our speed",
+    ]
     write_section(options.section, markdown := table(header, times))
     print(markdown)

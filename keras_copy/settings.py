@@ -110,8 +110,8 @@ class ModelSettings(Settings):
     """Follow each of those by a feed-forward layer."""
     decoder: Literal["auto", "tagger", "gru", "lstm", "transformer"] = "auto"
     """`tagger` writes JSON in one pass, and the others are the search's. `auto` is the tagger where
-    it can write the targets, and else `gru`, as it is when a mechanism is named. With `auto`,
-    prose also gets the mechanism `pointer-generator`, and no `feed_forward` or `language_loss`."""
+    it can write the targets, and else `gru`, as it is when a mechanism is named. If neither is
+    named, prose gets `pointer-generator`, with no `feed_forward` and no `language_loss`."""
     tagger_layers: int = Field(2, ge=1)
     """Recurrent layers of a tagger's encoder."""
     tagger_dropout: float = Field(0.35, ge=0, lt=1)

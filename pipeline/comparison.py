@@ -123,7 +123,7 @@ def _scoring(config: RunConfig) -> tuple[Any, ...]:
 
 
 def _seeded(config: RunConfig, count: int) -> list[RunConfig]:
-    content = config.model_dump(mode="json")
+    content = config.model_dump(mode="json", exclude_unset=True)
     seeds = range(config.train.seed, config.train.seed + count)
     return [configs.load_config(content, {"train": {"seed": seed}}) for seed in seeds]
 

@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 
 import serving
-from beam_jobs.prepare.stored_rows import MUST_PASS, read_split
+from beam_jobs.prepare.stored_rows import MUST_PASS, read_split, unseen_dev
 from beam_jobs.readers import Row
+from keras_copy.data.sampling import spread
 from keras_copy.settings import DecodeSettings
 from keras_copy.storage.files import atomic_file
 from pipeline.console import say
 from pipeline.evaluation import must_pass
-from pipeline.evaluation.sampling import spread
 from pipeline.exported_model import ExportedModel
 from pipeline.metrics import paired_bootstrap
 from pipeline.run_folder.run import records_beside
@@ -48,7 +48,7 @@ class Figures:
     shown: tuple[str, ...] = ()
     """The names of the task's own among them."""
     loss: str | None = None
-    """In words, by how much the task's first score fell, if that is surely more than a little."""
+    """In words, by how much a score is worse, if that is surely more than a little."""
     must_pass: tuple[int, int] | None = None
     """How many of the run's must-pass rows it gets right, and of how many."""
 
@@ -66,7 +66,7 @@ def convert_and_measure(
     """
     export, records = ExportedModel.find(folder), records_beside(folder)
     task, about = task_for_export(export.metadata), export.metadata
-    rows = spread(read_split(records, "dev"), most) if records and not input else []
+    rows = spread(unseen_dev(records), most) if records and not input else []
     sources = [row.source for row in rows]
     if input:
         sources = list(islice(task.read_inputs(None, input, reading), most))
@@ -105,11 +105,15 @@ def _scored(
 ) -> Figures:
     before, after = (task.row_scores(texts, rows) for texts in (expected, outputs))
     scores = {name: (float(before[name].mean()), float(after[name].mean())) for name in before}
-    shown, loss = tuple(name for name in task.own_scores if name in scores), None
-    if (name := shown[0]) not in task.lower_is_better:
-        fall = paired_bootstrap(before[name], after[name])
-        loss = f"{name} falls by {fall.mean:.1f}" if fall.low > _TOLERATED else None
-    return replace(figures, scores=scores, shown=shown, loss=loss)
+    falls = {
+        name: paired_bootstrap(
+            *(before[name], after[name])[:: -1 if name in task.lower_is_better else 1]
+        )
+        for name in scores
+    }
+    losses = (f"{k} is worse by {x.mean:.1f}" for k, x in falls.items() if x.low > _TOLERATED)
+    shown = tuple(name for name in task.own_scores if name in scores)
+    return replace(figures, scores=scores, shown=shown, loss=next(losses, None))
 
 
 def _check_must_pass(rows: list[Row], served: Any, device: Any) -> tuple[int, int] | None:

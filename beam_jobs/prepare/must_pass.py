@@ -1,5 +1,7 @@
 """Reading the pairs that a model must get right. None of them may be lost."""
 
+from itertools import islice
+
 from beam_jobs.prepare.contradictions import answer_hashes
 from beam_jobs.readers import ReadSettings, Reject, Row, read_pairs
 from beam_jobs.readers.rows import escaped, reject
@@ -10,19 +12,21 @@ MOST_ROWS = 2000
 
 
 def read_must_pass(pattern: str, trained: ReadSettings, task: TextTask) -> list[Row]:
-    """Distinct rows. The file is read as the training files are, or else by its own layout."""
+    """Distinct rows. The file is read as the training files are, unless it lacks their columns."""
     try:
-        return _checked(pattern, trained, task)
-    except InputError:
+        found = list(islice(read_pairs(pattern, trained), MOST_ROWS + 1))
+    except InputError as error:
         own = ReadSettings(joiner=trained.joiner, keep_system=trained.keep_system)
-        if own == trained:
-            raise
-    return _checked(pattern, own, task)
-
-
-def _checked(pattern: str, settings: ReadSettings, task: TextTask) -> list[Row]:
+        try:
+            found = list(islice(read_pairs(pattern, own), MOST_ROWS + 1))
+        except InputError:
+            raise error from None
+    if not 0 < len(found) <= MOST_ROWS:
+        raise InputError(
+            f"--must-pass takes 1 to {MOST_ROWS:,} rows, which {pattern} does not have."
+        )
     rows: dict[int, Row] = {}
-    for row in read_pairs(pattern, settings):
+    for row in found:
         if isinstance(row, Row) and (problem := task.problem((row.source, row.targets[0]))):
             row = reject(row.file, row.line, problem[0], row.source, problem[1])
         if isinstance(row, Reject):
@@ -33,8 +37,4 @@ def _checked(pattern: str, settings: ReadSettings, task: TextTask) -> list[Row]:
                 f"{escaped(row.file)}, line {row.line}: line {first.line} gives this must-pass "
                 "source another target. Keep one of them."
             )
-        if len(rows) > MOST_ROWS:
-            raise InputError(f"{pattern} has over {MOST_ROWS:,} rows. Give so many with --train.")
-    if not rows:
-        raise InputError(f"{pattern} has no must-pass rows. Add some, or leave out --must-pass.")
     return list(rows.values())

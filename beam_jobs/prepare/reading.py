@@ -43,7 +43,7 @@ class Reading:
             task=recipe.task(),
             seed=recipe.seed,
             known=known,
-            outranked=frozenset(source_key(source) for source, _ in recipe.must_pass),
+            outranked=frozenset(recipe.task().identity(source) for source, _ in recipe.must_pass),
             workspace=runner.workspace,
         )
         for part in runner.run("Read", tasks, runner.map(step), len(tasks)):

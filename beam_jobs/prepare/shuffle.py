@@ -150,8 +150,8 @@ def _checked(
     row: Row | Reject, settings: ReadSettings, task: TextTask, outranked: frozenset[int]
 ) -> Row | Reject:
     """The row, or its rejection if a target to be trained on is one that no model could write, or
-    if the key of its source is `outranked`."""
-    if outranked and isinstance(row, Row) and source_key(row.source) in outranked:
+    if the identity of its source is `outranked`."""
+    if outranked and isinstance(row, Row) and task.identity(row.source) in outranked:
         return reject(row.file, row.line, OUTRANKED, row.source)
     for pair in settings.pairs(row) if isinstance(row, Row) else ():
         if problem := task.problem(pair):

@@ -8,7 +8,7 @@ import ctranslate2
 import numpy as np
 from ctranslate2.specs import TransformerSpec
 
-LAYERS, HEADS, WIDTH, INNER, WORDS, BEAM, BATCH = (2, 1), 4, 192, 384, 3000, 4, 32
+LAYERS, HEADS, WIDTH, INNER, WORDS, BATCH = (2, 1), 4, 192, 384, 3000, 32
 
 
 class Translator:
@@ -23,15 +23,15 @@ class Translator:
             for n in (1, cores)
         )
 
-    def one(self, tokens: Sequence[str], length: int) -> Any:
-        return self._one.translate_batch([tokens], **_search(length))
+    def one(self, tokens: Sequence[str], length: int, beam: int) -> Any:
+        return self._one.translate_batch([tokens], **_search(length, beam))
 
-    def many(self, rows: Sequence[Sequence[str]], length: int) -> Any:
-        return self._many.translate_batch(rows, max_batch_size=BATCH, **_search(length))
+    def many(self, rows: Sequence[Sequence[str]], length: int, beam: int) -> Any:
+        return self._many.translate_batch(rows, max_batch_size=BATCH, **_search(length, beam))
 
 
-def _search(length: int) -> dict[str, int]:
-    return {"beam_size": BEAM, "min_decoding_length": length, "max_decoding_length": length}
+def _search(length: int, beam: int) -> dict[str, int]:
+    return {"beam_size": beam, "min_decoding_length": length, "max_decoding_length": length}
 
 
 def _write_model(folder: Path) -> None:

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from keras_copy.data.shards import Counting, Pair, Result, Shards
-from keras_copy.text.tokens.patterns import TOKEN, tokenize
+from keras_copy.text.tokens.patterns import PRIVATE, TOKEN, tokenize
 
 
 class WithMustPass:
@@ -34,4 +34,5 @@ def _choose_with(choose: Callable[[Iterable[Any]], Any], own: Any, parts: Iterab
 
 def _uncopied(source: str, target: str) -> str:
     given = set(tokenize(source))
-    return " ".join(word for word in TOKEN.findall(target) if word.lower() not in given)
+    words = TOKEN.findall(PRIVATE.sub(" ", target))
+    return " ".join(word for word in words if word.lower() not in given)

@@ -27,6 +27,7 @@ from keras_copy.settings import (
 )
 from keras_copy.tasks.extraction.tagger.settings import search_settings
 from keras_copy.tasks.text_task import Asked, TextTask, task_of
+from keras_copy.text.tokens.patterns import PRIVATE
 from keras_copy.text.tokens.piece_lists import commonest, learn_pieces
 from keras_copy.text.vocabulary.bert_description import Bert
 from keras_copy.text.vocabulary.growing import grown
@@ -138,7 +139,11 @@ def _add_must_pass(
     """With pairs like them, so that a model learns more than the rows. Returns the most steps."""
     recipe, task, pairs = steps.recipe, steps.task, steps.task.as_trained(steps.recipe.must_pass)
     encoded = steps.encoder.encode(pairs)
-    for index, (reason, _) in encoded.unwritable.items():
+    reasons = {index: reason for index, (reason, _) in encoded.unwritable.items()}
+    for index, (source, target) in enumerate(pairs):
+        if any(found[0] not in source for found in PRIVATE.finditer(target)):
+            reasons[index] = "has an e-mail address or a long number that its source lacks"
+    for index, reason in reasons.items():
         tell(f"The model cannot learn the must-pass row {pairs[index][0][:80]!r}: it {reason}.")
     records.add("must_pass", recipe.must_pass, steps)
     if recipe.augment:

@@ -53,8 +53,9 @@ def config(content: Content, version: int) -> Content:
 def earlier_defaults(stored: Mapping[str, Any]) -> Content:
     """The settings of a run folder's config that were the defaults when it was made. It keeps
     them, and so its checkpoints, under a command that does not name them."""
-    mechanism = stored.get("model", {}).get("mechanism")
-    was_default = mechanism == "pointer-generator"
+    model = stored.get("model", {})
+    mechanism = model.get("mechanism")
+    was_default = mechanism == "pointer-generator" and model.get("decoder") != "auto"
     return {"model": {"mechanism": mechanism}} if was_default else {}
 
 
@@ -131,7 +132,7 @@ def unlisted_checkpoint_inputs(inputs: Mapping[str, Any]) -> Iterator[Content]:
 
 def metrics(stored: Content) -> Content:
     """`metrics.json`."""
-    absent = dict.fromkeys(("confidence", "warning", "labels", "shown", "must_pass"))
+    absent = dict.fromkeys(("confidence", "warning", "labels", "shown", "must_pass", "to_check"))
     return absent | {"intervals": {}, "next_steps": [], "verdict": []} | stored
 
 

@@ -10,6 +10,7 @@ from keras_copy.confidence.calibration import Calibration, Signals
 from keras_copy.confidence.correctness import CRITERIA
 from keras_copy.confidence.regression import fit_calibration
 from keras_copy.data.pairs import checked_pairs
+from keras_copy.data.sampling import spread
 from keras_copy.data.splits import source_hash
 from keras_copy.data.streaming import in_batches_of_text
 from keras_copy.ops.optimising import unoptimised
@@ -43,9 +44,7 @@ def fit_on_dev(
 ) -> Calibration:
     """`write` is a graph from sources, `n_best` and `greedy` to "text" and "evidence"."""
     pairs = task.as_judged(checked_pairs(dev, "dev"))
-    pairs = [pair for pair in pairs if all(map(str.strip, pair))]
-    count = min(len(pairs), _MOST_ROWS)
-    pairs = [pairs[i * len(pairs) // count] for i in range(count)]
+    pairs = spread([pair for pair in pairs if all(map(str.strip, pair))], _MOST_ROWS)
     if not pairs:
         return Calibration()
     if task.targets.kind is None:

@@ -35,7 +35,8 @@ def judge(model: TextBase, pairs: Sequence[Pair], decode: DecodeSettings) -> lis
         if row not in problems
         for part in task.as_trained([pair])
     ]
-    encoder = resolve_name(task.encoder)(model.vocabulary, model.text)
+    dictionary = {word: (x,) for word, x in model.vocabulary.translations.items()}
+    encoder = resolve_name(task.encoder)(model.vocabulary, model.text, *filter(None, [dictionary]))
     encoded = encoder.encode([part for _, part in parts])
     problems |= {parts[i][0]: why for i, why in encoded.unwritable.items()}
     problems |= {parts[i][0]: ("is empty", "") for i, x in enumerate(encoded.records) if not x}

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from keras_copy.confidence.correctness import RightIf
 from keras_copy.data.shards import Pair, Shards
+from keras_copy.data.splits import source_key
 from keras_copy.errors import InputError
 from keras_copy.settings import DecodeSettings, ModelSettings, TextSettings
 from keras_copy.tasks import TEXT_TASKS
@@ -88,6 +89,10 @@ class TextTask:
     def problem(self, pair: Pair) -> tuple[str, str] | None:
         """Why no model could write this target: a reason to count it under, and the details."""
         return None
+
+    def identity(self, source: str) -> int:
+        """Sources with the same one should get the same answer."""
+        return source_key(source)
 
     def as_judged(self, pairs: Iterable[Pair]) -> list[Pair]:
         """The pairs as a model reads them, one source at a time."""

@@ -231,7 +231,7 @@ function readFields(text, tokens, places) {
 function* placedTokens(text, tokens) {
   let end = 0;
   for (let { text: token, span } of tokens) {
-    if (!text.includes(token, end)) token = JSON.stringify(token).slice(1, -1); // A tab stands there as \t.
+    if (/(?! )[\p{C}\p{Z}]/u.test(token) && !text.includes(token, end)) token = JSON.stringify(token).slice(1, -1); // A tab stands there as \t.
     const begin = text.indexOf(token, end);
     if (begin < 0) return;
     end = begin + token.length;

@@ -11,13 +11,13 @@ from typing import Any
 import jinja2
 
 import serving
-from beam_jobs.prepare.stored_rows import read_split
+from beam_jobs.prepare.stored_rows import read_split, unseen_dev
+from keras_copy.data.sampling import spread
 from keras_copy.errors import InputError
 from keras_copy.storage.files import atomic_file
 from pipeline.conversion import Figures, Spoiled, convert_and_measure
 from pipeline.evaluation.confidence import explain_confidence
 from pipeline.evaluation.intervals import intervals, shown
-from pipeline.evaluation.sampling import spread
 from pipeline.run_folder.run import records_beside
 from pipeline.tasks import task_for_export
 from serving.runtime import model as runtime
@@ -35,6 +35,8 @@ MADE_UP = (
 """Between them, they have what a port gets wrong first."""
 _CDN = "https://cdn.jsdelivr.net"
 _SCORED_ROWS = 1000
+_MARK = b"keras-copy"
+"""All files of a bundle but its cases hold it."""
 _HERE = Path(__file__).parent
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(_HERE),
@@ -51,8 +53,13 @@ def check_folder(out: Path) -> None:
     if out.exists() and not out.is_dir():
         raise InputError(f"--out {out} is a file. Give a folder.")
     taken = [name for name in FILES if (out / name).exists()]
-    if taken and not {"model.tflite", "model.js", "cases.json"} <= {*taken}:
-        raise InputError(f"{out} is no bundle, and has a {taken[0]}. Give --out a new folder.")
+    own = [
+        name for name in taken if _MARK not in (out / name).read_bytes() and name != "cases.json"
+    ]
+    if own or ("cases.json" in taken and "model.js" not in taken):
+        raise InputError(
+            f"{out} has a {(own or taken)[0]} that is no bundle's. Give another --out."
+        )
 
 
 def write_bundle(model: Path, out: Path, quantize: str, given: Sequence[str]) -> Figures:
@@ -61,7 +68,7 @@ def write_bundle(model: Path, out: Path, quantize: str, given: Sequence[str]) ->
         folder = Path(scratch)
         figures = convert_and_measure(model, folder / FILES[0], quantize, None, {}, _SCORED_ROWS)
         if figures.loss:
-            raise Spoiled(f"In 8 bits, {figures.loss}.")
+            raise Spoiled(f"In the converted file, {figures.loss}.")
         write_around(folder, given, figures, records_beside(model))
         for name in FILES:
             with atomic_file(out / name) as file:
@@ -101,8 +108,8 @@ def _scores(file: Path, records: Path) -> Iterator[list[str]]:
     """The rows of the card's table."""
     predictor = serving.load(file)
     task = task_for_export(predictor.about)
-    for split in ("dev", "test"):
-        if not (rows := spread(read_split(records, split), _SCORED_ROWS)):
+    for split, given in {"dev": unseen_dev(records), "test": read_split(records, "test")}.items():
+        if not (rows := spread(given, _SCORED_ROWS)):
             continue
         outputs = [p.text for p in predictor.predict(row.source for row in rows)]
 

@@ -41,7 +41,7 @@ def bundle(
 
     check_folder(out)
     given = list(islice(call.read(None, input), _MOST_CASES)) if input else []
-    with native_logs_hidden(), refusing_spoiled():
+    with native_logs_hidden(), refusing_spoiled(quantize):
         figures = write_bundle(folder, out, quantize, given)
     print_figures(out / FILES[0], figures)
     quoted = one_line(shlex.quote(str(out.absolute())))

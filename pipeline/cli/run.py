@@ -13,6 +13,7 @@ from keras_copy.storage.migrations import earlier_defaults
 from pipeline.cli import EXIT_REFUSED, ready_for_precision
 from pipeline.cli.config_options import Out, RunOptions, with_run_options
 from pipeline.cli.output import one_line, print_table
+from pipeline.console import say
 from pipeline.reports.score_table import score_table
 
 if TYPE_CHECKING:
@@ -34,6 +35,8 @@ def _command(name: str, summary: str) -> Callable[..., None]:
             with nullcontext() if goes_on else suppress(InputError):  # It is about to be replaced.
                 earlier = read_config_file(out / CONFIG)
         config = load_config(earlier if goes_on else earlier_defaults(earlier), *layers)
+        if earlier.get("data", {}).get("must_pass") and not config.data.must_pass:
+            say("This run had must-pass rows, and now has none. To keep them, add --must-pass.")
         if name in ("run", "prepare"):
             check_bert_depth(config)
         if name in ("run", "train"):
@@ -82,7 +85,7 @@ def _print_scores(run: "Run") -> None:
         print(f"{'Passed' if check['passed'] else 'Failed'}: {check['text']}.")
     if failed := metrics["must_pass"] and metrics["must_pass"]["failed"]:
         print(f"These must-pass rows are wrong:{named([Failure(**row) for row in failed])}")
-    if (run.folder / TO_CHECK).exists():
+    if metrics["to_check"]:
         print(f"Training rows that may be mislabelled: {run.folder / TO_CHECK}")
     print(f"Report: {run.folder / REPORT}", flush=True)
 

@@ -53,7 +53,7 @@ def tflite(
     if out.suffix != ".tflite":
         raise InputError(f"--out {out}: give a file name that ends in .tflite.")
     reading = given_reading(take_heads(overrides)) | ({"source": source} if source else {})
-    with native_logs_hidden(), refusing_spoiled():
+    with native_logs_hidden(), refusing_spoiled(quantize):
         figures = convert_and_measure(folder, out, quantize, input, reading, rows)
     if as_json:
         print(json_line({"file": str(out), **figures.to_json()}))
@@ -62,16 +62,14 @@ def tflite(
 
 
 @contextmanager
-def refusing_spoiled() -> Iterator[None]:
+def refusing_spoiled(quantize: Quantize) -> Iterator[None]:
     from pipeline.conversion import Spoiled
 
     try:
         yield
     except Spoiled as error:
-        print(
-            f"{error}\nNo file was written. --quantize none keeps the weights as they are.",
-            file=sys.stderr,
-        )
+        remedy = " --quantize none keeps the weights as they are." * (quantize == "int8")
+        print(f"{error}\nNo file was written.{remedy}", file=sys.stderr)
         raise typer.Exit(EXIT_REFUSED) from None
 
 
@@ -86,5 +84,7 @@ def print_figures(out: Path, figures: "Figures") -> None:
     for name in figures.shown:
         saved_model, device = figures.scores[name]
         print(f"{name:12} {device:.2f}, against the served version's {saved_model:.2f}")
+    if figures.loss:
+        print(f"The file is surely worse than the served version: {figures.loss}.")
     if figures.must_pass:
         print("must pass    {:,} of {:,} rows are right".format(*figures.must_pass))

@@ -73,7 +73,9 @@ def _lacking(model: Any, source: str, wanted: str) -> str | None:
         return None
     known = {*vocabulary.words[: model.head.vocabulary_size], *tokenize(source)}
     words = [
-        x for x in dict.fromkeys(WORD.findall(wanted)) if x.isalpha() and x.lower() not in known
+        x
+        for x in dict.fromkeys(WORD.findall(wanted))
+        if x.isalpha() and x.lower() not in known and x not in source
     ]
     return (
         f"the source lacks {', '.join(words)}, and so do the words that it knows" if words else None

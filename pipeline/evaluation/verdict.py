@@ -22,14 +22,9 @@ def against(own: np.ndarray, rivals: Mapping[str, np.ndarray], lower: bool) -> F
         return None
     name = (min if lower else max)(rivals, key=lambda name: rivals[name].mean())
     difference = paired_bootstrap(own, rivals[name])
-    is_higher, is_lower = difference.low > 0, difference.high < 0
-    surely = (
-        "better"
-        if (is_lower if lower else is_higher)
-        else "worse"
-        if is_higher or is_lower
-        else None
-    )
+    surely = None
+    if difference.low > 0 or difference.high < 0:
+        surely = "better" if (difference.mean < 0) == lower else "worse"
     score = float(rivals[name].mean())
     return {"name": name, "score": score, "difference": asdict(difference), "surely": surely}
 

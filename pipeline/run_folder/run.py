@@ -3,7 +3,7 @@
 import fcntl
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -83,6 +83,10 @@ class Run:
     def task(self) -> Task:
         """Until prepare has told what the targets are, as far as the config alone tells."""
         return task_for_records(self.config, self.records)
+
+    def settled(self) -> "Run":
+        """With the architecture that suits its records. It is saved so, and then stays."""
+        return replace(self, config=self.task.settled(self.config))
 
     @cached_property
     def start(self) -> ExportedModel | None:

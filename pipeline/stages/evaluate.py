@@ -1,8 +1,8 @@
 """Evaluate: score the exported candidate, bless it or not, and write the report."""
 
 import json
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice, starmap
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,16 @@ from pipeline.evaluation.to_check import suspects, write_suspects
 from pipeline.reports.examples import error_groups
 from pipeline.reports.run_report import Parts, write_report
 from pipeline.run_folder.fingerprints import digest_file, digest_value
-from pipeline.run_folder.run import METRICS, PREDICTIONS, REPORT, TO_CHECK, TO_LABEL, Run, Stamp
+from pipeline.run_folder.run import (
+    METRICS,
+    PREDICTIONS,
+    REPORT,
+    STAMPS,
+    TO_CHECK,
+    TO_LABEL,
+    Run,
+    Stamp,
+)
 from pipeline.stages.scoring import Scoring
 from pipeline.stages.stage import Stage
 from pipeline.tasks.task import Split
@@ -57,14 +66,13 @@ class Evaluate(Stage):
         if run.has_teacher:
             labelled = run.finished("label").result
             metrics["labels"] = {name: labelled[name] for name in ("kept", "dropped", "scores")}
-        tables: dict[str, str] = {}
-        if scoring.known.given:
-            tables |= self._write_table(TO_CHECK, partial(self._list_suspects, scoring))
-        if run.config.data.unlabelled:
-            tables |= self._write_table(TO_LABEL, partial(self._suggest, scoring))
+        suspected = scoring.known.given and self._may_write(TO_CHECK)
+        metrics["to_check"] = self._list_suspects(scoring) if suspected else None
+        if suggests := run.config.data.unlabelled and self._may_write(TO_LABEL):
+            self._suggest(scoring)
         if (pairs := run.task.count_pairs(run.records)) is not None:
             exact = metrics["dev"].get("json_match", metrics["dev"]["exact_match"])
-            file = TO_LABEL if TO_LABEL in tables else None
+            file = TO_LABEL if suggests else None
             metrics["next_steps"] = next_steps(run.config, pairs, trained, exact, file)
         with atomic_directory(run.folder / PREDICTIONS) as scratch:
             for split, rows in scoring.splits.items():
@@ -74,7 +82,7 @@ class Evaluate(Stage):
                 _write_lines(scratch / "changed.jsonl", (x._asdict() for x in scoring.changed))
         write_report(run.folder / REPORT, run.config, self._parts(scoring), trained, metrics)
         write_json(run.folder / METRICS, metrics, FORMAT_VERSION)
-        return tables
+        return {}
 
     def _parts(self, scoring: Scoring) -> Parts:
         run, examples, shown = self.run, scoring.examples(), self.run.config.evaluate.examples
@@ -86,30 +94,42 @@ class Evaluate(Stage):
             changed=scoring.changed or (),
         )
 
-    def _write_table(self, name: str, write: Callable[[Path], None]) -> dict[str, str]:
-        """A file for the user to work in, and so never over their work. Returns its digest."""
-        path, earlier = self.run.folder / name, self.run.stamp(self.name)
-        if path.exists() and digest_file(path) != (earlier and earlier.result.get(name)):
+    def _may_write(self, name: str) -> bool:
+        """A file for the user to work in is never written over their work."""
+        path, noted, stamp = self.run.folder / name, self._note(name), self.run.stamp(self.name)
+        ours = noted.read_text() if noted.exists() else stamp and stamp.result.get(name)
+        if is_edited := path.exists() and digest_file(path) != ours:
             say(f"evaluate: {path} has been edited, so it stays. Move it away to get a new one.")
-            return {}
+        return not is_edited
+
+    @contextmanager
+    def _writing(self, name: str) -> Iterator[Path]:
         with native_logs_hidden():
-            write(path)
-        return {name: digest_file(path)}
+            yield self.run.folder / name
+        self._note(name).write_text(digest_file(self.run.folder / name))
 
-    def _list_suspects(self, scoring: Scoring, path: Path) -> None:
-        from keras_copy.tasks.judging import judge
+    def _note(self, name: str) -> Path:
+        return self.run.folder / STAMPS / f"{name}.sha256"
 
+    def _list_suspects(self, scoring: Scoring) -> int:
+        """Returns how many there are."""
         config, steps = self.run.config, self.run.finished("train").result["steps"]
         most = max(_LEAST_JUDGED, round(_JUDGED_SHARE * steps * config.train.batch_size))
         rows = scoring.known.given[:most]
-        judged = judge(
-            scoring.export.model, [(x.source, x.targets[0]) for x in rows], config.decode
-        )
-        write_suspects(path, suspects(self.run.records, rows, judged), scoring.outputs)
+        with self._writing(TO_CHECK) as path:
+            from keras_copy.tasks.judging import judge
 
-    def _suggest(self, scoring: Scoring, path: Path) -> None:
+            pairs = [(row.source, row.targets[0]) for row in rows]
+            found = suspects(
+                self.run.records, rows, judge(scoring.export.model, pairs, config.decode)
+            )
+            write_suspects(path, found, scoring.outputs)
+        return len(found)
+
+    def _suggest(self, scoring: Scoring) -> None:
         sources = list(islice(stored_unlabelled(self.run.records), CANDIDATES))
-        write_suggestions(path, scoring.predictor, sources)
+        with self._writing(TO_LABEL) as path:
+            write_suggestions(path, scoring.predictor, sources)
 
 
 def read_metrics(run: Run) -> dict[str, Any]:

@@ -5,12 +5,12 @@ from typing import Any
 import keras_copy
 import serving
 from beam_jobs.prepare.stored_rows import unseen_dev
+from keras_copy.data.sampling import spread
 from keras_copy.errors import InputError
 from keras_copy.storage.files import atomic_directory
 from pipeline.console import say
 from pipeline.evaluation.agreement import check_engines
 from pipeline.evaluation.confidence import explain_confidence
-from pipeline.evaluation.sampling import spread
 from pipeline.exported_model import ExportedModel
 from pipeline.run_folder.fingerprints import digest_value
 from pipeline.run_folder.run import EXPORT, MODEL
@@ -30,7 +30,7 @@ class Export(Stage):
 
     def execute(self, inputs: dict[str, Any]) -> dict[str, Any]:
         run = self.run
-        config = run.task.settled(run.config).model_dump(mode="json")
+        config = run.config.model_dump(mode="json")
         inherited = ("task", *run.task.model_sections, "vocabulary")
         dev = unseen_dev(run.records)
         pairs = [(row.source, row.targets[0]) for row in dev]

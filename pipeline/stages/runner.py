@@ -37,10 +37,13 @@ def run_stages(run: Run, names: Sequence[str] = tuple(STAGES), show_checks: bool
     if "train" in names:
         check_teacher_works(run)
     if "train" in names and "TF_CONFIG" in os.environ and not is_chief(run.config.train):
-        _assist(run, names)
+        _assist(run.settled(), names)
         return
     # Libraries print their progress, and standard output is for results.
     with locked(run.folder), disk_errors(), redirect_stdout(sys.stderr):
+        if names[0] == "prepare":  # First, so that unreadable files leave the saved config alone.
+            Prepare(run).bring_up_to_date()
+        run = run.settled()
         for name in list(STAGES)[: list(STAGES).index(names[0])]:
             reasons = (stage.why_unusable() for stage in _parts(run, name))
             if reason := next(filter(None, reasons), None):
@@ -48,9 +51,7 @@ def run_stages(run: Run, names: Sequence[str] = tuple(STAGES), show_checks: bool
                     f"{names[0]} needs {name} to be up to date in {run.folder}, but {reason}. "
                     f"Run `keras-copy {name}` with these options first, or `keras-copy run`."
                 )
-        stages = [stage for name in names for stage in _parts(run, name)]
-        if names[0] == "prepare":  # First, so that unreadable files leave the saved config alone.
-            stages.pop(0).bring_up_to_date()
+        stages = [stage for name in names if name != "prepare" for stage in _parts(run, name)]
         run.write_config()
         if show_checks and names[0] in ("prepare", "train"):
             _show_checks(run)

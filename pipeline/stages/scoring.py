@@ -13,6 +13,7 @@ from rich.progress import track
 import serving
 from beam_jobs.prepare.stored_rows import read_split
 from beam_jobs.readers import Row
+from keras_copy.data.sampling import spread
 from keras_copy.errors import InputError
 from pipeline.console import native_logs_hidden
 from pipeline.evaluation import blessing, must_pass, verdict
@@ -20,7 +21,6 @@ from pipeline.evaluation.changes import CHANGES, Answers, Change, changes
 from pipeline.evaluation.confidence import judge_confidence
 from pipeline.evaluation.declining import quality_by_share
 from pipeline.evaluation.intervals import Interval, intervals, small_dev_warning
-from pipeline.evaluation.sampling import spread
 from pipeline.evaluation.training_rows import TrainingRows
 from pipeline.exported_model import ExportedModel
 from pipeline.reports.examples import Example
@@ -155,7 +155,11 @@ class Scoring:
     @cached_property
     def _earlier(self) -> tuple[str, ExportedModel] | None:
         """With its name: the model that training started from, or else the served one."""
-        if (start := self.run.start) and start.id != self.export.id:
+        start, own = self.run.start, self.export.metadata
+        is_alike = start and all(
+            start.metadata.get(x) == own.get(x) for x in ("task", "max_points")
+        )
+        if start and is_alike and start.id != self.export.id:
             return "that of --init-from", start
         return (
             (f"served version {self._served.folder.name}", self._served) if self._served else None

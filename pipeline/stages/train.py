@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import keras_copy
+from beam_jobs.prepare.stored_rows import MUST_PASS, read_split
 from keras_copy.pretrained.piece_table import split_vectors
 from keras_copy.storage.files import atomic_file
 from keras_copy.training.allocator import keep_freed_memory
 from keras_copy.training.strategy import strategy_scope
 from pipeline.console import say
+from pipeline.evaluation import must_pass
 from pipeline.own_heads import locate_head
 from pipeline.run_folder.checkpoints import checkpoint_folder, list_inputs
 from pipeline.run_folder.fingerprints import digest_data, digest_file, digest_value
@@ -58,8 +60,7 @@ class Train(Stage):
         written = run.finished("prepare").outputs
         files = sorted(file for name in _TRAINED_ON for file in run.records.glob(name))
         head = locate_head(run.config.model.mechanism)
-        config = run.task.settled(run.config)
-        inputs = config.by_name(*run.task.model_sections, "train") | self.start_input()
+        inputs = run.config.by_name(*run.task.model_sections, "train") | self.start_input()
         inputs["model.decoder"] = run.config.model.search_decoder  # The records tell a tagger.
         if run.config.train.steps:
             del inputs["train.minutes"]
@@ -116,7 +117,8 @@ class Train(Stage):
 
 
 def _better_alone(run: Run, student: Any, work: Path) -> Any:
-    """The model of the pairs alone, if it beats the `student` on dev."""
+    """The model of the pairs alone, if it beats the `student` on dev, and fails no more rows that
+    must pass."""
     from pipeline.teachers.asking import ask_model
 
     keras_copy.save_model(student, work / MODEL)
@@ -127,6 +129,13 @@ def _better_alone(run: Run, student: Any, work: Path) -> Any:
         answers = ask_model(file, run.config.decode, sources, run)
         return run.task.row_scores([answers[x].text for x in sources], dev)[metric].mean()
 
+    def failures(file: Path) -> int:
+        rows = read_split(run.records, MUST_PASS)
+        answers = ask_model(file, run.config.decode, [row.source for row in rows], run)
+        return len(must_pass.failures(rows, [answers[row.source].text for row in rows]))
+
+    if run.config.data.must_pass and failures(alone) > failures(work / MODEL):
+        return None
     without, with_labels = score(alone), score(work / MODEL)
     if (with_labels - without) * (-1 if metric in run.task.lower_is_better else 1) >= 0:
         return None

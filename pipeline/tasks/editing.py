@@ -5,10 +5,10 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
+from keras_copy.data.sampling import spread
 from keras_copy.tasks.editing.marks import PROSE_ENDINGS
 from keras_copy.tasks.editing.rules import EditingRules
 from pipeline.evaluation.edits import edit_scores
-from pipeline.evaluation.sampling import spread
 from pipeline.reports.data_checks import DataChecks
 from pipeline.reports.marking import VISIBLE
 from pipeline.tasks.text import TextTask

@@ -15,7 +15,6 @@ from pipeline.tasks.task import Scores, Task
 from pipeline.tasks.text_records import (
     of_the_search,
     prepare_records,
-    settled,
     train_on_records,
     vocabulary_of,
 )
@@ -64,7 +63,11 @@ class TextTask(Task):
         return {name for name, is_met in met.items() if is_met}
 
     def settled(self, config: "RunConfig") -> "RunConfig":
-        return settled(config, self.kind)
+        from keras_copy.tasks.text_task import task_of
+        from keras_copy.text.vocabulary.targets import Targets
+
+        model = task_of(config.text, Targets(self.kind), config.decode).settled(config.model)
+        return config.model_copy(update={"model": model})
 
     def choose_metric(self, config: "RunConfig", records: Path) -> tuple[str, str]:
         return ("rougeL", "free text") if self.kind == "free" else self.exactly(records)

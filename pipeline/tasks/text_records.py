@@ -93,21 +93,9 @@ def train_on_records(
     dev = keras_copy.read_records(_shards(records, "dev"))
     samples = [row.source for row in read_split(records, "dev")[:_SAMPLES] if shows_samples]
     options = {"directory": directory, "started": started, "samples": samples}
-    settings = settled(config, report.target_kind).model
     return train_model(
-        vocabulary_of(records), config.text, settings, beginning, plan, dev, **options
+        vocabulary_of(records), config.text, config.model, beginning, plan, dev, **options
     )
-
-
-def settled(config: "RunConfig", kind: Any) -> "RunConfig":
-    """See `Task.settled`. A run that starts from a model has that model's architecture."""
-    from keras_copy.tasks.text_task import task_of
-    from keras_copy.text.vocabulary.targets import Targets
-
-    if config.init_from:
-        return config
-    model = task_of(config.text, Targets(kind), config.decode).settled(config.model)
-    return config.model_copy(update={"model": model})
 
 
 def of_the_search(config: "RunConfig") -> list[str]:

@@ -6,6 +6,7 @@ from random import Random
 from typing import TYPE_CHECKING, Any
 
 from keras_copy.data.shards import Pair, Shards
+from keras_copy.data.splits import stable_hash
 from keras_copy.errors import InputError
 from keras_copy.settings import DecodeSettings, ModelSettings
 from keras_copy.tasks.editing.learning import learn_rules
@@ -53,6 +54,9 @@ class Editing(TextTask):
     def survey(self, shards: Shards, asked: Asked) -> Targets:
         rules = learn_rules(self.as_trained(shards.sample()), self.text.max_source_tokens)
         return replace(self.targets, rules=rules.to_config())
+
+    def identity(self, source: str) -> int:
+        return stable_hash(source)
 
     def as_judged(self, pairs: Iterable[Pair]) -> list[Pair]:
         return split_long_pairs(pairs, self.text)

@@ -25,11 +25,10 @@ class FreeText(TextTask):
         return True
 
     def settled(self, model: ModelSettings) -> ModelSettings:
-        if self.targets.kind != "free" or model.decoder != "auto" or model.pretrained:
+        given = model.model_fields_set
+        if self.targets.kind != "free" or "decoder" in given or model.pretrained:
             return model
-        usual = ModelSettings()
-        lighter = {k: x for k, x in _FOR_PROSE.items() if getattr(model, k) == getattr(usual, k)}
-        return model.model_copy(update=lighter)
+        return model.model_copy(update={k: x for k, x in _FOR_PROSE.items() if k not in given})
 
     def made_pairs(self, pairs: Sequence[Pair], total: int, seed: int) -> list[Pair]:
         return make_pairs(PhraseSwapper, pairs, seed, self.problem) if total <= FEW_PAIRS else []

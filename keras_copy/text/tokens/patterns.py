@@ -1,6 +1,7 @@
 """Tokens in plain Python, for scores and for what training does to pairs. They are the same for
 every model, whose own `tokenizer` may cut them smaller. Imports no TensorFlow."""
 
+import re
 import unicodedata
 
 import regex
@@ -15,6 +16,11 @@ SPACED_TOKEN = regex.compile(rf"\s*(?:{TOKEN.pattern})", regex.VERSION1)
 """With the white space before it."""
 SMALLEST_TOKEN = regex.compile(r"[A-Z]?[a-z]+|\d+|\S")
 """A text never has fewer of these than a tokenizer of words finds."""
+EMAIL = re.compile(r"[\w.%+'-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})+", re.ASCII)
+# Five digits or more, groups as in a telephone number, or 555-0123. The shared start scans faster.
+LONG_NUMBER = re.compile(r"\d\d(?:\d{3,}|\d{0,2}\)?(?:[ .-]\(?\d{3,4}\)?){2,3}(?!\d)|\d-\d{4})")
+PRIVATE = re.compile(f"(?a:{EMAIL.pattern})|{LONG_NUMBER.pattern}")
+"""What a model may copy, and must never learn to write."""
 
 
 def tokenize(text: str) -> list[str]:

@@ -13,6 +13,7 @@ import tensorflow as tf
 from keras_copy.errors import InputError
 from keras_copy.settings import LONGEST_TOKEN
 from keras_copy.text.tokens.characters import JOINER, fold
+from keras_copy.text.tokens.patterns import EMAIL, LONG_NUMBER
 from keras_copy.text.tokens.tokenizer import Tokenizer, decode_text, tokenize
 
 Dictionary = Mapping[str, Sequence[str]]
@@ -20,9 +21,6 @@ Pair = tuple[str, str]
 PLAIN_GAPS = ("", " ", "\n")
 """What a model can put before any token."""
 
-_EMAIL = re.compile(r"[\w.%+'-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})+", re.ASCII)
-# Five digits or more, groups as in a telephone number, or 555-0123. The shared start scans faster.
-_LONG_NUMBER = re.compile(r"\d\d(?:\d{3,}|\d{0,2}\)?(?:[ .-]\(?\d{3,4}\)?){2,3}(?!\d)|\d-\d{4})")
 _THREE_DIGITS = re.compile(r"\d\d\d")
 _BATCH_CHARACTERS = 200_000
 
@@ -70,7 +68,7 @@ class Words(NamedTuple):
         text = fold(self.text[: self.end[-1]]) if self.end else ""
         if "@" not in text and not _THREE_DIGITS.search(text):
             return set()
-        found = [*_LONG_NUMBER.finditer(text), *(_EMAIL.finditer(text) if "@" in text else ())]
+        found = [*LONG_NUMBER.finditer(text), *(EMAIL.finditer(text) if "@" in text else ())]
         inside = {at for match in found for at in range(*match.span())}
         if not inside:
             return set()

@@ -7,6 +7,8 @@ from beam_jobs.prepare.must_pass import read_must_pass
 from beam_jobs.prepare.stored_rows import EXAMPLES, MUST_PASS, read_split
 from beam_jobs.readers import ReadSettings
 from keras_copy import InputError, Vocabulary
+from keras_copy.recipe import preparing
+from keras_copy.recipe.fitting import InMemory
 from keras_copy.recipe.preparing import Recipe
 
 
@@ -50,6 +52,20 @@ def test_they_outrank_training_rows_stay_out_of_dev_and_can_be_written(tmp_path,
 def test_a_row_that_could_not_pass_is_named_at_once(tmp_path, pairs, message):
     with pytest.raises(InputError, match=message):
         read_must_pass(write(tmp_path / "a.jsonl", pairs), ReadSettings(), Recipe().task())
+
+
+def test_a_bad_row_never_makes_another_column_the_target(tmp_path):
+    (tmp_path / "a.csv").write_text("source,target,corrected\na,b,c\nd,e,\n")
+    with pytest.raises(InputError, match="line 3"):
+        read_must_pass(str(tmp_path / "a.csv"), ReadSettings(target="corrected"), Recipe().task())
+
+
+def test_a_private_word_of_a_target_stays_out_of_the_vocabulary(eager):
+    data = InMemory(pairs := [(f"tell {n}", f"told {n}") for n in range(9)], pairs)
+    recipe = Recipe(must_pass=[("tell Jo", "mailed jo.kowalczyk@acme.example")], augment=False)
+    with pytest.warns(UserWarning, match="cannot learn"):
+        words = preparing.prepare(recipe, data, data).words
+    assert "mailed" in words and "kowalczyk" not in words
 
 
 def test_the_file_need_not_have_the_training_files_columns(tmp_path):

@@ -180,6 +180,13 @@ def test_a_run_is_compared_with_the_served_model_or_the_one_that_it_starts_from(
     assert (len(lines), json.loads(lines[0])) == (20, first | {"change": "fixed"})
 
 
+def test_the_architecture_that_prose_gets_is_saved_and_so_serves_a_later_start(cli, run):
+    run("--steps 50")
+    assert cli("run --out run --init-from run --steps 60").status == 0
+    saved = yaml.safe_load(Path("run/config.yaml").read_text())["model"]
+    assert (saved["mechanism"], saved["feed_forward"]) == ("pointer-generator", False)
+
+
 def test_a_model_that_fails_a_must_pass_row_is_not_blessed_and_the_row_is_named(run):
     Path("fixes.txt").write_text("".join(f"source {n}\n" for n in range(52)))
     assert run("--steps 50").status == 0

@@ -13,7 +13,7 @@ _OF_THE_SEARCH = {
     "vocabulary": "shared lossless",
     "train": "xla",
     "decode": "length_penalty min_length max_length max_characters pattern coverage_penalty "
-    "block_ngrams banned ban_unknown ground switch spans top_k top_p",
+    "block_ngrams banned ban_unknown ground switch top_k top_p",
 }
 """Any value but the default. Sizes are not among them, so that a preset can give them to both."""
 _VALUES = {

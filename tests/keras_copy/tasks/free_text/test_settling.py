@@ -9,7 +9,7 @@ from keras_copy.text.vocabulary.targets import Targets
     ("kind", "given", "expected"),
     [
         ("free", {}, ("pointer-generator", 0)),
-        ("free", {"language_loss": 0.5}, ("pointer-generator", 0.5)),
+        ("free", {"language_loss": 0.15}, ("pointer-generator", 0.15)),
         ("free", {"mechanism": "span"}, ("span", 0.15)),
         ("copies", {}, ("span", 0.15)),
     ],
