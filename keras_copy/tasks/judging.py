@@ -26,19 +26,13 @@ class Judged(NamedTuple):
 
 
 def judge(model: TextBase, pairs: Sequence[Pair], decode: DecodeSettings) -> list[Judged]:
-    """A pair that the task reads in several parts is judged by them all."""
+    """The pairs must have no `problem` for the task. One in several parts is judged by all."""
     task = task_of(model.text, model.vocabulary.targets, decode)
-    problems = {row: why for row, why in enumerate(map(task.problem, pairs)) if why}
-    parts = [
-        (row, part)
-        for row, pair in enumerate(pairs)
-        if row not in problems
-        for part in task.as_trained([pair])
-    ]
+    parts = [(row, part) for row, pair in enumerate(pairs) for part in task.as_trained([pair])]
     dictionary = {word: (x,) for word, x in model.vocabulary.translations.items()}
     encoder = resolve_name(task.encoder)(model.vocabulary, model.text, *filter(None, [dictionary]))
     encoded = encoder.encode([part for _, part in parts])
-    problems |= {parts[i][0]: why for i, why in encoded.unwritable.items()}
+    problems = {parts[i][0]: why for i, why in encoded.unwritable.items()}
     problems |= {parts[i][0]: ("is empty", "") for i, x in enumerate(encoded.records) if not x}
     judged = [Judged()] * len(pairs)
     if kept := [i for i, (row, _) in enumerate(parts) if row not in problems]:
@@ -51,5 +45,5 @@ def judge(model: TextBase, pairs: Sequence[Pair], decode: DecodeSettings) -> lis
             before = judged[row := parts[i][0]]
             judged[row] = Judged(before.log_prob - total, max(before.doubt, doubt))
     for row, (reason, where) in problems.items():
-        judged[row] = Judged(problem=reason.removeprefix("target ") + f" ({where})" * bool(where))
+        judged[row] = Judged(problem=reason + f" ({where})" * bool(where))
     return judged

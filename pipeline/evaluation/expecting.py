@@ -5,6 +5,7 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from keras_copy.settings import DecodeSettings
+from keras_copy.tasks.text_task import task_of
 from keras_copy.text.json_values import container_in, leaves
 from keras_copy.text.tokens.normal_form import nfc
 from keras_copy.text.tokens.patterns import SPACED_TOKEN, WORD, tokenize
@@ -25,7 +26,10 @@ def expectation(
     from keras_copy.tasks.judging import judge
 
     wanted, output = nfc(wanted), nfc(prediction.text)
-    theirs, ours = judge(model, [(source, wanted), (source, output)], decode)
+    if problem := task_of(model.text, model.vocabulary.targets, decode).problem((source, wanted)):
+        return Expectation(wanted, "", ["The model cannot write it: the {} ({}).".format(*problem)])
+    own_answer = wanted if prediction.declined else output
+    theirs, ours = judge(model, [(source, wanted), (source, own_answer)], decode)
     if theirs.problem:
         return Expectation(wanted, "", [f"The model cannot write it: it {theirs.problem}."])
     chance = f"The model gives it a probability of {_percent(theirs.log_prob)}"
