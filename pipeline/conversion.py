@@ -105,10 +105,11 @@ def _scored(
 ) -> Figures:
     before, after = (task.row_scores(texts, rows) for texts in (expected, outputs))
     scores = {name: (float(before[name].mean()), float(after[name].mean())) for name in before}
-    signs = {name: -1 if name in task.lower_is_better else 1 for name in scores}
+    shown = tuple(name for name in task.own_scores if name in scores)
+    watched = (*shown, "cer") if "exact_text" in shown else shown  # Long texts are seldom exact.
+    signs = {name: -1 if name in task.lower_is_better else 1 for name in watched}
     falls = {k: paired_bootstrap(sign * before[k], sign * after[k]) for k, sign in signs.items()}
     losses = (f"{k} is worse by {x.mean:.1f}" for k, x in falls.items() if x.low > _TOLERATED)
-    shown = tuple(name for name in task.own_scores if name in scores)
     return replace(figures, scores=scores, shown=shown, loss=next(losses, None))
 
 

@@ -55,7 +55,7 @@ def page_of(browser, folder, local=True):
         file = route.request.url.partition("/npm/")[2].replace("@2.5.3", "")
         route.fulfill(path=PACKAGES / file, headers={"Access-Control-Allow-Origin": "*"})
 
-    page.route("https://**", from_the_cdn)
+    page.route(lambda url: not url.startswith("http://127.0.0.1:"), from_the_cdn)
     for kind in ("dialog", "pageerror"):
         page.on(kind, lambda event: faults.append(event))
     try:

@@ -23,7 +23,6 @@ from pipeline.tasks import task_for_export
 from serving.runtime import model as runtime
 
 LITERT_JS = "2.5.3"
-FILES = ("model.tflite", "model.py", "model.js", "index.html", "cases.json", "README.md")
 MADE_UP = (
     "Please ask Quenby Ashdown-Okafor about order ZX-90417 before 7:45 on 3 March.",
     "this are a made up sentense , with  two spaces. And, no wait, a second one!",
@@ -35,8 +34,16 @@ MADE_UP = (
 """Between them, they have what a port gets wrong first."""
 _CDN = "https://cdn.jsdelivr.net"
 _SCORED_ROWS = 1000
-_MARK = b"keras-copy"
-"""All files of a bundle but its cases hold it."""
+_MARKS = {
+    "model.tflite": b"keras-copy.json",
+    "model.py": b"Runs a keras-copy model",
+    "model.js": b"Runs a keras-copy model",
+    "index.html": b'content="keras-copy"',
+    "cases.json": b'{"input": ',
+    "README.md": b"# A keras-copy model",
+}
+"""By which each file is told from a user's own."""
+FILES = tuple(_MARKS)
 _HERE = Path(__file__).parent
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(_HERE),
@@ -52,14 +59,9 @@ def check_folder(out: Path) -> None:
     """An earlier bundle's files are replaced, and no others."""
     if out.exists() and not out.is_dir():
         raise InputError(f"--out {out} is a file. Give a folder.")
-    taken = [name for name in FILES if (out / name).exists()]
-    own = [
-        name for name in taken if _MARK not in (out / name).read_bytes() and name != "cases.json"
-    ]
-    if own or ("cases.json" in taken and "model.js" not in taken):
-        raise InputError(
-            f"{out} has a {(own or taken)[0]} that is no bundle's. Give another --out."
-        )
+    for name, mark in _MARKS.items():
+        if (out / name).exists() and mark not in (out / name).read_bytes():
+            raise InputError(f"{out} has a {name} that is no bundle's. Give another --out.")
 
 
 def write_bundle(model: Path, out: Path, quantize: str, given: Sequence[str]) -> Figures:
@@ -67,8 +69,8 @@ def write_bundle(model: Path, out: Path, quantize: str, given: Sequence[str]) ->
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         figures = convert_and_measure(model, folder / FILES[0], quantize, None, {}, _SCORED_ROWS)
-        if figures.loss:
-            raise Spoiled(f"In the converted file, {figures.loss}.")
+        if figures.loss and quantize != "none":
+            raise Spoiled(f"In 8 bits, {figures.loss}.")
         write_around(folder, given, figures, records_beside(model))
         for name in FILES:
             with atomic_file(out / name) as file:

@@ -166,7 +166,7 @@ def test_evaluating_again_gives_the_released_scores_and_a_report(release, comman
     assert {name: now["dev"][name] for name in then["dev"]} == pytest.approx(then["dev"])
     for name in {"rows", "steps", "parameters", "blessed", "labels"} & {*then}:
         assert now[name] == then[name]
-    assert "Worst dev examples" in Path("run/report.html").read_text(encoding="utf-8")
+    assert "<h2>Errors</h2>" in Path("run/report.html").read_text(encoding="utf-8")
 
 
 @on(PIECES, HULL)
@@ -212,7 +212,10 @@ def test_the_first_weights_convert_and_give_each_output_its_score(
 
 
 @on(FIRST, RECURRENT, TAUGHT, BERT)
-def test_an_interrupted_training_ends_with_the_released_weights(release, command, untraced):
+def test_an_interrupted_training_ends_with_the_released_weights(
+    release, command, untraced, monkeypatch
+):
+    monkeypatch.setattr("keras_copy.training.loop._ROW_NOISE", 0)  # They kept the best on dev.
     expected = weights("run/model.keras")
     resume(command)
     tolerance = 0.05 if release == FIRST else 1e-3

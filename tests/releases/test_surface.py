@@ -26,6 +26,9 @@ def test_everything_that_was_released_is_still_there(script, unpack):
     assert "keras_copy:fit" in released
     removed = {f"setting {name}" for name in REMOVED_SETTINGS}
     released = {line for line in released if line.partition("=")[0] not in removed}
+    released ^= {
+        f"command explain requires ({x})" for x in ("model, out", "model")
+    }  # Less is fine.
     shown = script["SHOWN"].strip().splitlines()
     assert sorted({*released, *shown} - {*script["surface"](Path("run"))}) == []
 

@@ -56,7 +56,7 @@ def test_prepare_gives_the_same_bytes_and_fetches_each_spill_once_a_pass(
     report = prepare(Data(f"{bucket.url}/*.jsonl"), tmp_path / "out", beam_options=flags)
 
     found = contents(tmp_path / "out")
-    for name in ("dev.jsonl", "rejects.jsonl"):  # which name each row's file
+    for name in ("dev.jsonl", "examples.jsonl", "rejects.jsonl"):  # which name each row's file
         found[name] = found[name].replace(bucket.url.encode(), bytes(corpus.folder))
     assert found == contents(corpus.records)
     assert all(key.startswith("rows-") for key in bucket.keys())  # noqa: SIM118
@@ -64,8 +64,9 @@ def test_prepare_gives_the_same_bytes_and_fetches_each_spill_once_a_pass(
     written = sum(request.received for request in on_spills)
     fetched = sum(request.sent for request in on_spills if request.method == "GET")
     assert report.shards >= 8 and written > 100_000
-    # Passes check the rows, count the words and write the records. One shard is also a sample.
-    assert 3 * written <= fetched < (3 + 2 / report.shards) * written
+    # Passes check the rows, count the words and write the records. One shard is also a sample,
+    # and is kept as the examples.
+    assert 3 * written <= fetched < (3 + 3 / report.shards) * written
 
 
 def test_bulk_brings_the_package_and_the_model_to_the_workers(cluster, bucket, tmp_path):

@@ -4,10 +4,10 @@ from serving.runtime.prediction import Edit, Prediction, Token
 
 
 def test_a_diff_shows_spacing_and_keeps_marks_with_their_letters():
-    assert diff_pieces("a\tดี b", "a ดู b!") == [
+    assert diff_pieces("a\tดี b", "a\xa0ดู b!") == [
         ("a", "same"),
         ("⇥ดี", "extra"),
-        ("␣ดู", "missing"),
+        ("⍽ดู", "missing"),
         (" b", "same"),
         ("!", "missing"),
     ]

@@ -391,7 +391,7 @@ def test_the_report_is_offline_and_keeps_users_text_as_text(run):
     page = Path("run/report.html").read_text(encoding="utf-8")
     assert not re.search(r"<script>alert|https?://", page)
     worst, best = page.split("Right answers")
-    assert 'data-from="0">right 0</span>' in best
+    assert 'data-from="0">right 69</span>' in best
     assert 'data-from="0">&lt;script&gt;alert(1)&lt;/script&gt;</span>' in worst
     for part in ("served version 1", "copy the source", "70.00", "<polyline", "Mind &lt;script"):
         assert part in page

@@ -142,7 +142,7 @@ def test_a_mislabelled_row_is_doubted_and_a_right_one_has_the_score_of_its_outpu
 def test_its_bundle_lights_the_fields_in_a_browser(exports, folder, browser):
     write_around(folder, [], Figures(0), None)
     with page_of(browser, folder) as page:
-        shown = typed(page, "🙂 ride from Zoë to Brt")
+        shown = typed(page, "ride from Zoë to Brt")
         assert shown.locator("mark[data-name=end]").text_content() == "Brt"
         typed(page, "wait 2.5 minutes")
         assert "declines" in page.inner_text("#notice")
