@@ -117,7 +117,7 @@ def _check_must_pass(rows: list[Row], served: Any, device: Any) -> tuple[int, in
     if not rows:
         return None
     before, after = (
-        must_pass.failures(rows, [p.text for p in model.predict(row.source for row in rows)])
+        must_pass.failures(rows, model.predict(row.source for row in rows))
         for model in (served, device)
     )
     if broken := [x for x in after if x.source not in {old.source for old in before}]:

@@ -49,6 +49,8 @@ class Calibration(Settings):
     """Of each dev row, by this fit."""
     held_out: tuple[float, ...] = ()
     """Of each dev row, by a fit that did not see it."""
+    must_pass: float = 1.0
+    """The lowest confidence of a must-pass row whose output was right."""
     beam_gain: float | None = None
     """What a beam gained on those rows over greedy decoding, from 0 to 100, if both were tried."""
     is_greedy: bool = False

@@ -22,11 +22,12 @@ class Surprisal(NamedTuple):
 
 
 class SurprisalMeter:
-    """Calling it measures the `examples` with the model's present weights."""
+    """Calling it measures the `examples` with the model's present weights. With `noisy`, it does so
+    under training's dropout and hidden words."""
 
-    def __init__(self, model: Trainable, examples: tf.data.Dataset) -> None:
+    def __init__(self, model: Trainable, examples: tf.data.Dataset, noisy: bool = False) -> None:
         def measure(batch: Inputs) -> tuple[Tensor, ...]:
-            losses = model.named_losses(batch)
+            losses = model.named_losses(batch, noisy)
             steps = model.surprisal(losses)
             total, count = (tf.reduce_sum(x, 1) for x in (steps, tf.sign(losses.weight)))
             return batch["row"], total, total / tf.maximum(count, 1), tf.reduce_max(steps, 1)

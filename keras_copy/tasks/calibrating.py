@@ -41,6 +41,7 @@ def fit_on_dev(
     write: Callable[[Tensor, int, bool], Mapping[str, Any]],
     dev: Sequence[Pair],
     tries_greedy: bool,
+    must_pass: Sequence[Pair] = (),
 ) -> Calibration:
     """`write` is a graph from sources, `n_best` and `greedy` to "text" and "evidence"."""
     pairs = task.as_judged(checked_pairs(dev, "dev"))
@@ -60,13 +61,20 @@ def fit_on_dev(
         is_greedy = bool(gains.mean() - gains.std() / len(gains) ** 0.5 < _WORTH_A_BEAM)
         choice = {"beam_gain": round(float(gains.mean()), 2), "is_greedy": is_greedy}
         found = quick if is_greedy else found
-    return fit_calibration(
+    fitted = fit_calibration(
         signals=found.signals,
         right=np.array([*map(CRITERIA[right_if].is_right, found.outputs, targets)]),
         groups=np.array([*map(source_hash, sources)], np.uint64),
         right_if=right_if,
         edge=task.familiar_within,
     ).model_copy(update=choice)
+    if not must_pass:
+        return fitted
+    sources, targets = zip(*task.as_judged(must_pass), strict=True)
+    found = _observe(write, sources, task.text.max_source_characters, fitted.is_greedy)
+    right = [*map(CRITERIA[right_if].is_right, found.outputs, targets)]
+    least = fitted.confidence(found.signals)[right].min(initial=1.0)
+    return fitted.model_copy(update={"must_pass": float(least)})
 
 
 class _Observed(NamedTuple):

@@ -5,6 +5,8 @@ from typing import Any
 
 import tensorflow as tf
 
+from keras_copy.data.shards import Pair
+
 Outputs = dict[str, Any]
 """Tensors by name."""
 
@@ -24,8 +26,8 @@ class Graph:
         """A TFLite file's. They take one row, and use builtin ops alone."""
         raise NotImplementedError
 
-    def calibrate(self, dev: Sequence[tuple[str, str]]) -> None:
-        """Fit the model's confidence, if it has one, on pairs that did not train it."""
+    def calibrate(self, dev: Sequence[Pair], must_pass: Sequence[Pair] = ()) -> None:
+        """Fit the model's confidence, if it has one, on `dev` pairs that did not train it."""
 
 
 def signature(*specs: tf.TensorSpec) -> Callable[[Callable], Any]:

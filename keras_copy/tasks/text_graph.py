@@ -9,6 +9,7 @@ import tensorflow as tf
 from keras_copy.confidence.declining import Declining
 from keras_copy.confidence.weighing import Evidence, weigh
 from keras_copy.data.features import SourceReader
+from keras_copy.data.shards import Pair
 from keras_copy.ops.indexing import pick
 from keras_copy.ops.tensors import IMPOSSIBLE, Tensor, is_possible
 from keras_copy.settings import LONGEST_TOKEN, DecodeSettings
@@ -77,10 +78,10 @@ class TextGraph(Graph):
         needs_whole = (is_parsed or targets.are_exact) and not targets.of_cut_sources
         return Declining.of(self.decode, self.model.calibration, is_parsed, needs_whole)
 
-    def calibrate(self, dev: Sequence[tuple[str, str]]) -> None:
+    def calibrate(self, dev: Sequence[Pair], must_pass: Sequence[Pair] = ()) -> None:
         tries_greedy = self.chooses_beam and len(dev) >= FEWEST_FOR_BEAM
         write = self._trace(tries_greedy)
-        self.model.calibration = fit_on_dev(self.task, write, dev, tries_greedy)
+        self.model.calibration = fit_on_dev(self.task, write, dev, tries_greedy, must_pass)
 
     def describe(self) -> dict[str, Any]:
         vectors = self.model.vocabulary.vectors

@@ -40,6 +40,7 @@ def bundle(
     from pipeline.bundle.writing import FILES, LITERT_JS, check_folder, write_bundle
 
     check_folder(out)
+    call.tell_of_a_newer_model()
     given = list(islice(call.read(None, input), _MOST_CASES)) if input else []
     with native_logs_hidden(), refusing_spoiled(quantize):
         figures = write_bundle(folder, out, quantize, given)

@@ -44,6 +44,7 @@ def explain(
         raise InputError(f"--out {out}: give a file name that ends in .html.")
     call = ModelCall(model, source, overrides)
     call.require_text("Draw its solutions with `keras-copy plot`.")
+    call.tell_of_a_newer_model()
     sources = list(islice(call.read(texts, input), first or _MOST_INPUTS + 1))
     if not 0 < len(sources) <= _MOST_INPUTS:
         remedy = "Choose some with --first N." if sources else "Give TEXT or --input."

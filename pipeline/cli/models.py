@@ -9,6 +9,7 @@ import typer
 import serving
 from keras_copy.errors import InputError
 from pipeline.cli.inputs import is_typed
+from pipeline.console import say
 from pipeline.exported_model import ExportedModel
 from pipeline.own_heads import take_heads
 from pipeline.tasks import task_for_export
@@ -52,6 +53,16 @@ class ModelCall:
     def require_text(self, remedy: str) -> None:
         if not takes_text(self.metadata):
             raise InputError(f"{self.path} is a model of point sets. {remedy}")
+
+    def tell_of_a_newer_model(self) -> None:
+        """After a refusal or a rollback, a run's newest export is not the served one."""
+        newest = ExportedModel(self.path.parent.parent / "export")
+        if (
+            self.path.name.isdigit()
+            and newest.keras_file.exists()
+            and newest.id != self.metadata.get("id")
+        ):
+            say(f"This is the served version. The run's newest model is {newest.folder}.")
 
     def read(self, texts: Sequence[str] | None, input: str | None) -> Iterator[str]:
         return self.task.read_inputs(texts, input, self._reading)

@@ -85,6 +85,7 @@ def _print_scores(run: "Run") -> None:
         print(f"{'Passed' if check['passed'] else 'Failed'}: {check['text']}.")
     if failed := metrics["must_pass"] and metrics["must_pass"]["failed"]:
         print(f"These must-pass rows are wrong:{named([Failure(**row) for row in failed])}")
+        print(f"Train for longer, or ask why with: keras-copy explain {run.candidate.folder} TEXT")
     if metrics["to_check"]:
         print(f"Training rows that may be mislabelled: {run.folder / TO_CHECK}")
     print(f"Report: {run.folder / REPORT}", flush=True)

@@ -1,6 +1,6 @@
 """Checking a model on the rows that it must get right."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from beam_jobs.readers import Row
@@ -8,6 +8,7 @@ from beam_jobs.readers.rows import escaped
 from keras_copy.text.json_values import container_in, same_json
 from keras_copy.text.tokens.normal_form import nfc
 from pipeline.evaluation.blessing import Check
+from serving.runtime.prediction import Prediction
 
 _NAMED, _EXCERPT = 20, 80
 
@@ -18,9 +19,11 @@ class Failure(NamedTuple):
     source: str
     target: str
     output: str
+    declined: bool = False
 
     def __str__(self) -> str:
-        return escaped(f"{self.file}, line {self.line}: {self.source[:_EXCERPT]}")
+        why = " (declined)" * self.declined
+        return escaped(f"{self.file}, line {self.line}: {self.source[:_EXCERPT]}{why}")
 
 
 def passes(output: str, target: str) -> bool:
@@ -28,11 +31,11 @@ def passes(output: str, target: str) -> bool:
     return nfc(output) == nfc(target) if container_in(target) is None else same_json(output, target)
 
 
-def failures(rows: Sequence[Row], outputs: Sequence[str]) -> list[Failure]:
+def failures(rows: Sequence[Row], predictions: Iterable[Prediction]) -> list[Failure]:
     return [
-        Failure(row.file, row.line, row.source, row.targets[0], output)
-        for row, output in zip(rows, outputs, strict=True)
-        if not passes(output, row.targets[0])
+        Failure(row.file, row.line, row.source, row.targets[0], found.text, found.declined)
+        for row, found in zip(rows, predictions, strict=True)
+        if not passes(found.text, row.targets[0])
     ]
 
 
@@ -43,4 +46,6 @@ def named(failed: Sequence[Failure]) -> str:
 
 
 def check_must_pass(rows: int, failed: Sequence[Failure]) -> Check:
-    return Check(not failed, f"{rows - len(failed):,} of the {rows:,} must-pass rows are right")
+    if failed:
+        return Check(False, f"it gets {len(failed):,} of the {rows:,} must-pass rows wrong")
+    return Check(True, f"all {rows:,} must-pass rows are right")

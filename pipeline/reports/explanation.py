@@ -46,6 +46,7 @@ def explain_one(predictor: Predictor, source: str, with_maps: bool) -> Explanati
     others = [
         x for x in predictor.alternatives(source) if prediction.declined or x[0] != prediction.text
     ]
+    others = sorted(dict(others[::-1]).items(), key=lambda x: -x[1])  # Edits can give one twice.
     return Explanation(source, prediction, others, maps[0], maps[1])
 
 

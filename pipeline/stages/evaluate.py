@@ -36,6 +36,7 @@ from serving.runtime.prediction import Prediction
 FORMAT_VERSION = 1
 _SERVED = "the served version"
 _LEAST_JUDGED, _JUDGED_SHARE = 5000, 0.1  # rows, and of those that training went through
+_MOST_PASSES = 8
 
 
 class Evaluate(Stage):
@@ -119,11 +120,12 @@ class Evaluate(Stage):
         with self._writing(TO_CHECK) as path:
             from keras_copy.tasks.judging import judge
 
+            passes = min(_MOST_PASSES, max(2 * _LEAST_JUDGED // len(rows), 1))
             pairs = [(row.source, row.targets[0]) for row in rows]
             found = suspects(
-                self.run.records, rows, judge(scoring.export.model, pairs, config.decode)
+                self.run.records, rows, judge(scoring.export.model, pairs, config.decode, passes)
             )
-            write_suspects(path, found, scoring.outputs)
+            write_suspects(path, found, scoring.predict([one.source for one in found]))
         return len(found)
 
     def _suggest(self, scoring: Scoring) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 import keras_copy
 import serving
-from beam_jobs.prepare.stored_rows import unseen_dev
+from beam_jobs.prepare.stored_rows import MUST_PASS, read_split, unseen_dev
 from keras_copy.data.sampling import spread
 from keras_copy.errors import InputError
 from keras_copy.storage.files import atomic_directory
@@ -34,6 +34,7 @@ class Export(Stage):
         inherited = ("task", *run.task.model_sections, "vocabulary")
         dev = unseen_dev(run.records)
         pairs = [(row.source, row.targets[0]) for row in dev]
+        must_pass = [(row.source, row.targets[0]) for row in read_split(run.records, MUST_PASS)]
         metadata = {
             "id": digest_value([inputs, pairs]),
             "weights": inputs[MODEL],
@@ -43,7 +44,9 @@ class Export(Stage):
         }
         model = keras_copy.load_model(run.folder / MODEL)
         with atomic_directory(run.candidate.folder) as scratch:
-            serving.export_saved_model(model, scratch, run.config.decode, metadata, pairs)
+            serving.export_saved_model(
+                model, scratch, run.config.decode, metadata, pairs, must_pass
+            )
             export = ExportedModel(scratch)
             for note in explain_confidence(export.metadata["confidence"]):
                 say(f"export: {note.text}")

@@ -63,8 +63,8 @@ class Scoring:
         self._by_row = self._row_scores(self._own.texts)
         self._of_rivals: dict[str, list[str]] = {}
 
-    def outputs(self, sources: Sequence[str]) -> list[str]:
-        return [p.text for p in self._predict(self.predictor, sources, "training rows")]
+    def predict(self, sources: Sequence[str]) -> list[Prediction]:
+        return self._predict(self.predictor, sources, "training rows")
 
     def metrics(self) -> dict[str, Any]:
         """Their part of `metrics.json`."""
@@ -135,7 +135,7 @@ class Scoring:
         release, found = self.run.config.release, dict[str, Any](served=None, must_pass=None)
         checks = blessing.check_thresholds(scores, release.thresholds, self.task.lower_is_better)
         if rows := self.known.must_pass:
-            failed = must_pass.failures(rows, self.outputs([row.source for row in rows]))
+            failed = must_pass.failures(rows, self.predict([row.source for row in rows]))
             checks.append(must_pass.check_must_pass(len(rows), failed))
             found["must_pass"] = {"rows": len(rows), "failed": [x._asdict() for x in failed]}
         if served := self._served:

@@ -14,7 +14,7 @@ from keras_copy.storage.files import atomic_file
 from keras_copy.training.allocator import keep_freed_memory
 from keras_copy.training.strategy import strategy_scope
 from pipeline.console import say
-from pipeline.evaluation import must_pass
+from pipeline.evaluation.must_pass import passes
 from pipeline.own_heads import locate_head
 from pipeline.run_folder.checkpoints import checkpoint_folder, list_inputs
 from pipeline.run_folder.fingerprints import digest_data, digest_file, digest_value
@@ -132,7 +132,7 @@ def _better_alone(run: Run, student: Any, work: Path) -> Any:
     def failures(file: Path) -> int:
         rows = read_split(run.records, MUST_PASS)
         answers = ask_model(file, run.config.decode, [row.source for row in rows], run)
-        return len(must_pass.failures(rows, [answers[row.source].text for row in rows]))
+        return sum(not passes(answers[row.source].text, row.targets[0]) for row in rows)
 
     if run.config.data.must_pass and failures(alone) > failures(work / MODEL):
         return None

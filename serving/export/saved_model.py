@@ -24,6 +24,7 @@ def export_saved_model(
     decode: DecodeSettings | None = None,
     about: Mapping[str, Any] | None = None,
     dev: Sequence[tuple[str, str]] | None = None,
+    must_pass: Sequence[tuple[str, str]] = (),
 ) -> None:
     """Export from raw input to finished output. `about` is JSON that the export carries along.
 
@@ -32,7 +33,7 @@ def export_saved_model(
     """
     graph = model.graph(decode, about)
     if dev is not None:
-        graph.calibrate(dev)
+        graph.calibrate(dev, must_pass)
     about = {**(about or {}), **graph.describe()}
     path = Path(path)
     replaceable = path.is_dir() and ((path / "saved_model.pb").exists() or not any(path.iterdir()))

@@ -86,7 +86,7 @@ class Prediction:
 
     def to_json(self) -> dict[str, Any]:
         """A line of `predict --json`, which has "declined" only where that is so."""
-        line = asdict(self) | {"places": None, "declined": self.declined or None}
+        line: dict[str, Any] = asdict(self) | {"places": None, "declined": self.declined or None}
         if self.edits:
             line["edits"] = [{k: x for k, x in e.items() if x is not None} for e in line["edits"]]
         if isinstance(value := self.value, dict | list):

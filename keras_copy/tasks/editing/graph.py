@@ -50,7 +50,9 @@ class EditingGraph(SearchGraph):
         decode, calibration = self.decode, self.model.calibration
         if decode.min_confidence is None and decode.precision is None:
             least = np.quantile(calibration.confidences or [_UNFITTED], _UNUSUAL)
-            decode = decode.model_copy(update={"min_confidence": float(np.clip(least, *_BOUNDS))})
+            # A correction is unlike the dev rows by its nature, and must not be declined for that.
+            least = min(float(np.clip(least, *_BOUNDS)), calibration.must_pass / 2)
+            decode = decode.model_copy(update={"min_confidence": least})
         return Declining.of(decode, calibration, is_parsed=False)
 
     def describe(self) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import json
 from beam_jobs.readers import Row
 from keras_copy.tasks.judging import Judged
 from pipeline.evaluation.to_check import suspects, write_suspects
+from serving.runtime.prediction import Prediction
 
 
 def test_contradictions_come_first_and_a_spreadsheet_takes_all_as_text(tmp_path):
@@ -20,7 +21,9 @@ def test_contradictions_come_first_and_a_spreadsheet_takes_all_as_text(tmp_path)
     }
     rows = [Row(source, ("x",), None, "a.csv", line) for line, source in enumerate(judged)]
     found = suspects(tmp_path, rows, [*judged.values()])
-    write_suspects(tmp_path / "list.csv", found, lambda sources: ["x"] * 4 + ["@z"])
+    write_suspects(
+        tmp_path / "list.csv", found, [Prediction(x, 0, False, ()) for x in [*"xxxx", "@z"]]
+    )
     with (tmp_path / "list.csv").open(encoding="utf-8-sig", newline="") as file:
         listed = [(x["line"], x["source"], x["model's answer"]) for x in csv.DictReader(file)]
     assert listed == [

@@ -85,7 +85,7 @@ class ScriptedTask(TextTask):
         return {}
 
 
-def export_saved_model(model, path, decode, about, dev):
+def export_saved_model(model, path, decode, about, dev, must_pass):
     described = {"task": "text", "decode": decode.model_dump(mode="json"), **about}
     write_json(path / "assets.extra/keras-copy.json", described, 1)
     save_model(model, path / "assets.extra/model.keras")

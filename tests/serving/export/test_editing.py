@@ -57,6 +57,15 @@ def test_by_default_a_segment_that_it_is_unsure_of_keeps_its_text(model, eager):
     assert edited.text != "a b c" and (kept.text, kept.declined) == ("a b c", True)
 
 
+def test_the_default_threshold_lets_a_must_pass_row_through(eager):
+    model, decode = untrained(), kc.DecodeSettings(edit_margin=100, beam=1, max_length=7)
+    graph, row = model.graph(decode), ("she go to", "she go to")
+    graph._trace = lambda _: lambda source, n_best, greedy: graph.outputs(source, n_best)
+    graph.calibrate([("a b", "A b")], [row])
+    (prediction,) = provenance(model.graph(decode), [row[0]])
+    assert prediction.confidence < 0.001 and not prediction.declined
+
+
 def test_a_segment_that_is_cut_keeps_its_text(model, eager):
     decode = kc.DecodeSettings(edit_margin=0, min_confidence=0, beam=1, max_length=2)
     (prediction,) = provenance(model.graph(decode), ["she  go to"])
