@@ -16,7 +16,7 @@ LINES = "Cat 1 2\ncat 9 9\n. . . 3 3\ndog -1 .5e1\nbird 0 0\n"
     [
         LINES.encode(),
         f"5 2\n{LINES}".replace("\n", " \r\n").encode(),
-        gzip.compress(LINES.encode()),
+        gzip.compress(LINES.encode(), mtime=0),
     ],
 )
 def test_vectors_in_each_format(content, tmp_path):
@@ -34,7 +34,7 @@ def test_vectors_in_each_format(content, tmp_path):
         (b"1 2\ncat \x00\x00\x80?\x00\x00\x00@\n", "not a binary"),
         (b"fish 1 2\n", "no word of the vocabulary"),
         (b"", "no word of the vocabulary"),
-        (gzip.compress(LINES.encode())[:-9], "Cannot read"),
+        (gzip.compress(LINES.encode(), mtime=0)[:-9], "Cannot read"),
     ],
 )
 def test_bad_vectors_are_named(content, message, tmp_path):

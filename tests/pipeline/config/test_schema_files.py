@@ -25,7 +25,7 @@ def in_tmp_path(tmp_path, monkeypatch):
         TEXT.replace("\n", "\r\n").encode("utf-16"),
         TEXT.replace("\n", "\r").encode(),
         TEXT.encode("gb18030"),
-        gzip.compress(TEXT.encode()),
+        gzip.compress(TEXT.encode(), mtime=0),
     ],
 )
 def test_a_file_is_read_however_it_was_saved(content):
