@@ -120,7 +120,8 @@ def _check_must_pass(rows: list[Row], served: Any, device: Any) -> tuple[int, in
         must_pass.failures(rows, model.predict(row.source for row in rows))
         for model in (served, device)
     )
-    if broken := [x for x in after if x.source not in {old.source for old in before}]:
+    wrong_before = {failure.source for failure in before}
+    if broken := [failure for failure in after if failure.source not in wrong_before]:
         raise Spoiled(f"The conversion breaks these must-pass rows:{must_pass.named(broken)}")
     if after:
         say("These must-pass rows are wrong in the served version too:")

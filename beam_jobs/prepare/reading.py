@@ -35,15 +35,15 @@ class Reading:
         self._check(pattern, len(self.held_out[split]), self.rejects[split])
 
     def read_training(self, pattern: str, recipe: Recipe, known: KnownSources) -> Corpus:
-        runner, corpus = self._runner, Corpus()
+        runner, corpus, task = self._runner, Corpus(), recipe.task()
         tasks = runner.file_tasks(file_groups(pattern, pairs=True))
         step = partial(
             spill,
             settings=self._read,
-            task=recipe.task(),
+            task=task,
             seed=recipe.seed,
             known=known,
-            outranked=frozenset(recipe.task().identity(source) for source, _ in recipe.must_pass),
+            outranked=frozenset(task.identity(source) for source, _ in recipe.must_pass),
             workspace=runner.workspace,
         )
         for part in runner.run("Read", tasks, runner.map(step), len(tasks)):

@@ -17,7 +17,7 @@ from keras_copy.errors import InputError
 from keras_copy.storage.files import atomic_file
 from pipeline.conversion import Figures, Spoiled, convert_and_measure
 from pipeline.evaluation.confidence import explain_confidence
-from pipeline.evaluation.intervals import intervals, shown
+from pipeline.evaluation.intervals import shown
 from pipeline.run_folder.run import records_beside
 from pipeline.tasks import task_for_export
 from serving.runtime import model as runtime
@@ -114,14 +114,8 @@ def _scores(file: Path, records: Path) -> Iterator[list[str]]:
         if not (rows := spread(given, _SCORED_ROWS)):
             continue
         outputs = [p.text for p in predictor.predict(row.source for row in rows)]
-
-        def score(
-            at: Sequence[int], outputs: list = outputs, rows: list = rows
-        ) -> dict[str, float]:
-            return task.scores([outputs[i] for i in at], [rows[i] for i in at], records)
-
-        scores = score(range(len(rows)))
-        reach = intervals(scores, score, len(rows))
+        scores = task.scores(outputs, rows, records)
+        reach = task.intervals(scores, outputs, rows, records)
         for name in (name for name in task.own_scores if name in scores):
             interval = shown(reach[name]) if name in reach else ""
             yield [f"{len(rows):,} {split}", f"`{name}`", f"{scores[name]:.1f}", interval]

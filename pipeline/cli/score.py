@@ -83,13 +83,13 @@ def _score_text(
         scores = metrics.score(outputs, [wanted[i] for i in indices], stem, is_json)
         if schema:
             scores["json_valid"] = metrics.json_valid(outputs, schema)
-        sides = ([side[i] for i in indices] for side in (targets, inputs))
-        if inputs and (kept := metrics.unchanged(outputs, *sides)) is not None:
+        if not inputs:
+            return scores
+        sides = [targets[i] for i in indices], [inputs[i] for i in indices]
+        if (kept := metrics.unchanged(outputs, *sides)) is not None:
             scores["unchanged"] = kept
-        if inputs and not is_json:
-            scores |= edit_scores(
-                outputs, *([side[i] for i in indices] for side in (targets, inputs))
-            )
+        if not is_json:
+            scores |= edit_scores(outputs, *sides)
         return scores
 
     scores = score_rows(range(len(predicted)))

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from beam_jobs.readers import Row
 from beam_jobs.readers.rows import escaped
+from keras_copy.confidence.correctness import same_text
 from keras_copy.text.json_values import container_in, same_json
-from keras_copy.text.tokens.normal_form import nfc
 from pipeline.evaluation.blessing import Check
 from serving.runtime.prediction import Prediction
 
@@ -28,7 +28,7 @@ class Failure(NamedTuple):
 
 def passes(output: str, target: str) -> bool:
     """Only the very target does, though JSON may have other spacing and another order of keys."""
-    return nfc(output) == nfc(target) if container_in(target) is None else same_json(output, target)
+    return same_text(output, target) if container_in(target) is None else same_json(output, target)
 
 
 def failures(rows: Sequence[Row], predictions: Iterable[Prediction]) -> list[Failure]:

@@ -20,7 +20,7 @@ from pipeline.evaluation import blessing, must_pass, verdict
 from pipeline.evaluation.changes import CHANGES, Answers, Change, changes
 from pipeline.evaluation.confidence import judge_confidence
 from pipeline.evaluation.declining import quality_by_share
-from pipeline.evaluation.intervals import Interval, intervals, small_dev_warning
+from pipeline.evaluation.intervals import small_dev_warning
 from pipeline.evaluation.training_rows import TrainingRows
 from pipeline.exported_model import ExportedModel
 from pipeline.reports.examples import Example
@@ -115,7 +115,9 @@ class Scoring:
             metrics["rows"][split] = len(rows)
             metrics["baselines"][split] = {k: self._scores(x, rows) for k, x in baselines.items()}
             metrics["targets"][split] = task.faults(targets, rows, run.config, run.records)
-            metrics["intervals"][split] = self._intervals(metrics[split], outputs, rows)
+            metrics["intervals"][split] = self.task.intervals(
+                metrics[split], outputs, rows, self.run.records
+            )
             if split == "dev":
                 rivals = {name: self._row_scores(x) for name, x in baselines.items()}
                 metrics["best_baseline"] = verdict.against(self._by_row, rivals, self._lower)
@@ -198,15 +200,6 @@ class Scoring:
         run = self.run
         faults = self.task.faults(outputs, rows, run.config, run.records)
         return self.task.scores(outputs, rows, run.records) | faults
-
-    def _intervals(
-        self, scores: Scores, outputs: list[str], rows: list[Row]
-    ) -> dict[str, Interval]:
-        def score(indices: Sequence[int]) -> Scores:
-            chosen = [outputs[i] for i in indices], [rows[i] for i in indices]
-            return self.task.scores(*chosen, self.run.records)
-
-        return intervals(scores, score, len(rows))
 
     @native_logs_hidden()
     def _predict(self, predictor: Any, sources: Sequence[str], label: str) -> list[Prediction]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from pipeline.evaluation.intervals import Interval, intervals
 from pipeline.reports.data_checks import DataChecks
 from serving.runtime.prediction import Prediction
 
@@ -111,6 +112,16 @@ class Task(ABC):
 
     @abstractmethod
     def scores(self, outputs: Sequence[str], rows: "Sequence[Row]", records: Path) -> Scores: ...
+
+    def intervals(
+        self, scores: Scores, outputs: Sequence[str], rows: "Sequence[Row]", records: Path
+    ) -> dict[str, Interval]:
+        """The 95% intervals of these outputs' `scores`."""
+
+        def score(indices: Sequence[int]) -> Scores:
+            return self.scores([outputs[i] for i in indices], [rows[i] for i in indices], records)
+
+        return intervals(scores, score, len(rows))
 
     def faults(
         self, outputs: Sequence[str], rows: "Sequence[Row]", config: "RunConfig", records: Path
