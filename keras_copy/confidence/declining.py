@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import tensorflow as tf
+from keras import ops
 
 from keras_copy.confidence.calibration import Calibration
 from keras_copy.ops.tensors import Tensor, is_possible
@@ -50,7 +51,8 @@ class Declining:
     def __call__(self, source: Tensor, outputs: dict[str, Tensor]) -> dict[str, Tensor]:
         """`outputs` with "declined", and with "text" and "count" replaced where that is true.
 
-        `source` and "text" are both string[batch], or both one row of zero-padded code points.
+        `source` and "text" are both string[batch], or both zero-padded code points: of one row, or
+        [rows, characters].
         """
         declined, text = self.declines(outputs), outputs["text"]
         if not self.returns_source:
@@ -58,11 +60,19 @@ class Declining:
         elif text.dtype == tf.string:
             fallback = tf.strings.unicode_transcode(source, "UTF-8", "UTF-8")
         else:
-            size = max(text.shape[0], source.shape[0])
-            text, fallback = (tf.pad(x, [[0, size - x.shape[0]]]) for x in (text, source))
+            text, fallback = _widened(text, source), _widened(source, text)
         return outputs | {
-            "text": tf.where(declined, fallback, text),
+            "text": tf.where(
+                declined[:, None] if text.shape.rank > 1 else declined, fallback, text
+            ),
             "count": tf.where(declined, 0, outputs["count"]),
             "cut": outputs["cut"] & ~declined,  # The fallback is whole.
             "declined": declined,
         }
+
+
+def _widened(codes: Tensor, other: Tensor) -> Tensor:
+    """With zeros up to the width of `other`."""
+    own, wanted = (ops.shape(x)[-1] for x in (codes, other))
+    more = max(wanted - own, 0) if isinstance(wanted - own, int) else tf.maximum(wanted - own, 0)
+    return tf.pad(codes, [[0, 0]] * (codes.shape.rank - 1) + [[0, more]])

@@ -60,7 +60,6 @@ def by_size(
 
 
 def in_batches_of_text(
-    run: Callable[[list[str]], Iterable[Result]], texts: Iterable[str], longest: int
+    run: Callable[[list[str]], Iterable[Result]], texts: Iterable[str]
 ) -> Iterator[Result]:
-    """`by_size` for a model that reads at most `longest` characters of a text."""
-    return by_size(run, texts, lambda text: min(len(text), longest), 64, 24_000, BATCHES_AT_ONCE)
+    return by_size(run, texts, len, 64, 24_000, BATCHES_AT_ONCE)

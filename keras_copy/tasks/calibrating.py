@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from keras_copy.confidence.calibration import Calibration, Signals
-from keras_copy.confidence.correctness import CRITERIA
+from keras_copy.confidence.correctness import CRITERIA, RightIf
 from keras_copy.confidence.regression import fit_calibration
 from keras_copy.data.pairs import checked_pairs
 from keras_copy.data.sampling import spread
@@ -52,14 +52,15 @@ def fit_on_dev(
         task = task_of(task.text, replace(task.targets, kind=target_kind(pairs)), task.decode)
 
     sources, targets = zip(*pairs, strict=True)
-    found = _observe(write, sources, task.text.max_source_characters, greedy=False)
+    found = _observe(write, sources, greedy=False)
     right_if, choice = task.right_if(found.outputs, targets), {}
     if tries_greedy:
-        quick = _observe(write, sources, task.text.max_source_characters, greedy=True)
-        scores = [[*map(CRITERIA[right_if].score, x.outputs, targets)] for x in (quick, found)]
-        [gains] = 100 * np.diff(np.array(scores, float), axis=0)
-        is_greedy = bool(gains.mean() - gains.std() / len(gains) ** 0.5 < _WORTH_A_BEAM)
-        choice = {"beam_gain": round(float(gains.mean()), 2), "is_greedy": is_greedy}
+        quick = _observe(write, sources, greedy=True)
+        # Where few outputs are exact, the overlap of words shows a gain that hits alone would not.
+        gains = [_gains(quick, found, targets, by) for by in (right_if, "rougeL")]
+        is_greedy = all(x.mean() - x.std() / len(x) ** 0.5 < _WORTH_A_BEAM for x in gains)
+        shown = gains[0] if is_greedy else max(gains, key=np.mean)
+        choice = {"beam_gain": round(float(shown.mean()), 2), "is_greedy": is_greedy}
         found = quick if is_greedy else found
     fitted = fit_calibration(
         signals=found.signals,
@@ -71,7 +72,7 @@ def fit_on_dev(
     if not must_pass:
         return fitted
     sources, targets = zip(*task.as_judged(must_pass), strict=True)
-    found = _observe(write, sources, task.text.max_source_characters, fitted.is_greedy)
+    found = _observe(write, sources, fitted.is_greedy)
     right = [*map(CRITERIA[right_if].is_right, found.outputs, targets)]
     least = fitted.confidence(found.signals)[right].min(initial=1.0)
     return fitted.model_copy(update={"must_pass": float(least)})
@@ -82,12 +83,18 @@ class _Observed(NamedTuple):
     signals: Signals
 
 
-def _observe(write: Callable, sources: Sequence[str], longest: int, greedy: bool) -> _Observed:
+def _gains(before: _Observed, after: _Observed, targets: Sequence[str], by: RightIf) -> np.ndarray:
+    """In points, for each row."""
+    old, new = ([*map(CRITERIA[by].score, x.outputs, targets)] for x in (before, after))
+    return 100 * np.subtract(new, old, dtype=float)
+
+
+def _observe(write: Callable, sources: Sequence[str], greedy: bool) -> _Observed:
     def run(batch: list[str]) -> Iterator[tuple[str, dict[str, float]]]:
         found = write(to_strings(batch), 1, greedy)
         signals = {name: x.numpy() for name, x in found["evidence"].signals.items()}
         for row, text in enumerate(found["text"].numpy()):
             yield text.decode(), {name: values[row] for name, values in signals.items()}
 
-    outputs, rows = zip(*in_batches_of_text(run, sources, longest), strict=True)
+    outputs, rows = zip(*in_batches_of_text(run, sources), strict=True)
     return _Observed(outputs, {x: np.array([row[x] for row in rows], float) for x in rows[0]})

@@ -23,7 +23,7 @@ class Graph:
         raise NotImplementedError
 
     def device_signatures(self) -> dict[str, Any]:
-        """A TFLite file's. They take one row, and use builtin ops alone."""
+        """A TFLite file's. They use builtin ops alone."""
         raise NotImplementedError
 
     def calibrate(self, dev: Sequence[Pair], must_pass: Sequence[Pair] = ()) -> None:

@@ -15,7 +15,7 @@ from keras_copy.ops.tensors import IMPOSSIBLE, Tensor, is_possible
 from keras_copy.settings import LONGEST_TOKEN, DecodeSettings
 from keras_copy.tasks.calibrating import FEWEST_FOR_BEAM, fit_on_dev
 from keras_copy.tasks.decoded import TENSORFLOW, TFLITE, Decoded, Runtime
-from keras_copy.tasks.fixed_shapes import as_rows, padded_to, unpad
+from keras_copy.tasks.fixed_shapes import as_rows, flags_as_numbers, padded_to, unpad
 from keras_copy.tasks.graph import Graph, Outputs, signature
 from keras_copy.tasks.text_task import TextTask
 from keras_copy.text.restoring.restoration import to_strings, to_text
@@ -217,10 +217,7 @@ class TextGraph(Graph):
         @of_one_row
         def best(source: Tensor) -> Outputs:
             written = self.write(unpad(source), 1, TFLITE, self.is_greedy(1))
-            outputs = self.declining(source, self.device_answer(written, source))
-            return {
-                k: tf.cast(x, tf.int32) if x.dtype == tf.bool else x for k, x in outputs.items()
-            }
+            return flags_as_numbers(self.declining(source, self.device_answer(written, source)))
 
         @of_one_row
         def alternatives(source: Tensor) -> Outputs:

@@ -5,16 +5,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from serving.runtime.model import NO_OUTPUT, Model, Row, applied, as_text, is_kept, segments
+from serving.runtime.model import EDIT, NO_OUTPUT, Model, Row, applied, as_text, is_kept, segments
 
 _SPANS = ("edit_begin", "edit_end", "edit_text_begin", "edit_text_end")
-_OF_AN_EDIT = ("edit_begin", "edit_end", "edit_text", "edit_confidence")
 
 
 def alternatives(model: Model, source: str, before_segment: Callable[[], None]) -> Row:
     if "splitting" in model.about:
         return _of_edits(model, source, before_segment)
-    outputs, _ = model.call("alternatives", source)
+    outputs = model.call("alternatives", source)
     single = {name: outputs[name].item() for name in outputs.keys() & {"count", "confidence"}}
     return single | {"texts": [*map(as_text, outputs["texts"])], "scores": outputs["scores"]}
 
@@ -26,7 +25,7 @@ def _of_edits(model: Model, source: str, before_segment: Callable[[], None]) -> 
     parts = []
     for begin, end, is_open in segments(source, model.about["splitting"]):
         before_segment()
-        parts.append(model.call("alternatives", source[begin:end].replace("\0", " "))[0])
+        parts.append(model.call("alternatives", source[begin:end].replace("\0", " ")))
         for beam, edits in enumerate(beams):
             moved = ((a + begin, b + begin, *rest) for a, b, *rest in _edits(parts[-1], beam))
             edits += [edit for edit in moved if is_kept(edit[:2], (begin, end), is_open)]
@@ -42,15 +41,14 @@ def _of_edits(model: Model, source: str, before_segment: Callable[[], None]) -> 
         "count": count,
         "confidence": math.prod(part["confidence"][0] for part in parts),
         "edit_count": len(beams[0]),
-        **{name: [edit[i] for edit in beams[0]] for i, name in enumerate(_OF_AN_EDIT)},
+        **{name: [edit[i] for edit in beams[0]] for i, name in enumerate(EDIT)},
     }
 
 
 def _edits(outputs: dict[str, np.ndarray], beam: int) -> list[tuple]:
-    """With the values of `_OF_AN_EDIT`."""
-    sure = outputs.get(
-        "edit_confidence", np.zeros_like(outputs["edit_end"])
-    )  # An older file has none.
+    """With the values of `EDIT`."""
+    # An older file has no confidences.
+    sure = outputs.get("edit_confidence", np.zeros_like(outputs["edit_end"]))
     columns = (
         x[beam, : outputs["edit_count"][beam]].tolist()
         for x in (*(outputs[k] for k in _SPANS), sure)

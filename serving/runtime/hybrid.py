@@ -12,7 +12,6 @@ from keras_copy.errors import InputError
 from serving import protocol
 from serving.runtime.litert import LiteRtEngine
 from serving.runtime.metadata import EXTRA, METADATA_NAME, TFLITE_FILE, read_metadata, takes_text
-from serving.runtime.padding import join_rows
 from serving.runtime.predictor import Arrays, Engine
 
 
@@ -60,24 +59,15 @@ class HybridEngine:
         if not len(sources):  # The outputs' types and ranks are those of any one row.
             one = self.run(signature, {"source": np.array([b""], object)})
             return {key: value[:0] for key, value in one.items()}
-        rows = [self._litert.run(signature, {"source": _valid(source)}) for source in sources]
-        return self._as_declared(signature, rows)
+        found, declared = self._litert.run(signature, inputs), self.signatures[signature].outputs
+        types = {key: protocol.numpy_dtype(info.dtype) for key, info in declared.items()}
+        return {key: found[key].astype(kind, copy=False) for key, kind in types.items()}
 
     def warm_up(self) -> None:
         """Pack the weights before the first request, and refuse a model that gives no score."""
         outputs = self.run(protocol.DEFAULT_SIGNATURE, {"source": np.array([b"Order 21"], object)})
         if np.isnan(outputs["score"]).any():
             raise InputError(f"The score of {self._file} is NaN. Train the model again.")
-
-    def _as_declared(self, signature: str, rows: list[Arrays]) -> Arrays:
-        outputs = {}
-        for key, info in self.signatures[signature].outputs.items():
-            parts = [row[key] for row in rows]
-            if key in _BY_TOKEN:  # The file pads these to the longest output that there can be.
-                parts = [part[:, : row["count"][0]] for part, row in zip(parts, rows, strict=True)]
-            joined = join_rows(parts, _BY_TOKEN.get(key, 0))
-            outputs[key] = joined.astype(protocol.numpy_dtype(info.dtype), copy=False)
-        return outputs
 
     def _tensorflow(self) -> Engine:
         with self._opening:
@@ -89,15 +79,6 @@ class HybridEngine:
                     )
                 self._session = self._open_session()
             return self._session
-
-
-_BY_TOKEN = {"copied": 0, "begin": -1, "end": -1}
-"""Outputs with a value for each token, and what pads them."""
-
-
-def _valid(source: bytes) -> np.ndarray:
-    """One row, in which invalid UTF-8 has become U+FFFD, as it does in the SavedModel."""
-    return np.array([source.decode(errors="replace").encode()], object)
 
 
 def _meta_graph(folder: Path) -> Any:

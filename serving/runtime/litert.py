@@ -1,7 +1,8 @@
 """The engine for a TFLite file, which runs in LiteRT. Imports no TensorFlow."""
 
+import math
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from keras_copy.errors import InputError
 from serving.runtime.alternatives import alternatives
 from serving.runtime.metadata import takes_text
 from serving.runtime.model import Model, Row
+from serving.runtime.padding import join_rows
 from serving.runtime.predictor import Arrays
 from serving.runtime.waiting import stop_if_abandoned
 
@@ -21,10 +23,14 @@ _TYPES: dict[str, type] = {
     **dict.fromkeys(("confidence", "field_confidence", "edit_confidence"), np.float32),
     **dict.fromkeys(("cut", "truncated", "declined"), bool),
 }
+_FILLS = {"begin": -1, "end": -1}
+_FEWEST_ROWS, _MOST_ROWS = 3, 16
+"""For the signature `batch`. A call plans its memory anew, and each row waits for the longest."""
 
 
 class LiteRtEngine:
-    """An `Engine` for one row at a time. Each thread that calls it has an interpreter to itself."""
+    """An `Engine` for any number of texts, or for one set of points. Each thread that calls it has
+    an interpreter to itself."""
 
     batched = False
 
@@ -37,7 +43,7 @@ class LiteRtEngine:
             raise InputError(f"{path} cannot be loaded ({error}). Convert it again.") from None
         self.signatures = {"serving_default"}
         if takes_text(metadata):
-            self.signatures |= {"provenance", *self._idle[0].runners}
+            self.signatures |= {"provenance", *self._idle[0].runners} - {"batch"}
 
     def run(self, signature: str, inputs: Mapping[str, np.ndarray]) -> Arrays:
         if signature not in self.signatures:
@@ -50,8 +56,9 @@ class LiteRtEngine:
         try:
             if not takes_text(self._metadata):
                 return model(**inputs)
-            answer = alternatives if signature == "alternatives" else Model.answer
-            return _as_batch(answer(model, inputs["source"][0].decode(), stop_if_abandoned))
+            # Invalid UTF-8 becomes U+FFFD, as it does in the SavedModel.
+            texts = [source.decode(errors="replace") for source in inputs["source"]]
+            return _as_batch([*_rows(model, signature, texts)])
         finally:
             self._idle.append(model)
 
@@ -61,13 +68,34 @@ class LiteRtEngine:
         return Interpreter(model_content=self._content).get_signature_runner("serving_default")
 
 
-def _as_batch(row: Row) -> Arrays:
-    """In the SavedModel's types."""
+def _rows(model: Model, signature: str, texts: list[str]) -> Iterator[Row]:
+    is_best = signature != "alternatives"
+    if is_best and "batch" in model.runners and len(texts) >= _FEWEST_ROWS:
+        for rows in np.array_split(range(len(texts)), math.ceil(len(texts) / _MOST_ROWS)):
+            stop_if_abandoned()
+            yield from _together(model, [texts[row] for row in rows])
+        return
+    for text in texts:
+        stop_if_abandoned()
+        yield (Model.answer if is_best else alternatives)(model, text, stop_if_abandoned)
+
+
+def _together(model: Model, texts: list[str]) -> Iterator[Row]:
+    codes = np.array([*map(model.readable, texts)]).view(np.int32).reshape(len(texts), -1)
+    outputs = model.runners["batch"](source=codes)
+    for index, text in enumerate(texts):
+        yield model.read({name: x[index, ...] for name, x in outputs.items()}, text)
+
+
+def _as_batch(rows: list[Row]) -> Arrays:
+    """In the SavedModel's types, and with its padding."""
 
     def encoded(texts: str | list[str]) -> Any:
         return texts.encode() if isinstance(texts, str) else [text.encode() for text in texts]
 
-    types = {name: _TYPES.get(name, np.int32) for name in row}
-    return {
-        k: np.array([encoded(x) if types[k] is object else x], types[k]) for k, x in row.items()
-    }
+    def column(name: str) -> np.ndarray:
+        kind = _TYPES.get(name, np.int32)
+        values = (encoded(row[name]) if kind is object else row[name] for row in rows)
+        return join_rows([np.array([x], kind) for x in values], _FILLS.get(name, 0))
+
+    return {name: column(name) for name in rows[0]}

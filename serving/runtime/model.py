@@ -25,12 +25,13 @@ Span = tuple[int, int]
 NO_OUTPUT = -1e9
 """The score of an input that has none."""
 _FLAGS = ("truncated", "declined", "cut")
+EDIT = ("edit_begin", "edit_end", "edit_text", "edit_confidence")
 _LISTS = {  # by the output that counts their items
     "count": ("tokens", "copied", "begin", "end"),
     "field_count": ("field_begin", "field_end", "field_confidence"),
-    "edit_count": ("edit_begin", "edit_end", "edit_text", "edit_confidence"),
+    "edit_count": EDIT,
 }
-_SURROGATE = re.compile("[\ud800-\udfff]")
+SURROGATE = re.compile("[\ud800-\udfff]")
 _LEXEME = re.compile(r'"(?:[^"\\]|\\.)*"|[{}\[\]:,]|[^\s{}\[\]:,"]+')
 
 
@@ -54,16 +55,17 @@ class Model:
 
     def predict(self, text: str) -> dict[str, Any]:
         """What `keras-copy predict --json` gives."""
-        return json.loads(json.dumps(as_json(self.answer(_SURROGATE.sub("\ufffd", text)))))
+        return json.loads(json.dumps(as_json(self.answer(SURROGATE.sub("\ufffd", text)))))
 
     def answer(self, text: str, before_segment: Callable[[], None] = lambda: None) -> Row:
         if "splitting" not in self.about:
-            return self._answer(text)
+            return self.read(self.call("serving_default", text), text)
         row: Row = {"score": 0.0, "confidence": 1.0, **dict.fromkeys(_FLAGS, False)}
-        row |= {name: [] for name in (*_LISTS["count"], *_LISTS["edit_count"])}
+        row |= {name: [] for name in (*_LISTS["count"], *EDIT)}
         for begin, end, is_open in segments(text, self.about["splitting"]):
             before_segment()
-            part = self._answer(text[begin:end].replace("\0", " "), begin)  # NUL is padding.
+            segment = text[begin:end].replace("\0", " ")  # NUL is padding.
+            part = self.read(self.call("serving_default", segment), segment, begin)
             row["score"] = max(row["score"] + part["score"], NO_OUTPUT)
             row["confidence"] *= part["confidence"]
             row |= {flag: row[flag] or part.get(flag, False) for flag in _FLAGS}
@@ -73,7 +75,7 @@ class Model:
                 if is_kept(
                     (part["edit_begin"][index], part["edit_end"][index]), (begin, end), is_open
                 ):
-                    for name in part.keys() & _LISTS["edit_count"]:
+                    for name in part.keys() & EDIT:
                         row[name].append(part[name][index])
         edits = [*zip(row["edit_begin"], row["edit_end"], row["edit_text"], strict=True)]
         return row | {
@@ -82,26 +84,27 @@ class Model:
             "edit_count": len(edits),
         }
 
-    def call(self, signature: str, text: str) -> tuple[dict[str, Any], int]:
-        """The file's own outputs, and how many code points at the start had no room."""
+    def call(self, signature: str, text: str) -> dict[str, Any]:
+        """The file's own outputs."""
         import numpy as np
 
-        codes = np.frombuffer(text.encode("utf-32-le"), "<i4")
-        skipped = max(len(codes) - self._size, 0) * (self.about["text"]["keep"] == "end")
-        source = np.zeros(self._size, np.int32)
-        source[: len(codes)] = codes[skipped : skipped + self._size]
-        return self.runners[signature](source=source), skipped
+        source = np.array([self.readable(text)], f"<U{self._size}").view("<i4")
+        return self.runners[signature](source=source)
 
-    def _answer(self, text: str, start: int = 0) -> Row:
-        """By one call, for a `text` that stands at `start` in the input."""
-        outputs, skipped = self.call("serving_default", text)
+    def readable(self, text: str) -> str:
+        """As much of it as the file has room for."""
+        return text[-self._size :] if self.about["text"]["keep"] == "end" else text[: self._size]
+
+    def read(self, outputs: Mapping[str, Any], text: str, start: int = 0) -> Row:
+        """From the file's `outputs` for a `text` that stands at `start` in the input."""
+        start += max(len(text) - self._size, 0) * (self.about["text"]["keep"] == "end")
         single = outputs.keys() & {"score", "confidence", *_FLAGS, *_LISTS}
         row: Row = {name: outputs[name].item() for name in single}
         for count in single & _LISTS.keys():
             for name in outputs.keys() & {*_LISTS[count]} - {"tokens"}:
                 row[name] = outputs[name][: row[count]].tolist()
-                if name.endswith(("begin", "end")) and start + skipped:
-                    row[name] = [at + start + skipped if at >= 0 else at for at in row[name]]
+                if name.endswith(("begin", "end")) and start:
+                    row[name] = [at + start if at >= 0 else at for at in row[name]]
         row["tokens"] = [as_text(codes) for codes in outputs["tokens"][: row["count"]]]
         row["text"] = as_text(outputs["text"])
         row["truncated"] |= len(text) > self._size
@@ -129,7 +132,7 @@ def as_json(row: Row) -> dict[str, Any]:
         {"text": x, "copied": round(p, 4), "span": _span(a, b)} for x, p, a, b in tokens
     ]
     if "edit_count" in row:
-        edits = zip(*(row[name] for name in _LISTS["edit_count"]), strict=True)
+        edits = zip(*(row[name] for name in EDIT), strict=True)
         line["edits"] = [
             {"span": (a, b), "text": x, "confidence": round(p, 4)} for a, b, x, p in edits
         ]

@@ -7,6 +7,8 @@ import numpy as np
 
 def join_rows(parts: Sequence[np.ndarray], fill: int = 0) -> np.ndarray:
     """Concatenate on the first axis. Numbers are padded with `fill`, and strings with nothing."""
+    if len(parts) == 1:
+        return parts[0]
     if len({part.shape[1:] for part in parts}) == 1:
         return np.concatenate(parts)
     widths = [max(sizes) for sizes in zip(*(part.shape[1:] for part in parts), strict=True)]

@@ -1,6 +1,5 @@
 """Predicting with an exported model, whichever engine runs it. Imports no TensorFlow."""
 
-import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, Protocol
@@ -11,11 +10,11 @@ from numpy.typing import ArrayLike
 from keras_copy.data.streaming import BATCHES_AT_ONCE, by_size, in_batches_of_text
 from keras_copy.errors import InputError
 from serving.runtime.metadata import takes_text
+from serving.runtime.model import SURROGATE
 from serving.runtime.prediction import Keyword, Prediction, read_keywords, read_provenance
 
 Arrays = dict[str, np.ndarray]
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _BATCH_SETS = 64
 _BATCH_PAIRS = 100_000  # of points: memory grows with the square of a set's size
 
@@ -24,7 +23,7 @@ class Engine(Protocol):
     """Runs signatures with the SavedModel's names, inputs and outputs. Threads may share it."""
 
     batched: bool
-    """Whether a call takes several rows."""
+    """Whether a call takes several sets of points. Any takes several texts."""
 
     @property
     def signatures(self) -> Collection[str]: ...
@@ -62,13 +61,7 @@ class Predictor:
             raise InputError("This model takes sets of points. Call predict_points.")
         if isinstance(texts, str):
             raise InputError("predict takes a list of texts. For one text, pass [text].")
-        run = partial(self._run_texts, signature)
-        if not self.engine.batched:
-            return by_size(run, texts, len, 1, 0, BATCHES_AT_ONCE)
-        from keras_copy.settings import TextSettings  # A TFLite file runs without pydantic.
-
-        longest = TextSettings(**self.about["text"]).max_source_characters
-        return in_batches_of_text(run, texts, longest)
+        return in_batches_of_text(partial(self._run_texts, signature), texts)
 
     def predict_points(self, sets: Iterable[ArrayLike]) -> Iterator[tuple[list[int], float]]:
         """Stream the indices, counted from 1, and the score for each [n, 2] set, in order."""
@@ -79,7 +72,7 @@ class Predictor:
         return by_size(self._run_sets, arrays, lambda x: len(x) ** 2, *limits)
 
     def _run_texts(self, signature: str, texts: list[str]) -> list[dict[str, Any]]:
-        source = np.array([_SURROGATE.sub("\ufffd", text).encode() for text in texts], object)
+        source = np.array([SURROGATE.sub("\ufffd", text).encode() for text in texts], object)
         outputs = self.engine.run(signature, {"source": source})
         return [dict(zip(outputs, row, strict=True)) for row in zip(*outputs.values(), strict=True)]
 

@@ -18,6 +18,8 @@ from sklearn.base import clone
 import keras_copy as kc
 import serving
 from pipeline.cli import main
+from serving.runtime.model import Model, as_text
+from serving.runtime.prediction import read_provenance
 
 pytestmark = pytest.mark.usefixtures("in_finished_run")
 
@@ -51,6 +53,14 @@ def device(in_finished_run):
     return serving.load(DEVICE)
 
 
+def rows_of(model, sources):
+    """By one call of its engine."""
+    outputs = model.engine.run(
+        "provenance", {"source": np.array([*map(str.encode, sources)], object)}
+    )
+    return [dict(zip(outputs, row, strict=True)) for row in zip(*outputs.values(), strict=True)]
+
+
 def assert_same(found, expected):
     for one, other in zip(found, expected, strict=True):
         assert (one.text, one.truncated) == (other.text, other.truncated)
@@ -80,13 +90,30 @@ print(*keras_copy.Writer(keras_copy.load_model(sys.argv[1])).predict(sys.argv[2:
     assert subprocess.check_output(command, text=True).strip() == "给鲲鹏打电话。"
 
 
-def test_a_row_does_not_depend_on_its_batch(saved):
-    sources = [*EXPECTED, *AWKWARD, "a"]
-    alone = [next(saved.predict([source])) for source in sources]
-    assert_same(saved.predict(sources), alone)
-    assert_same(saved.predict(sources[::-1]), alone[::-1])
+@pytest.mark.parametrize("export", ["saved", "device"])
+def test_a_row_does_not_depend_on_its_batch(export, request):
+    model, sources = request.getfixturevalue(export), [*EXPECTED, *AWKWARD, "a"]
+    alone = [next(model.predict([source])) for source in sources]
+    assert_same(model.predict(sources), alone)
+    assert_same(model.predict(sources[::-1]), alone[::-1])
+    assert_same(map(read_provenance, rows_of(model, sources[:5] * 4)), alone[:5] * 4)
     assert all(np.isfinite(p.score) and "<unk>" not in p.text.replace(" ", "") for p in alone[:-2])
     assert alone[len(EXPECTED)].text == ""
+
+
+def test_a_batch_in_the_file_is_flagged_and_declined_as_single_rows_are():
+    runners = Model(DEVICE).runners
+    size = runners["serving_default"].get_input_details()["source"]["shape"][0]
+    texts = ["", "请联系鲲鹏", " " * (size - 2) + "a", " " * (size - 1) + "a", "a\0b"]
+    codes = np.array(texts).view(np.int32).reshape(len(texts), -1)
+    together = runners["batch"](source=codes)
+    assert together["truncated"].tolist() == [0, 0, 0, 1, 0] and together["declined"][0]
+    for row, source in enumerate(codes):
+        alone = runners["serving_default"](source=source)
+        assert alone.keys() == together.keys()
+        assert as_text(alone["text"]) == as_text(together["text"][row])
+        for name in ("confidence", "declined", "cut", "count"):
+            assert alone[name][0] == pytest.approx(together[name][row], abs=1e-3)
 
 
 def test_invalid_utf8_and_an_empty_batch_get_results(saved):
@@ -109,10 +136,10 @@ def test_alternatives_are_distinct_and_sorted(saved, device):
     assert [text for text, _ in device.alternatives(source)] == list(texts) and texts[1:]
 
 
-def test_tflite_has_builtin_ops_and_fixed_shapes():
+def test_tflite_has_builtin_ops_and_fixed_shapes_for_one_text():
     interpreter = Interpreter(DEVICE)
     assert not [op for op in interpreter._get_ops_details() if op["op_name"].startswith("Flex")]
-    for name in interpreter.get_signature_list():
+    for name in ("serving_default", "alternatives"):
         runner = interpreter.get_signature_runner(name)
         for detail in (runner.get_input_details() | runner.get_output_details()).values():
             assert min(detail["shape_signature"]) > 0

@@ -32,7 +32,7 @@ _BOUNDS, _UNFITTED = (0.001, 0.1), 0.01  # confidences
 class EditingGraph(SearchGraph):
     """`write` edits one segment for each row, and gives its `Edits` as `Decoded.own`."""
 
-    finds_keywords = False
+    finds_keywords = has_batch = False
     drops_repeats = False  # A file's beams must stay in line with their edits.
     flags_long_gaps = False  # Edits keep them.
 

@@ -23,6 +23,7 @@ class ConstrainedGraph(SearchGraph):
     """Every output fits `schema`, which is JSON, or else `decode.pattern`."""
 
     is_parsed = True
+    has_batch = False  # A third copy of the grammar's ops would cost more room than it saves time.
 
     def __init__(
         self, task: TextTask, model: Any, decode: DecodeSettings, schema: str | None

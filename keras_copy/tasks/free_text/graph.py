@@ -17,6 +17,7 @@ from keras_copy.search.set_up import DecodeConstraints
 from keras_copy.search.state import Hypotheses
 from keras_copy.settings import LONGEST_TOKEN, DecodeSettings
 from keras_copy.tasks.decoded import TENSORFLOW, Decoded, Runtime
+from keras_copy.tasks.free_text.batch import batch_signature
 from keras_copy.tasks.free_text.evidence import gather_evidence
 from keras_copy.tasks.free_text.keywords import keywords_signature
 from keras_copy.tasks.free_text.locating import Located, keep_together
@@ -37,6 +38,8 @@ class SearchGraph(TextGraph):
     """See `BeamSearch`."""
     finds_keywords = True
     flags_long_gaps = True
+    has_batch = True
+    """Whether its TFLite file has that signature."""
 
     def __init__(self, task: TextTask, model: Any, decode: DecodeSettings) -> None:
         super().__init__(task, model, decode)
@@ -54,6 +57,10 @@ class SearchGraph(TextGraph):
         has_phrases = self.model.head.copies and self.tokenizer.unit != "characters"
         own = {"keywords": keywords_signature(self)} if has_phrases and self.finds_keywords else {}
         return own | super().signatures()
+
+    def device_signatures(self) -> dict[str, Any]:
+        own = {"batch": batch_signature(self)} if self.has_batch else {}
+        return super().device_signatures() | own
 
     @property
     def chooses_beam(self) -> bool:

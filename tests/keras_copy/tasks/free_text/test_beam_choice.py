@@ -34,6 +34,19 @@ def test_a_beam_stays_where_it_surely_helps(beam_misses, greedy_misses, gain, is
     assert fitted.right.count(False) == len(greedy_misses if is_greedy else beam_misses)
 
 
+def test_a_beam_stays_where_it_comes_closer_though_neither_is_exact():
+    def write(sources, n_best, greedy):
+        texts, ones = (
+            ["ls ls ls ls" if greedy else "ls a b x"] * len(sources),
+            tf.ones(len(sources)),
+        )
+        return {"text": tf.constant(texts), "evidence": Evidence({"margin": ones}, ones)}
+
+    task = task_of(kc.TextSettings(), Targets("exact"))
+    fitted = fit_on_dev(task, write, [(str(i), "ls a b c") for i in range(200)], tries_greedy=True)
+    assert (fitted.beam_gain, fitted.is_greedy) == (75 - 25, False)
+
+
 def test_the_choice_holds_for_the_best_output_unless_a_width_is_set(tiny):
     model, sources = tiny(bare=True), tf.constant(["a b n1", "b b hi", "n2 a", "hi a b b", ""])
 
