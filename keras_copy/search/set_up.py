@@ -102,9 +102,8 @@ class DecodeConstraints:
         known = np.array([any(token_class(c) == Class.DIGIT for c in w) for w in vocabulary.words])
         suffixes = flags.is_in(MAGNITUDES)
         known_suffixes = np.array([word in MAGNITUDES for word in vocabulary.words])
-        if (
-            self._tokenizer.cuts_words
-        ):  # A word's pieces stay together, and no piece extends a number.
+        if self._tokenizer.cuts_words:
+            # A word's pieces stay together, and no piece extends a number.
             in_code = tf.equal(tokens.shapes, Shape.CODE.value)
             joined, closed = joined | tokens.continues, closed | in_code
             suffixes |= tokens.continues

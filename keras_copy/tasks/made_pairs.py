@@ -65,9 +65,8 @@ class _Templates:
 
 def _template(source: str, target: str) -> tuple[Words, frozenset[str]]:
     """The source with a blank for each run of copied words, and the target's other words."""
-    if (
-        value := container_in(target)
-    ) is not None:  # A key goes with its values, and is no wording.
+    value = container_in(target)
+    if value is not None:  # A key goes with its values, and is no wording.
         target = " ".join(text for _, text in leaves(value))
     words, written = Tokens.of(source).words, {*Tokens.of(target).words}
     blanked = ("" if word in written and word.isalnum() else word for word in words)

@@ -1,6 +1,6 @@
 """Scores over the edits that turn a source into an output, and into its target."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from rapidfuzz.distance import Indel
@@ -17,13 +17,16 @@ def edits_between(source: str, text: str) -> set[tuple[int, int, str]]:
     A token has the white space before it.
     """
     old, new = _tokens(source), _tokens(text)
-    found = set()
-    for is_kept, steps in groupby(Indel.opcodes(old, new), lambda step: step.tag == "equal"):
-        if not is_kept:
-            run = list(steps)
-            added = "".join(new[run[0].dest_start : run[-1].dest_end])
-            found.add((run[0].src_start, run[-1].src_end, added))
-    return found
+    runs = aligned_runs(old, new)
+    return {(a.start, a.stop, "".join(new[b])) for is_kept, a, b in runs if not is_kept}
+
+
+def aligned_runs(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[bool, slice, slice]]:
+    """Both lists in runs, each with whether it is the same in both."""
+    for is_same, steps in groupby(Indel.opcodes(old, new), lambda step: step.tag == "equal"):
+        run = list(steps)
+        first, last = run[0], run[-1]
+        yield is_same, slice(first.src_start, last.src_end), slice(first.dest_start, last.dest_end)
 
 
 def edit_scores(

@@ -39,12 +39,8 @@ def answerable(confidences: Sequence[float], right: Sequence[bool]) -> float:
     return float(counts[ends_a_tie & is_precise & is_enough].max(initial=0) / len(order))
 
 
-def verdict(metrics: Figures) -> list[str]:
+def verdict(metrics: Figures) -> Iterator[str]:
     """The sentences. A model that does not beat a baseline is told so first."""
-    return [*_sentences(metrics)]
-
-
-def _sentences(metrics: Figures) -> Iterator[str]:
     baseline = metrics["best_baseline"]
     if baseline and baseline["surely"] != "better":
         how = "worse than" if baseline["surely"] else "not surely better than"

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 from serving.runtime.prediction import Prediction, Token
 
@@ -58,17 +58,15 @@ def diff_pieces(output: str, target: str) -> list[tuple[str, str]]:
     import regex
     from rapidfuzz.distance import Indel
 
+    from pipeline.evaluation.edits import aligned_runs
+
     output, target = (unicodedata.normalize("NFC", text) for text in (output, target))
     ours, theirs = (regex.findall(_DIFFERING, text) for text in (output, target))
     if Indel.normalized_similarity(output, target) < 0.5:  # What they share is chance.
         return [piece for piece in [(output, "extra"), (target, "missing")] if piece[0]]
     pieces = []
-    steps = Indel.opcodes(ours, theirs) if output != target else ()
-    for is_same, run in groupby(steps, lambda step: step.tag == "equal"):
-        first, *rest = run
-        last = rest[-1] if rest else first
-        own = "".join(ours[first.src_start : last.src_end])
-        wanted = "".join(theirs[first.dest_start : last.dest_end])
+    for is_same, a, b in aligned_runs(ours, theirs) if output != target else ():
+        own, wanted = "".join(ours[a]), "".join(theirs[b])
         if is_same:
             pieces.append((own, "same"))
         else:

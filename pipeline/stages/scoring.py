@@ -82,7 +82,7 @@ class Scoring:
             **self._release(metrics["dev"]),
             **self.task.trade_offs(self.export, self._dev),
         }
-        return metrics | {"verdict": verdict.verdict(metrics)}
+        return metrics | {"verdict": [*verdict.verdict(metrics)]}
 
     def examples(self) -> list[Example]:
         """The dev rows, the worst first."""

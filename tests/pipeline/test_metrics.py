@@ -138,6 +138,20 @@ def test_command_reads_escaped_line_breaks_and_blank_predictions(tmp_path, capsy
     assert "out.txt has 1 rows" in output.err
 
 
+def test_command_scores_edits_against_the_sources(tmp_path, capsys):
+    files = {
+        "sources": "he go home\nall is well\na apple fell\n",
+        "references": "he goes home\nall is well\nan apple fell\n",
+        "predictions": "he goes home\nall is well\na apple falls\n",
+    }
+    for name, text in files.items():
+        (tmp_path / f"{name}.txt").write_text(text)
+    status, output = run_score(capsys, *(f"--{name}={tmp_path / name}.txt" for name in files))
+    scores = json.loads(output.out)
+    assert (status, scores["unchanged"]) == (0, 100)
+    assert [scores[f"edit_{name}"] for name in ("precision", "recall", "f05")] == [50, 50, 50]
+
+
 def test_published_outputs_get_the_published_rouge(data_folder):
     with gzip.open(data_folder / "cnndm" / "published_outputs.jsonl.gz") as file:
         rows = [*map(json.loads, file)]

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import starmap
 from typing import Any, NamedTuple
 
 from keras_copy.tasks.extraction.schema.inference import find_tags
@@ -32,12 +31,6 @@ class FieldScores(NamedTuple):
     precision: float | None
     recall: float | None
     f1: float
-
-
-class Mistake(NamedTuple):
-    kind: str
-    wanted: str
-    found: str
 
 
 @dataclass(frozen=True)
@@ -116,34 +109,30 @@ def _by_field(rows: Sequence[_Row]) -> list[FieldScores]:
     ]
 
 
-def mistakes(source: str, target: str, output: str) -> list[Mistake]:
-    """The most telling first."""
+def mistakes(source: str, target: str, output: str) -> Iterator[str]:
+    """Their kinds, the most telling first. A wrong tool explains all else."""
     (row,) = _named([(source, target, output)])
-    return [*starmap(Mistake, _mistakes(row))]
-
-
-def _mistakes(row: _Row) -> Iterator[tuple[str, str, str]]:
-    """Each mistake, with what was wanted and what was found. A wrong tool explains all else."""
-    if same_json(row.output, row.target):
+    if same_json(output, target):
         return
-    if container_in(row.output) is None:
-        yield "not JSON" if row.output else "declined, or no output", row.target, row.output
+    if container_in(output) is None:
+        yield "not JSON" if output else "declined, or no output"
         return
     if row.wanted_tool != row.found_tool:
-        yield f"{row.wanted_tool} taken for {row.found_tool}", row.target, row.output
+        yield f"{row.wanted_tool} taken for {row.found_tool}"
         return
-    ours, theirs = _leaves(row.output), _leaves(row.target)
+    ours, theirs = _leaves(output), _leaves(target)
     missing, extra = dict(sorted(theirs - ours, key=str)), dict(sorted(ours - theirs, key=str))
     for path, value in missing.items():
-        moved = [other for other, found in extra.items() if found == value]
-        if moved and _name(moved[0]) != _name(path):
-            yield f"{_name(path)} taken for {_name(moved[0])}", value, extra.pop(moved[0])
-        elif path in extra:
-            yield f"{_name(path)} has a wrong value", value, extra.pop(path)
+        moved = next((other for other, found in extra.items() if found == value), path)
+        if _name(moved) != _name(path):
+            del extra[moved]
+            yield f"{_name(path)} taken for {_name(moved)}"
+        elif extra.pop(path, None) is not None:
+            yield f"{_name(path)} has a wrong value"
         else:
-            yield f"{_name(path)} is missing", value, ""
-    for path, value in extra.items():
-        yield f"{_name(path)} is not wanted", "", value
+            yield f"{_name(path)} is missing"
+    for path in extra:
+        yield f"{_name(path)} is not wanted"
 
 
 def _leaves(text: str) -> set[tuple[Path, str]]:

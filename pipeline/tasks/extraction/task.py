@@ -88,9 +88,8 @@ class Extraction(TextTask):
         from pipeline.tasks.extraction.breakdown import mistakes
 
         is_parsed = self.kind == "json" and not (prediction.declined or prediction.truncated)
-        if found := is_parsed and mistakes(source, target, prediction.text):
-            return found[0].kind
-        return super().mistake(source, target, prediction)
+        found = mistakes(source, target, prediction.text) if is_parsed else iter(())
+        return next(found, None) or super().mistake(source, target, prediction)
 
     def report_part(self, examples: "Sequence[Example]") -> dict[str, Any]:
         from pipeline.tasks.extraction.breakdown import break_down

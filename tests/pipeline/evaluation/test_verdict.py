@@ -18,7 +18,7 @@ def sentences(own, baseline, **changes):
         "best_baseline": against(right(own), {"a": right(0), "do nothing": right(baseline)}, False),
         **dict.fromkeys(("answerable", "must_pass", "earlier")),
     }
-    return verdict(metrics | changes)
+    return [*verdict(metrics | changes)]
 
 
 def test_a_model_that_beats_the_best_baseline_begins_with_its_score():

@@ -31,8 +31,8 @@ def test_scores_by_tool_and_by_field_and_mistakes():
     fields = {field.name: field[1:] for field in found.fields}
     assert fields["arguments.song"] == pytest.approx((4, 100 / 3, 25, 200 / 7))
     assert fields["arguments.who[]"] == (3, None, 0, 0)
-    assert mistakes(*rows[0]) == [("arguments.song taken for arguments.album", '"Help"', '"Help"')]
-    assert [[one.kind for one in mistakes(*row)] for row in rows[1:]] == [
+    assert [[*mistakes(*row)] for row in rows] == [
+        ["arguments.song taken for arguments.album"],
         ["arguments.song taken for arguments.album", "arguments.room is not wanted"],
         [],
         ["arguments.room is missing", "arguments.song has a wrong value"],
