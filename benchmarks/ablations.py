@@ -7,6 +7,7 @@ on from the scores that are in `--out`. The figures go into docs/results.md.
 """
 
 import argparse
+import operator
 import statistics
 import tempfile
 import time
@@ -61,8 +62,8 @@ PARTS = {
         [Setting("top_calls", 400)],
         (f"{TASKS}.extraction.task.Extraction.side_task", lambda *_: None),
     ),
-    "Selection loss": Part(ALL, {"model": {"selection_loss": 0}}),
-    "Language loss": Part(ALL, {"model": {"language_loss": 0}}),
+    "Selection loss": Part(ALL + FEW, {"model": {"selection_loss": 0}}),
+    "Language loss": Part(ALL + FEW[1:], {"model": {"language_loss": 0}}),
 }
 
 
@@ -119,10 +120,10 @@ if __name__ == "__main__":
         raise SystemExit(
             f"Some runs are not done. If none is going on, delete the empty files in {options.out}."
         )
-    rows = [
-        [name, setting, TITLES[METRICS[setting.data]], setting.steps, *map(shown, both)]
-        for (name, setting), both in found.items()
-    ]
-    header = ["Part", "Dev set, and pairs", "Score", "Steps", "With it", "Without it"]
+    rows = []
+    for (name, setting), (on, off) in found.items():
+        figures = map(shown, (on, off, [*map(operator.sub, on, off)]))
+        rows.append([name, setting, TITLES[METRICS[setting.data]], setting.steps, *figures])
+    header = ["Part", "Dev set, and pairs", "Score", "Steps", "With it", "Without it", "Gain"]
     write_section("ablations", markdown := table(header, rows))
     print(markdown)

@@ -9,6 +9,7 @@ converted that stops after it. Keep the machine quiet. The figures go into docs/
 import argparse
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -32,7 +33,10 @@ from serving.runtime.model import Model
 
 PARTS: dict[str, tuple[str, Callable[[Any], list]]] = {
     "Tokenizer and ids": ("reader.features", lambda found: [*found.values()]),
-    "Encoder": ("model.encode", lambda found: [found.source.states, found.summary]),
+    "Encoder": (
+        "model.encode",
+        lambda found: [found.source.states, found.decoder_keys, found.head_keys],
+    ),
     "Search": ("search", lambda found: [found.words]),
     "Second pass": ("locate", lambda found: [found.positions, found.copied]),
     "Spelling and restoring": ("restore", lambda found: [found[0].codes]),
@@ -42,18 +46,18 @@ LAST = ["Evidence and padded outputs", "Python around the file"]
 
 
 def stopping_after(graph: Any, method: str, kept: Callable[[Any], list]) -> Any:
-    """A signature that returns only a sum, so that the converter drops all that follows."""
+    """A signature whose trace ends with that method, and which returns a sum of its result."""
     *path, name = method.split(".")
     owner = getattr(graph, path[0]) if path else graph
     real, results = getattr(owner, name), []
 
     def watched(*arguments: Any) -> Any:
         results.append(real(*arguments))
-        return results[-1]
+        raise InterruptedError
 
     @signature(tf.TensorSpec([graph.tokenizer.characters], tf.int32, "source"))
     def stopping(source: tf.Tensor) -> dict[str, tf.Tensor]:
-        with patch.object(owner, name, watched):
+        with patch.object(owner, name, watched), suppress(InterruptedError):
             graph.write(unpad(source), 1, TFLITE, graph.is_greedy(1))
         return {"sum": sum(tf.reduce_sum(tf.cast(x, tf.float32)) for x in kept(results[-1]))[None]}
 

@@ -1,5 +1,6 @@
 """From records to a trained model."""
 
+import math
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -9,7 +10,6 @@ import tensorflow as tf
 
 from keras_copy.settings import ModelSettings, TextSettings
 from keras_copy.storage.files import PathLike
-from keras_copy.tasks.made_pairs import FEW_PAIRS
 from keras_copy.tasks.text_base import TextBase, build_model
 from keras_copy.tasks.text_task import task_of
 from keras_copy.text.vocabulary.vocabulary import Vocabulary
@@ -43,7 +43,9 @@ def train_model(
     if "labelled" in plan.examples and settings.hide == ModelSettings().hide:
         settings = settings.model_copy(update={"hide": task.student_hide})
     model = build_model(vocabulary, text, settings, plan.given.seed, beginning.model)
-    model.nudge = task.nudge if plan.counts["train"] <= FEW_PAIRS else 0.0
+    nudge_from = task.nudge_from(plan.counts["train"], plan.overfits_from)
+    if plan.given.adversarial and nudge_from < (plan.given.steps or math.inf):
+        model.nudge, model.nudge_from = task.nudge, int(nudge_from)
     if beginning.vectors and not beginning.model:
         found = model.load_vectors(beginning.vectors)
         if not options.get("quiet"):

@@ -53,8 +53,8 @@ class TextTask:
     """Whether that model can learn from unlabelled sources by mending damaged copies of them."""
     vectors_replace_made_pairs: ClassVar[bool] = False
     """Whether that model gains nothing from made pairs once it has pretrained vectors."""
-    nudge: ClassVar[float] = 0.0
-    """That model's `Trainable.nudge` where pairs are few. It nearly doubles the time of a step."""
+    nudge: ClassVar[float] = 0.25
+    """That model's `Trainable.nudge`. It makes a step take 1.6 times as long."""
     student_hide: ClassVar[float] = ModelSettings().hide
     """The default of `model.hide` for one that also learns from a teacher's labels."""
     familiar_within: ClassVar[float] = 2.5
@@ -81,6 +81,10 @@ class TextTask:
         """The settings of a new model, with the architecture that suits these targets where the
         user has left that open."""
         return model
+
+    def nudge_from(self, pairs: int, overfits_from: int) -> float:
+        """The step from which adversarial training is worth its time, with so many pairs."""
+        return overfits_from
 
     def survey(self, shards: Shards, asked: Asked) -> Targets:
         """Its `targets`, with all that it learns from the training pairs."""

@@ -9,6 +9,7 @@ import tensorflow as tf
 from keras_copy.settings import TrainSettings
 
 _LEAST_STEPS = 200
+_FRESH = 1 / 8  # of `Kind.passes`
 _MOST_DENOISING_STEPS, _MOST_DENOISING_SHARE = 2000, 0.3
 
 
@@ -72,6 +73,12 @@ class Curriculum:
             [weight / sum(weights) for weight in weights],
             self.given.seed,
         )
+
+    @property
+    def overfits_from(self) -> int:
+        """The step from which a model gains less from its examples than from a harder task."""
+        steps = {name: self._steps(name) for name in self.examples}
+        return steps.pop("denoising", 0) + max(round(_FRESH * sum(steps.values())), _LEAST_STEPS)
 
     def _steps_in_all(self) -> int:
         return _LEAST_STEPS + sum(map(self._steps, self.examples))

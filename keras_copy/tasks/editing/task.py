@@ -14,6 +14,7 @@ from keras_copy.tasks.editing.long_pairs import split_long_pairs
 from keras_copy.tasks.editing.marks import PROSE_ENDINGS
 from keras_copy.tasks.editing.mistakes import mix_for, moved_mistakes
 from keras_copy.tasks.editing.rules import EditingRules
+from keras_copy.tasks.made_pairs import FEW_PAIRS
 from keras_copy.tasks.text_task import VARIANTS, Asked, Mix, TextTask
 from keras_copy.text.vocabulary.targets import Targets
 
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
 class Editing(TextTask):
     name = "editing"
     needs_mix = True
-    nudge = 0.25
     whole_line_files = PROSE_ENDINGS
 
     def takes(self) -> bool:
@@ -50,6 +50,9 @@ class Editing(TextTask):
                     f"decode.{name} cannot hold for an editing model, which returns all of its "
                     f"input that it does not change. {remedy}, or train without text.editing."
                 )
+
+    def nudge_from(self, pairs: int, overfits_from: int) -> float:
+        return 0 if pairs <= FEW_PAIRS else overfits_from
 
     def survey(self, shards: Shards, asked: Asked) -> Targets:
         rules = learn_rules(self.as_trained(shards.sample()), self.text.max_source_tokens)

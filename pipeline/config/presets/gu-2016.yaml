@@ -29,4 +29,5 @@ train:
   weight_decay: 0
   average: example
   label_smoothing: 0
+  adversarial: false
 decode: {beam: 10}

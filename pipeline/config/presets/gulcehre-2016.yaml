@@ -24,4 +24,9 @@ model:
   hide: 0
   selection_loss: 0
   language_loss: 0
-train: {optimizer: adamw, learning_rate: 0.001, weight_decay: 0.05, label_smoothing: 0}
+train:
+  optimizer: adamw
+  learning_rate: 0.001
+  weight_decay: 0.05
+  label_smoothing: 0
+  adversarial: false

@@ -32,3 +32,4 @@ train:
   clip_norm: 2
   batch_tokens: 100000
   label_smoothing: 0
+  adversarial: false

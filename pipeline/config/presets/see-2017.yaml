@@ -37,6 +37,7 @@ train:
   decay_from: 1
   clip_norm: 2
   label_smoothing: 0
+  adversarial: false
   average: example
   coverage_from: 0.987
 decode: {min_length: 35, max_length: 120}

@@ -28,6 +28,12 @@ def test_denoising_comes_first_and_never_takes_most_of_the_budget():
     assert 0 < some.share < much.share < 0.5
 
 
+def test_overfitting_begins_after_five_passes_and_after_denoising_but_not_at_once():
+    assert curriculum(train=6400).overfits_from == 5 * 6400 / 64
+    assert curriculum(train=6400, denoising=320).overfits_from == (5 * 6400 + 2 * 320) / 64
+    assert curriculum(train=64).overfits_from == 200
+
+
 def test_the_mixture_favours_real_pairs_and_holds_no_denoising():
     counts = {"train": 100, "made": 400, "labelled": 400}
     drawn = Counter(next(iter(curriculum(**counts, denoising=50).mixed.batch(5000))).numpy())

@@ -58,3 +58,18 @@ def test_a_nudge_moves_each_row_against_the_model():
     assert model.train_step(batch)["loss"].numpy() == pytest.approx((2.5**2 + 3.5**2) / 2)
     assert model.slope.numpy() == pytest.approx(1 - 0.1 * (-2.5 * 0.5 + 3.5 * 4.5))
     assert model.named_losses(batch).vectors.numpy().ravel().tolist() == [1, 4]
+
+
+def test_a_nudge_begins_at_its_step_within_one_graph():
+    model = Line()
+    model.build()
+    model.slope.assign(1.0)
+    model.nudge, model.nudge_from = 0.5, 2
+    model.compile(keras.optimizers.SGD(0.0))
+    step, losses = tf.function(model.train_step), []
+    for _ in range(3):
+        model.reset_metrics()
+        losses.append(
+            step({"source_words": tf.constant([[1]]), "target_words": tf.constant([[3]])})["loss"]
+        )
+    assert [*map(float, losses)] == pytest.approx([2**2, 2**2, 2.5**2])

@@ -1,5 +1,6 @@
 """Extraction by the tagger. Imports no TensorFlow."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -7,6 +8,7 @@ from keras_copy.data.shards import Pair
 from keras_copy.settings import DecodeSettings
 from keras_copy.tasks.extraction.tagger.settings import refuse_for_tagger, search_settings
 from keras_copy.tasks.extraction.task import Extraction
+from keras_copy.tasks.made_pairs import FEW_PAIRS
 from keras_copy.tasks.text_task import Mix
 
 if TYPE_CHECKING:
@@ -26,6 +28,9 @@ class Tagging(Extraction):
 
     def takes(self) -> bool:
         return self.targets.rules is not None
+
+    def nudge_from(self, pairs: int, overfits_from: int) -> float:
+        return 0 if pairs <= FEW_PAIRS else math.inf
 
     def as_trained(self, pairs: Iterable[Pair]) -> list[Pair]:
         return list(pairs)
