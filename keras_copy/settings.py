@@ -251,8 +251,8 @@ class TrainSettings(Settings):
     label_smoothing: float = Field(0.1, ge=0, lt=1)
     """Share of each target's weight that is spread over all outcomes."""
     adversarial: bool = True
-    """Once a model of text has seen its pairs a few times, it learns from each batch as it is
-    after the small move of the words' vectors that misleads the model most."""
+    """Where the budget allows many passes over the pairs, the later ones learn from each batch as
+    it is after the small move of the words' vectors that misleads the model most."""
     average: Literal["token", "example"] = "token"
     """Whether every target token weighs the same in a batch's loss, or every example."""
     coverage_weight: float = Field(1.0, ge=0)

@@ -39,7 +39,6 @@ class Trainable(keras_internals.SelfBuildingModel):
         super().__init__(**kwargs)
         self.label_smoothing, self.coverage_weight = 0.0, 1.0
         self.nudge = 0.0  # how far training moves a token's vector, as a root mean square
-        self.nudge_from = 0  # a step
         self._means = {name: keras.metrics.Mean(name=name) for name in ("loss", *self.reported)}
         self._skipped = keras.metrics.Sum(name="skipped")
 
@@ -124,9 +123,7 @@ class Trainable(keras_internals.SelfBuildingModel):
 
     def train_step(self, data: Inputs) -> dict[str, Tensor]:
         if self.nudge:
-            has_begun = self.optimizer.iterations >= self.nudge_from
-            nudge = tf.cond(has_begun, lambda: self._worst_nudge(data), lambda: tf.zeros([1, 1, 1]))
-            data = data | {"nudge": nudge}
+            data = data | {"nudge": self._worst_nudge(data)}
         variables = self.trainable_variables
         with tf.GradientTape() as tape:
             losses = self.named_losses(data, training=True)

@@ -1,6 +1,5 @@
 """From records to a trained model."""
 
-import math
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -16,6 +15,7 @@ from keras_copy.text.vocabulary.vocabulary import Vocabulary
 from keras_copy.training import loop
 from keras_copy.training.checkpoint import TrainingSummary
 from keras_copy.training.curriculum import Curriculum
+from keras_copy.training.schedule import Nudging
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,9 @@ def train_model(
     if "labelled" in plan.examples and settings.hide == ModelSettings().hide:
         settings = settings.model_copy(update={"hide": task.student_hide})
     model = build_model(vocabulary, text, settings, plan.given.seed, beginning.model)
-    nudge_from = task.nudge_from(plan.counts["train"], plan.overfits_from)
-    if plan.given.adversarial and nudge_from < (plan.given.steps or math.inf):
-        model.nudge, model.nudge_from = task.nudge, int(nudge_from)
+    if plan.given.adversarial:
+        step = task.nudge_from(plan.counts["train"], plan.overfits_from)
+        options["nudging"] = Nudging(step, task.nudge)
     if beginning.vectors and not beginning.model:
         found = model.load_vectors(beginning.vectors)
         if not options.get("quiet"):

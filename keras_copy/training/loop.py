@@ -24,7 +24,7 @@ from keras_copy.training.monitor import Monitor
 from keras_copy.training.optimizers import compile_model
 from keras_copy.training.precision import chosen_policy, products_in
 from keras_copy.training.replicas import Replicas
-from keras_copy.training.schedule import Budget, first_plateau, learning_rate
+from keras_copy.training.schedule import Budget, Nudging, first_plateau, learning_rate
 
 _DEV_EXAMPLES = 1000
 _CHECKPOINT_SECONDS, _CHECKPOINT_STEPS = 300, 2000
@@ -50,6 +50,7 @@ def train(
     quiet: bool = False,
     first: Lesson | None = None,
     must_pass: tf.data.Dataset | None = None,
+    nudging: Nudging | None = None,
 ) -> TrainingSummary:
     """Train `model`, and leave in it the last weights whose `dev_score` is about the best.
 
@@ -67,6 +68,7 @@ def train(
         first: Examples of another task, which are trained on before `train`.
         must_pass: Examples, which `train` should hold too. Weights that have learned more of them
             are better, and a timed run goes on until it has learned all.
+        nudging: When and how much to train adversarially.
     """
     settings = settings or TrainSettings()
     replicas = Replicas(model.distribute_strategy)
@@ -92,6 +94,7 @@ def train(
         monitor.say(describe_device(model.distribute_strategy.num_replicas_in_sync))
         driver = _Driver(budget, replicas, _batches(dev, settings).cache(), monitor, folder)
         driver.set_model(model)
+        driver.nudging = nudging
         driver.must_pass = None if must_pass is None else SurprisalMeter(model, _untuned(must_pass))
         driver.restore()
         driver.summary.precision = policy
@@ -142,6 +145,7 @@ class _Driver(keras.callbacks.Callback):
         self.summary = TrainingSummary()
         self.best: list[np.ndarray] = []
         self.must_pass: SurprisalMeter | None = None
+        self.nudging: Nudging | None = None
         # Later weights are mostly better, so earlier ones must lead by more than chance.
         self._dev_noise = _ROW_NOISE / math.sqrt(sum(len(x["source_words"]) for x in dev))
         self._budget, self._replicas, self._monitor = budget, replicas, monitor
@@ -178,6 +182,9 @@ class _Driver(keras.callbacks.Callback):
         budget = self._budget
         rate = learning_rate(budget.settings, budget.step, budget.spent)
         self.model.optimizer.learning_rate.assign(rate)
+        if self.nudging and self.nudging.is_due(budget):
+            self.model.nudge, self.nudging = self.nudging.size, None
+            self.model.make_train_function(force=True)
 
     def on_train_batch_end(self, batch: int, logs: dict | None = None) -> None:
         budget = self._budget

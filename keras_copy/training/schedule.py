@@ -3,11 +3,13 @@
 import math
 import time
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from keras_copy.settings import TrainSettings
 
 _MAX_WARMUP_SHARE = 0.1
 _ENDING = 1.25  # of the steps so far. In those that are added, the rate falls to zero.
+_LATEST_NUDGE = 0.4  # of the budget
 _PATIENCE, _LEAST_GAIN = 2, 0.002
 
 
@@ -61,6 +63,17 @@ class Budget:
             share = self._agree((self.seconds + self.reserve) / (60 * self.settings.minutes))
             share = max(share, self.step / self.most_steps)
         self.spent = min(share, 1.0)
+
+
+class Nudging(NamedTuple):
+    """Adversarial training: the step from which it may begin, and its `Trainable.nudge`."""
+
+    step: float
+    size: float
+
+    def is_due(self, budget: Budget) -> bool:
+        """It first sets a model back, so it begins only if most of the budget is yet to come."""
+        return budget.step >= self.step and budget.spent * self.step <= _LATEST_NUDGE * budget.step
 
 
 def learning_rate(settings: TrainSettings, step: int, spent: float) -> float:

@@ -7,6 +7,7 @@ import tensorflow as tf
 
 import keras_copy as kc
 from keras_copy.models.objective import Losses, Trainable
+from keras_copy.training.schedule import Nudging
 
 
 class Line(Trainable):
@@ -60,16 +61,13 @@ def test_a_nudge_moves_each_row_against_the_model():
     assert model.named_losses(batch).vectors.numpy().ravel().tolist() == [1, 4]
 
 
-def test_a_nudge_begins_at_its_step_within_one_graph():
+@pytest.mark.parametrize(("step", "plain"), [(0, 0), (2, 2), (3, 5)])
+def test_a_nudge_begins_at_its_step_unless_that_is_late_in_the_budget(step, plain):
+    examples = tf.data.Dataset.from_tensors({"source_words": [1], "target_words": [3]})
+    settings = kc.TrainSettings(steps=5, validations=5, learning_rate=1e-9)
     model = Line()
     model.build()
     model.slope.assign(1.0)
-    model.nudge, model.nudge_from = 0.5, 2
-    model.compile(keras.optimizers.SGD(0.0))
-    step, losses = tf.function(model.train_step), []
-    for _ in range(3):
-        model.reset_metrics()
-        losses.append(
-            step({"source_words": tf.constant([[1]]), "target_words": tf.constant([[3]])})["loss"]
-        )
-    assert [*map(float, losses)] == pytest.approx([2**2, 2**2, 2.5**2])
+    summary = kc.train(model, examples, examples, settings, nudging=Nudging(step, 0.5))
+    expected = [2**2] * plain + [2.5**2] * (5 - plain)
+    assert [row["loss"] for row in summary.history] == pytest.approx(expected)
