@@ -10,6 +10,7 @@ import argparse
 import json
 import subprocess
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import compress, zip_longest
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ from results_page import table, write_section
 
 from pipeline.evaluation.faithfulness import numbers
 
-SETS = ("rewrite_zh", "reuters_headline", "webnlg")
+SETS = ("rewrite_zh", "reuters_headline", "webnlg", "nl2bash")
 
 
 def call(*arguments: object) -> list[Any]:
@@ -39,8 +40,11 @@ class Trained:
         command = ["keras-copy", "run", *files, f"--out={self.folder}", f"--minutes={minutes}"]
         subprocess.run([*command, *options], check=True)
         self.figures = json.loads((self.folder / "metrics.json").read_bytes())
-        lines = (self.folder / "predictions/test.jsonl").read_bytes().splitlines()
-        self.outputs = [json.loads(line)["prediction"] for line in lines]
+
+    @cached_property
+    def outputs(self) -> list[str]:
+        """For all test rows. The run itself leaves out the few whose source it trained on."""
+        return self.predict(self.folder)
 
     def predict(self, model: Path, *options: str) -> list[str]:
         return [row["text"] for row in call("predict", model, "--input", self.test, *options)]
@@ -125,7 +129,7 @@ if __name__ == "__main__":
     for section, measure in [
         ("quality", lambda: quality(trained)),
         ("casing", lambda: casing(trained["webnlg"])),
-        ("device", lambda: device(trained)),
+        ("device", lambda: device({name: trained[name] for name in SETS[:3]})),
         ("grounding", lambda: grounding(trained["reuters_headline"])),
     ]:
         write_section(section, markdown := measure())
