@@ -26,6 +26,8 @@ class TrainingSummary:
     """Steps left out because their gradient was not finite."""
     precision: str = "float32"
     """What `train.precision` came to."""
+    adversarial: bool | None = None
+    """Whether it trains adversarially. None until the step at which that is decided."""
     history: list[dict[str, Any]] = field(default_factory=list)
     """For each validation: step, seconds, loss, word_loss, copy_rate, the same with "dev_" before
     them, dev_accuracy and dev_unknown_rate."""

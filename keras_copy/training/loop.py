@@ -182,7 +182,9 @@ class _Driver(keras.callbacks.Callback):
         budget = self._budget
         rate = learning_rate(budget.settings, budget.step, budget.spent)
         self.model.optimizer.learning_rate.assign(rate)
-        if self.nudging and self.nudging.is_due(budget):
+        if self.nudging and self.summary.adversarial is None:
+            self.summary.adversarial = self.nudging.begins(budget)
+        if self.nudging and self.summary.adversarial:
             self.model.nudge, self.nudging = self.nudging.size, None
             self.model.make_train_function(force=True)
 

@@ -66,14 +66,14 @@ class Budget:
 
 
 class Nudging(NamedTuple):
-    """Adversarial training: the step from which it may begin, and its `Trainable.nudge`."""
+    """Adversarial training: the step at which it may begin, and its `Trainable.nudge`."""
 
     step: float
     size: float
 
-    def is_due(self, budget: Budget) -> bool:
-        """It first sets a model back, so it begins only if most of the budget is yet to come."""
-        return budget.step >= self.step and budget.spent * self.step <= _LATEST_NUDGE * budget.step
+    def begins(self, budget: Budget) -> bool | None:
+        """None before its step. It first sets a model back, so most of the budget must be left."""
+        return budget.spent <= _LATEST_NUDGE if budget.step >= self.step else None
 
 
 def learning_rate(settings: TrainSettings, step: int, spent: float) -> float:

@@ -71,3 +71,17 @@ def test_a_nudge_begins_at_its_step_unless_that_is_late_in_the_budget(step, plai
     summary = kc.train(model, examples, examples, settings, nudging=Nudging(step, 0.5))
     expected = [2**2] * plain + [2.5**2] * (5 - plain)
     assert [row["loss"] for row in summary.history] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("step", "steps", "loss"), [(2, 6, 2.5**2), (3, 20, 2**2)])
+def test_whether_to_nudge_is_decided_once(step, steps, loss, tmp_path):
+    examples = tf.data.Dataset.from_tensors({"source_words": [1], "target_words": [3]})
+    for budget in (5, steps):  # The second would decide the other way.
+        model = Line()
+        model.build()
+        model.slope.assign(1.0)
+        settings = kc.TrainSettings(steps=budget, validations=1, learning_rate=1e-9)
+        summary = kc.train(
+            model, examples, examples, settings, tmp_path, nudging=Nudging(step, 0.5)
+        )
+    assert (summary.steps, summary.history[-1]["loss"]) == (steps, pytest.approx(loss))
