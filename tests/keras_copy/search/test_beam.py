@@ -137,6 +137,15 @@ def test_it_stops_once_no_live_beam_can_win():
     assert_same(run(BeamSearch(4, 1000), table)[0], [((), np.log(0.97))])
 
 
+@pytest.mark.parametrize(("chance", "words"), [(0.3, (4,) * 20), (0.1, ())])
+def test_a_beam_goes_on_only_if_four_certain_words_would_let_it_win(chance, words):
+    # Ending at once scores log(0.7) = -0.36. The rival would have log(chance) / 5 after four more
+    # steps, which is -0.24 or -0.46, though both would win at the longest length.
+    table = np.log(np.full((1, LIMIT, LIMIT, 4), [0.9, 1.0, 1e-9, 1e-9], "float32"))
+    table[0, 0, START] = np.log([0.7, chance, 1e-9, 1e-9])
+    assert run(BeamSearch(2, 20, 1.0), table)[0][0][0] == words
+
+
 def test_a_hypothesis_that_ends_takes_its_place_with_it():
     # Ending is second best at once, and after that a beam of two has one place, so it is greedy.
     table = np.log(np.full((1, LIMIT, LIMIT, 4), [0.3, 0.6, 0.05, 0.05], "float32"))
