@@ -12,6 +12,7 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import environment  # noqa: F401  # isort: skip
@@ -35,13 +36,14 @@ def milliseconds(call: Callable[[], object]) -> float:
 
 
 def in_turn(sides: Sequence[Callable[[int], object]], count: int) -> list[float]:
-    """Each side's median over `count` calls. They take turns, so that noise hits all alike."""
-    times: list[list[float]] = [[] for _ in sides]
-    for part in np.array_split(range(count), TURNS):
-        for side, own in zip(sides, times, strict=True):
+    """Each side's median over `count` calls. The sides take turns at making all of them, and a
+    call's quickest turn counts, since noise only ever adds time."""
+    times = np.zeros([TURNS, len(sides), count])
+    for turn in times:
+        for side, own in zip(sides, turn, strict=True):
             time.sleep(0.5)  # The last side's idle threads spin for a while.
-            own += [milliseconds(lambda side=side, index=index: side(index)) for index in part]
-    return [*map(statistics.median, times)]
+            own[:] = [milliseconds(partial(side, index)) for index in range(count)]
+    return np.median(times.min(0), 1).tolist()
 
 
 def speeds(run: Path, data: Path, folder: Path) -> list[list[str]]:
@@ -65,7 +67,7 @@ def speeds(run: Path, data: Path, folder: Path) -> list[list[str]]:
         side(0)
     found = {
         "one sentence": in_turn(alone, len(texts)),
-        "in batches": [total / len(texts) for total in in_turn(together, 3)],
+        "in batches": [total / len(texts) for total in in_turn(together, 1)],
     }
     return [
         [f"`{run.name}`, {way}", *map("{:.2f}".format, times), f"{times[0] / min(times[2:]):.2f}×"]

@@ -7,13 +7,14 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from keras_copy.limits import CHARACTERS_PER_TOKEN
+
 # Pydantic's models still have a deprecated method of that name.
 warnings.filterwarnings("ignore", 'Field name "schema" in "DecodeSettings"')
 
 MECHANISMS = ("pointer", "pointer-softmax", "copynet", "pointer-generator", "span", "none")
 LONGEST_TARGET = 1024
 LONGEST_TOKEN = 32
-_CHARACTERS_PER_TOKEN = 16
 _LONGEST_PHRASE = 100
 _SCHEMAS = "keras_copy.tasks.extraction.schema"
 """By name, since it lies above this module, and needs NumPy where `preview` does not."""
@@ -55,11 +56,11 @@ class TextSettings(Settings):
 
     @property
     def max_source_characters(self) -> int:
-        return self.max_source_tokens * _CHARACTERS_PER_TOKEN
+        return self.max_source_tokens * CHARACTERS_PER_TOKEN
 
     @property
     def max_target_characters(self) -> int:
-        return self.max_target_tokens * _CHARACTERS_PER_TOKEN
+        return self.max_target_tokens * CHARACTERS_PER_TOKEN
 
 
 class VocabularySettings(Settings):

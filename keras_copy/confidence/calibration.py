@@ -53,8 +53,10 @@ class Calibration(Settings):
     """The lowest confidence of a must-pass row whose output was right."""
     beam_gain: float | None = None
     """What a beam gained on those rows over greedy decoding, from 0 to 100, if both were tried."""
+    beam_gain_in: RightIf | None = None
+    """The score that that is of."""
     is_greedy: bool = False
-    """Whether that was too little, so that the outputs are those of greedy decoding."""
+    """Whether the gain was too little, so that the outputs are those of greedy decoding."""
 
     def confidence(self, signals: Signals) -> np.ndarray:
         """What the graph gives for them."""
@@ -90,6 +92,7 @@ class Calibration(Settings):
         return described | {
             "right_if": self.right_if,
             "beam_gain": self.beam_gain,
+            "beam_gain_in": self.beam_gain_in,
             "dev": reliability(self.held_out, self.right),
             "thresholds": [point for point in map(answered, _LISTED) if point["answered"]],
             "declining": None if threshold is None else answered(threshold),

@@ -6,6 +6,7 @@ from itertools import chain, islice
 from typing import TypeVar
 
 from keras_copy.hardware import cores
+from keras_copy.limits import CHARACTERS_PER_TOKEN
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -60,6 +61,8 @@ def by_size(
 
 
 def in_batches_of_text(
-    run: Callable[[list[str]], Iterable[Result]], texts: Iterable[str]
+    run: Callable[[list[str]], Iterable[Result]], texts: Iterable[str], tokens: int
 ) -> Iterator[Result]:
-    return by_size(run, texts, len, 64, 24_000, BATCHES_AT_ONCE)
+    """`by_size` for a model that reads no more than so many `tokens` at once."""
+    longest = tokens * CHARACTERS_PER_TOKEN
+    return by_size(run, texts, lambda text: min(len(text), longest), 64, 24_000, BATCHES_AT_ONCE)

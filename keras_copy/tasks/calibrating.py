@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,15 +53,16 @@ def fit_on_dev(
         task = task_of(task.text, replace(task.targets, kind=target_kind(pairs)), task.decode)
 
     sources, targets = zip(*pairs, strict=True)
-    found = _observe(write, sources, greedy=False)
+    observe = partial(_observe, write, task.text.max_source_tokens)
+    found = observe(sources, greedy=False)
     right_if, choice = task.right_if(found.outputs, targets), {}
     if tries_greedy:
-        quick = _observe(write, sources, greedy=True)
+        quick = observe(sources, greedy=True)
         # Where few outputs are exact, the overlap of words shows a gain that hits alone would not.
-        gains = [_gains(quick, found, targets, by) for by in (right_if, "rougeL")]
-        is_greedy = all(x.mean() - x.std() / len(x) ** 0.5 < _WORTH_A_BEAM for x in gains)
-        shown = gains[0] if is_greedy else max(gains, key=np.mean)
-        choice = {"beam_gain": round(float(shown.mean()), 2), "is_greedy": is_greedy}
+        gains = {by: _gains(quick, found, targets, by) for by in {right_if, "rougeL"}}
+        by = right_if if _is_clear(gains[right_if]) or not _is_clear(gains["rougeL"]) else "rougeL"
+        gain, is_greedy = round(float(gains[by].mean()), 2), not _is_clear(gains[by])
+        choice = {"beam_gain": gain, "beam_gain_in": by, "is_greedy": is_greedy}
         found = quick if is_greedy else found
     fitted = fit_calibration(
         signals=found.signals,
@@ -72,7 +74,7 @@ def fit_on_dev(
     if not must_pass:
         return fitted
     sources, targets = zip(*task.as_judged(must_pass), strict=True)
-    found = _observe(write, sources, fitted.is_greedy)
+    found = observe(sources, fitted.is_greedy)
     right = [*map(CRITERIA[right_if].is_right, found.outputs, targets)]
     least = fitted.confidence(found.signals)[right].min(initial=1.0)
     return fitted.model_copy(update={"must_pass": float(least)})
@@ -89,12 +91,16 @@ def _gains(before: _Observed, after: _Observed, targets: Sequence[str], by: Righ
     return 100 * np.subtract(new, old, dtype=float)
 
 
-def _observe(write: Callable, sources: Sequence[str], greedy: bool) -> _Observed:
+def _is_clear(gains: np.ndarray) -> bool:
+    return bool(gains.mean() - gains.std() / len(gains) ** 0.5 >= _WORTH_A_BEAM)
+
+
+def _observe(write: Callable, tokens: int, sources: Sequence[str], greedy: bool) -> _Observed:
     def run(batch: list[str]) -> Iterator[tuple[str, dict[str, float]]]:
         found = write(to_strings(batch), 1, greedy)
         signals = {name: x.numpy() for name, x in found["evidence"].signals.items()}
         for row, text in enumerate(found["text"].numpy()):
             yield text.decode(), {name: values[row] for name, values in signals.items()}
 
-    outputs, rows = zip(*in_batches_of_text(run, sources), strict=True)
+    outputs, rows = zip(*in_batches_of_text(run, sources, tokens), strict=True)
     return _Observed(outputs, {x: np.array([row[x] for row in rows], float) for x in rows[0]})

@@ -181,17 +181,20 @@ class TextGraph(Graph):
             "alternatives": signature(SOURCE)(lambda source: self.alternatives(write, source)),
         }
 
-    def device_answer(self, written: Decoded, source: Tensor) -> Outputs:
-        """In fixed shapes, for the one row of code points `source`."""
-        steps = self.max_length
-        single = {
+    def numbers(self, written: Decoded) -> Outputs:
+        """The outputs of a TFLite file that are one number or flag for each row."""
+        return {
             "score": written.score,
             "confidence": self.confidence(written.evidence),
             "truncated": written.source.truncated,
             "cut": written.cut,
             "count": written.restored.count,
         }
-        return {name: tf.reshape(x, [1]) for name, x in single.items()} | {
+
+    def device_answer(self, written: Decoded, source: Tensor) -> Outputs:
+        """In fixed shapes, for the one row of code points `source`."""
+        steps = self.max_length
+        return {name: tf.reshape(x, [1]) for name, x in self.numbers(written).items()} | {
             "text": as_rows(written.restored.codes, 1, self.max_characters)[0],
             "tokens": padded_to(written.restored.tokens[0], [steps, LONGEST_TOKEN]),
             "copied": padded_to(written.copied[0], [steps]),

@@ -33,4 +33,4 @@ class Writer:
             texts, *rest = (outputs[name].numpy().tolist() for name in _NAMES)
             return zip([text.decode() for text in texts], *rest, strict=True)
 
-        return list(in_batches_of_text(run, sources))
+        return list(in_batches_of_text(run, sources, self.graph.tokenizer.tokens))

@@ -68,10 +68,11 @@ class Export(Stage):
 
 
 def _beam_choice(metadata: dict[str, Any], beams: int) -> str | None:
-    gain = (metadata["confidence"] or {}).get("beam_gain")
-    if gain is None:
+    fitted = metadata["confidence"] or {}
+    if (gain := fitted.get("beam_gain")) is None:
         return None
-    found = f"On dev, a beam of {beams} changes the score by {gain:+.1f} against a beam of 1"
+    score = fitted["beam_gain_in"]
+    found = f"On dev, a beam of {beams} changes {score} by {gain:+.1f} against a beam of 1"
     if not metadata["greedy"]:
         return f"{found}, so it is kept. --set decode.beam=1 is faster."
     return f"{found}, which is faster, and is used. --set decode.beam={beams} keeps the wider one."

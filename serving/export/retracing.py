@@ -18,7 +18,7 @@ from serving.runtime.predictor import Arrays
 class RetracedEngine:
     """An `Engine` that runs them without writing a SavedModel."""
 
-    batched = True
+    batches_points = True
 
     def __init__(self, folder: Path, metadata: dict[str, Any], changes: Mapping[str, Any]) -> None:
         try:

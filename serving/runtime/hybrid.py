@@ -35,7 +35,7 @@ class HybridEngine:
     `open_session` is called, once, for a signature that the TFLite file lacks.
     """
 
-    batched = True
+    batches_points = True
 
     def __init__(self, folder: Path, open_session: Callable[[], Engine]) -> None:
         self._folder, self._file = folder.resolve(), folder / TFLITE_FILE

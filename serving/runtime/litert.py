@@ -32,7 +32,7 @@ class LiteRtEngine:
     """An `Engine` for any number of texts, or for one set of points. Each thread that calls it has
     an interpreter to itself."""
 
-    batched = False
+    batches_points = False
 
     def __init__(self, path: Path, metadata: Mapping[str, Any]) -> None:
         self._metadata = metadata

@@ -22,7 +22,7 @@ _BATCH_PAIRS = 100_000  # of points: memory grows with the square of a set's siz
 class Engine(Protocol):
     """Runs signatures with the SavedModel's names, inputs and outputs. Threads may share it."""
 
-    batched: bool
+    batches_points: bool
     """Whether a call takes several sets of points. Any takes several texts."""
 
     @property
@@ -61,13 +61,14 @@ class Predictor:
             raise InputError("This model takes sets of points. Call predict_points.")
         if isinstance(texts, str):
             raise InputError("predict takes a list of texts. For one text, pass [text].")
-        return in_batches_of_text(partial(self._run_texts, signature), texts)
+        run, tokens = partial(self._run_texts, signature), self.about["text"]["max_source_tokens"]
+        return in_batches_of_text(run, texts, tokens)
 
     def predict_points(self, sets: Iterable[ArrayLike]) -> Iterator[tuple[list[int], float]]:
         """Stream the indices, counted from 1, and the score for each [n, 2] set, in order."""
         if takes_text(self.about):
             raise InputError("This model takes text. Call predict.")
-        arrays, rows = map(self._checked, sets), _BATCH_SETS if self.engine.batched else 1
+        arrays, rows = map(self._checked, sets), _BATCH_SETS if self.engine.batches_points else 1
         limits = rows, _BATCH_PAIRS, BATCHES_AT_ONCE
         return by_size(self._run_sets, arrays, lambda x: len(x) ** 2, *limits)
 

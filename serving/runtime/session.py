@@ -41,7 +41,7 @@ def callable_signatures(graph: MetaGraphDef) -> dict[str, SignatureDef]:
 class SessionEngine:
     """The `Engine` for a SavedModel. An unsafe graph is refused before any of it runs."""
 
-    batched = True
+    batches_points = True
 
     def __init__(self, folder: PathLike) -> None:
         loader = SavedModelLoader(str(Path(folder).resolve()))

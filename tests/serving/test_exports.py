@@ -53,14 +53,6 @@ def device(in_finished_run):
     return serving.load(DEVICE)
 
 
-def rows_of(model, sources):
-    """By one call of its engine."""
-    outputs = model.engine.run(
-        "provenance", {"source": np.array([*map(str.encode, sources)], object)}
-    )
-    return [dict(zip(outputs, row, strict=True)) for row in zip(*outputs.values(), strict=True)]
-
-
 def assert_same(found, expected):
     for one, other in zip(found, expected, strict=True):
         assert (one.text, one.truncated) == (other.text, other.truncated)
@@ -96,7 +88,8 @@ def test_a_row_does_not_depend_on_its_batch(export, request):
     alone = [next(model.predict([source])) for source in sources]
     assert_same(model.predict(sources), alone)
     assert_same(model.predict(sources[::-1]), alone[::-1])
-    assert_same(map(read_provenance, rows_of(model, sources[:5] * 4)), alone[:5] * 4)
+    unsorted = model._run_texts("provenance", sources[:5] * 4)
+    assert_same(map(read_provenance, unsorted), alone[:5] * 4)
     assert all(np.isfinite(p.score) and "<unk>" not in p.text.replace(" ", "") for p in alone[:-2])
     assert alone[len(EXPECTED)].text == ""
 
@@ -139,7 +132,7 @@ def test_alternatives_are_distinct_and_sorted(saved, device):
 def test_tflite_has_builtin_ops_and_fixed_shapes_for_one_text():
     interpreter = Interpreter(DEVICE)
     assert not [op for op in interpreter._get_ops_details() if op["op_name"].startswith("Flex")]
-    for name in ("serving_default", "alternatives"):
+    for name in interpreter.get_signature_list().keys() - {"batch"}:
         runner = interpreter.get_signature_runner(name)
         for detail in (runner.get_input_details() | runner.get_output_details()).values():
             assert min(detail["shape_signature"]) > 0

@@ -23,7 +23,7 @@ class ConstrainedGraph(SearchGraph):
     """Every output fits `schema`, which is JSON, or else `decode.pattern`."""
 
     is_parsed = True
-    has_batch = False  # A third copy of the grammar's ops would cost more room than it saves time.
+    has_batch = False  # It would put the grammar's ops into the file a third time.
 
     def __init__(
         self, task: TextTask, model: Any, decode: DecodeSettings, schema: str | None

@@ -22,12 +22,10 @@ def batch_signature(graph: TextGraph) -> Any:
         text = rows_as_text(source, graph.tokenizer.characters)
         written = graph.write(text, 1, _TIGHT, graph.is_greedy(1))
         codes = tf.reshape(written.restored.codes, [tf.shape(source)[0], -1])
-        outputs = {x: getattr(written, x) for x in ("score", "cut", "copied", "begin", "end")} | {
+        outputs = graph.numbers(written) | {
             "text": compact(codes, codes > 0),
             "tokens": written.restored.tokens,
-            "count": written.restored.count,
-            "confidence": graph.confidence(written.evidence),
-            "truncated": written.source.truncated,
+            **{name: getattr(written, name) for name in ("copied", "begin", "end")},
         }
         return flags_as_numbers(graph.declining(source, outputs))
 

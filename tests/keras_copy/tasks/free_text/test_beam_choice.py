@@ -44,7 +44,7 @@ def test_a_beam_stays_where_it_comes_closer_though_neither_is_exact():
 
     task = task_of(kc.TextSettings(), Targets("exact"))
     fitted = fit_on_dev(task, write, [(str(i), "ls a b c") for i in range(200)], tries_greedy=True)
-    assert (fitted.beam_gain, fitted.is_greedy) == (75 - 25, False)
+    assert (fitted.beam_gain, fitted.beam_gain_in, fitted.is_greedy) == (75 - 25, "rougeL", False)
 
 
 def test_the_choice_holds_for_the_best_output_unless_a_width_is_set(tiny):
