@@ -5,6 +5,8 @@ from pathlib import Path
 
 ONEDNN = "TF_ENABLE_ONEDNN_OPTS"
 """Read once, at TensorFlow's import. Its fast bfloat16 products on a CPU are oneDNN's."""
+OP_THREADS = "TF_NUM_INTRAOP_THREADS"
+"""How many threads TensorFlow may split one op among."""
 
 
 def cores() -> int:

@@ -17,15 +17,18 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module, metadata
-from typing import Annotated, Any, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 from typer.core import TyperGroup
 
 from keras_copy.errors import InputError
-from keras_copy.hardware import ONEDNN, has_bfloat16
+from keras_copy.hardware import ONEDNN, OP_THREADS, cores, has_bfloat16
 from keras_copy.heads.lookup import TRUSTED
 from pipeline.console import escaped
+
+if TYPE_CHECKING:
+    from pipeline.config import RunConfig
 
 EXIT_FAILURE = 1
 EXIT_MISTAKE = 2
@@ -149,12 +152,16 @@ def quiet_libraries() -> None:
             logging.getLogger(name).addFilter(lambda record: record.levelno >= logging.ERROR)
 
 
-def ready_for_precision(*precisions: str) -> None:
-    """Turn oneDNN back on if a training wants bfloat16 from this processor. Call it before
-    TensorFlow is imported."""
-    wanted = any(precision != "float32" for precision in precisions) and has_bfloat16()
-    if wanted and not _USER_SET_ONEDNN and "tensorflow" not in sys.modules:
+def ready_for_training(*configs: "RunConfig") -> None:
+    """Choose TensorFlow's threads and products for these, which it reads as it is imported."""
+    if "tensorflow" in sys.modules:
+        return
+    wants_bfloat16 = any(config.train.precision != "float32" for config in configs)
+    if wants_bfloat16 and has_bfloat16() and not _USER_SET_ONEDNN:
         os.environ[ONEDNN] = "1"
+    if all(config.trains_small_models for config in configs):
+        # Their ops are better run side by side than split, above all when a core is busy.
+        os.environ.setdefault(OP_THREADS, str(max(cores() // 2, 1)))
 
 
 def _fail(message: str, status: int) -> NoReturn:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from keras_copy.storage.files import local_path
-from pipeline.cli import ready_for_precision
+from pipeline.cli import ready_for_training
 from pipeline.cli.config_options import Out, RunOptions, with_run_options
 from pipeline.cli.output import json_line, print_table
 from pipeline.own_heads import trust_heads
@@ -38,7 +38,7 @@ def compare(
     configs = comparison.variant_configs(options.layers(), variants)
     for config in configs.values():
         check_bert_depth(config)
-    ready_for_precision(*(config.train.precision for config in configs.values()))
+    ready_for_training(*configs.values())
     result = comparison.compare(out, configs, seeds, options.beam)
     if as_json:
         print(json_line(result))

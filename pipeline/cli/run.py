@@ -10,7 +10,7 @@ import typer
 from keras_copy.errors import InputError
 from keras_copy.storage.files import local_path
 from keras_copy.storage.migrations import earlier_defaults
-from pipeline.cli import EXIT_REFUSED, ready_for_precision
+from pipeline.cli import EXIT_REFUSED, ready_for_training
 from pipeline.cli.config_options import Out, RunOptions, with_run_options
 from pipeline.cli.output import one_line, print_table
 from pipeline.console import say
@@ -40,7 +40,7 @@ def _command(name: str, summary: str) -> Callable[..., None]:
         if name in ("run", "prepare"):
             check_bert_depth(config)
         if name in ("run", "train"):
-            ready_for_precision(config.train.precision)
+            ready_for_training(config)
         _execute(name, Run(out, config, options.beam, may_send=_gives(layers, "teacher", "name")))
 
     command.__name__, command.__doc__ = name, summary

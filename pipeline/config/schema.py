@@ -20,6 +20,7 @@ from keras_copy.tasks.points import FEWEST_POINTS
 from keras_copy.tasks.points.point_settings import PointSettings
 
 TaskName = Literal["text", "hull", "delaunay", "tsp"]
+_WIDTHS = ("encoder_size", "decoder_size")
 
 
 class DataSettings(Settings):
@@ -154,6 +155,13 @@ class RunConfig(Settings):
         if name.startswith(("http://", "https://")):
             return "url"
         return "run" if os.path.isabs(name) else "preset"
+
+    @property
+    def trains_small_models(self) -> bool:
+        """Whether none, a teacher included, is a BERT or wider than the default."""
+        model, default = self.model, ModelSettings()
+        is_wide = any(getattr(model, x) > getattr(default, x) for x in _WIDTHS)
+        return not (is_wide or model.pretrained or self.teacher_kind in ("preset", "run"))
 
     def by_name(self, *sections: str) -> dict[str, Any]:
         """The settings of `sections` as JSON, by the names that `--set` takes."""

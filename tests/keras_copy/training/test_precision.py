@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from keras_copy.hardware import ONEDNN, has_bfloat16
+from keras_copy.hardware import ONEDNN, OP_THREADS, has_bfloat16
 from keras_copy.training import precision
 
 COMMAND = """
@@ -14,8 +14,9 @@ import os, sys
 from pipeline import cli
 from pipeline.cli import run
 cli.has_bfloat16 = lambda: True
-run._execute = lambda *_: print(os.environ[cli.ONEDNN])
-cli.main(["run", "--train=a.csv", "--out=run", "--set=train.precision=" + sys.argv[1]])
+cli.cores = lambda: 6
+run._execute = lambda *_: print(os.environ[cli.ONEDNN], os.environ.get(cli.OP_THREADS))
+cli.main(["run", "--train=a.csv", "--out=run", "--set=" + sys.argv[1]])
 """
 
 
@@ -43,10 +44,14 @@ def test_auto_needs_the_processor_and_onednn(able, onednn, expected, monkeypatch
 
 @pytest.mark.parametrize(
     ("setting", "given", "expected"),
-    [("auto", {}, "1"), ("float32", {}, "0"), ("auto", {ONEDNN: "0"}, "0")],
+    [
+        ("train.precision=auto", {}, "1 3"),
+        ("train.precision=auto", {ONEDNN: "0", OP_THREADS: "5"}, "0 5"),
+        ("model.encoder_size=512", {}, "0 None"),
+    ],
 )
-def test_the_command_turns_onednn_on_unless_told(setting, given, expected, tmp_path):
-    environment = {name: value for name, value in os.environ.items() if name != ONEDNN} | given
+def test_the_command_sets_onednn_and_threads_unless_told(setting, given, expected, tmp_path):
+    environment = {k: x for k, x in os.environ.items() if k not in (ONEDNN, OP_THREADS)} | given
     command = [sys.executable, "-c", COMMAND, setting]
     printed = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
     assert printed.strip() == expected
