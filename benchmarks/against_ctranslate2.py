@@ -26,7 +26,7 @@ import serving
 from keras_copy.hardware import cores
 from keras_copy.text.tokens.patterns import tokenize
 
-ROWS, TURNS, BEAMS = 300, 3, (4, 1)
+ROWS, TURNS, BEAMS = 300, 5, (4, 1)
 
 
 def milliseconds(call: Callable[[], object]) -> float:

@@ -10,30 +10,26 @@ status is 1 if the first case reaches `TRAINING_MIB` in training, or `SERVING_MI
 import argparse
 import dataclasses
 import json
-import math
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
-from typing import Any
 
 import environment  # noqa: F401  # isort: skip
 
 import decoding_time
-import tensorflow as tf
 from data_sets import pairs, read
 from examples_in_memory import to_examples
 from results_page import table, write_section
-from side_by_side import afresh
-from tensorflow.python.framework import op_callbacks
+from side_by_side import train_afresh
 from timing import training_rate
 
 import keras_copy
 import serving
-from keras_copy.data.batches import batches
+from keras_copy.tasks.text_task import task_of
 from keras_copy.text.tokens.words import Pair
+from keras_copy.text.vocabulary.targets import Targets
 from pipeline import metrics
 
 SECONDS, ROWS = 12, 192
@@ -60,50 +56,19 @@ def widened(vocabulary: keras_copy.Vocabulary, times: int) -> keras_copy.Vocabul
     )
 
 
-def product_rate() -> float:
-    """The most floating-point operations a second that a large matrix product reaches here."""
-    matrix, times = tf.random.normal([1536, 1536]), []
-    for _ in range(10):
-        began = time.perf_counter()
-        (matrix @ matrix).numpy()
-        times.append(time.perf_counter() - began)
-    return 2 * 1536**3 / min(times)
-
-
-def operations_per_token(model: keras_copy.TextModel, examples: tf.data.Dataset) -> float:
-    """Those of the matrix products in whole training steps, the optimiser's included."""
-    counts, tokens = [], 0
-
-    def count(
-        kind: str | bytes, inputs: Any, attributes: Any, outputs: Any, *_: Any, **__: Any
-    ) -> None:
-        if "MatMul" in str(kind):
-            named = dict(zip(attributes[::2], attributes[1::2], strict=True))
-            inner = inputs[0].shape[-2 if named.get("transpose_a") or named.get("adj_x") else -1]
-            counts.append(2 * inner * math.prod(outputs[0].shape))
-
-    settings = keras_copy.TrainSettings()
-    for batch in list(batches(examples, settings.batch_size, settings.batch_tokens, 0).take(6)):
-        op_callbacks.add_op_callback(count)
-        model.train_step(batch)
-        op_callbacks.remove_op_callback(count)
-        tokens += int(tf.math.count_nonzero(batch["target_words"]))
-    return sum(counts) / tokens
-
-
 def train(rows: list[Pair], times: int, folder: Path) -> dict[str, float]:
     text, choice = keras_copy.TextSettings(), keras_copy.VocabularySettings()
     vocabulary = keras_copy.build_vocabulary(keras_copy.count_words(rows, text, choice), choice)
     vocabulary = widened(vocabulary, times)
     examples = to_examples(keras_copy.PairEncoder(vocabulary, text), rows)
-    model = keras_copy.build_model(vocabulary)
+    settings = task_of(text, Targets("free")).settled(keras_copy.ModelSettings())
+    model = keras_copy.build_model(vocabulary, text, settings)
     rate = training_rate(model, examples, keras_copy.TrainSettings(), SECONDS)
     memory = decoding_time.peak_mib()
-    share = rate * operations_per_token(model, examples) / product_rate()
     length = statistics.median_low(len(metrics.tokenize(target)) for _, target in rows)
     decode = keras_copy.DecodeSettings(min_length=length, max_length=length)
     serving.export_saved_model(model, folder, decode)
-    return {"words": len(vocabulary), "length": length, "rate": rate, "share": share, "mib": memory}
+    return {"words": len(vocabulary), "length": length, "rate": rate, "mib": memory}
 
 
 def serve(sources: list[str], folder: str) -> dict[str, float]:
@@ -122,17 +87,17 @@ def main() -> None:
             for i, (_, target) in enumerate(rows)
         ]
         with tempfile.TemporaryDirectory() as folder:
-            a = afresh(train, rows, times, Path(folder))
+            a = train_afresh(train, rows, times, Path(folder))
             b = serve([source for source, _ in rows[:ROWS]], folder)
         peaks.append((a["mib"], b["mib"]))
         lines.append(
             [
                 *(title, f"{a['words']:,}", a["length"]),
-                *(f"{a['rate']:,.0f}", f"{a['share']:.0%}", f"{a['mib']:,.0f}"),
+                *(f"{a['rate']:,.0f}", f"{a['mib']:,.0f}"),
                 *(f"{b['one']:.1f}", f"{b['many']:.1f}", f"{b['mib']:,.0f}"),
             ]
         )
-    header = ["", "Words", "Output tokens", "Training tokens/s", "Of the peak rate"]
+    header = ["", "Words", "Output tokens", "Training tokens/s"]
     header += ["MiB to train", "One sentence, ms", "In batches, ms", "MiB to serve"]
     report = table(header, lines)
     write_section("costs", report)

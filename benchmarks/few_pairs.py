@@ -1,6 +1,6 @@
 """What 200 pairs give: alone, with unlabelled text, and with a teacher too.
 
-    python benchmarks/few_pairs.py --data DATA [--sets snips_calls ...] [--seeds 3] [--minutes 15]
+    python benchmarks/few_pairs.py --data DATA [--sets snips_calls ...] [--seeds 3] [--minutes 10]
 
 It calls the `keras-copy` on PATH, as a user would, and goes on from runs that are already in
 `--out`. Training is timed, so keep the machine quiet. The figures go into docs/results.md.
@@ -16,9 +16,8 @@ from pathlib import Path
 from data_sets import METRICS, TITLES, Rows, read
 from results_page import table, write_section
 
-SETS = ("disfl_qa", "reuters_headline", "webnlg", "rewrite_zh")
+SETS = ("reuters_headline", "disfl_qa", "rewrite_zh")
 PAIRS, DEV_ROWS = 200, 50
-SCORES = METRICS | {"disfl_qa": "exact_match"}
 COLUMNS = {
     "alone": "Pairs alone",
     "unlabelled": "With unlabelled text",
@@ -43,9 +42,10 @@ def measure(data: Path, folder: Path, column: str, seed: int, minutes: float) ->
     options += [f"--test={data}/test.jsonl.gz", f"--out={out}", f"--minutes={minutes}"]
     options += [f"--set=train.seed={seed}", f"--set=data.seed={seed}"]
     options += [f"--unlabelled={folder}/more.jsonl"] * (column != "alone")
+    options += ["--preset=edit"] * (data.name == "disfl_qa")
     options += ["--teacher=minilm"] * (column == "minilm")
     subprocess.run(["keras-copy", "run", *options], check=True)
-    return json.loads((out / "metrics.json").read_bytes())["test"][SCORES[data.name]]
+    return json.loads((out / "metrics.json").read_bytes())["test"][METRICS[data.name]]
 
 
 if __name__ == "__main__":
@@ -55,12 +55,12 @@ if __name__ == "__main__":
     parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
     parser.add_argument("--columns", nargs="+", choices=COLUMNS, default=list(COLUMNS))
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--minutes", type=float, default=15)
+    parser.add_argument("--minutes", type=float, default=10)
     options, rows = parser.parse_args(), []
     for name in options.sets:
         data, folder = options.data / name, options.out / name
         write_files(data, folder)
-        rows.append([f"`{name}`, {TITLES[SCORES[name]]}"])
+        rows.append([f"`{name}`, {TITLES[METRICS[name]]}"])
         for column in options.columns:
             if (name, column) == ("rewrite_zh", "minilm"):  # It reads only English.
                 rows[-1].append("")

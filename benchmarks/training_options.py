@@ -16,7 +16,7 @@ import tensorflow as tf
 from data_sets import pairs, read
 from examples_in_memory import to_examples
 from results_page import table, write_section
-from side_by_side import afresh
+from side_by_side import train_afresh
 from timing import training_rate
 
 import keras_copy
@@ -57,7 +57,7 @@ def main() -> None:
             lines.append([title, "Not run: the processor has no bfloat16", ""])
             continue
         os.environ[ONEDNN] = str(int("precision" in changes))  # as the command line sets it
-        rate, start = afresh(measure, data, changes)
+        rate, start = train_afresh(measure, data, changes)
         lines.append([title, f"{rate:,.0f}", f"{start:.0f}"])
     write_section("options", report := table(["", "Tokens/s", "Seconds to start"], lines))
     print(report)

@@ -14,6 +14,11 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def op_threads() -> int:
+    """For a small model, whose ops are better run side by side than split among all cores."""
+    return max(cores() // 2, 1)
+
+
 def has_bfloat16(description: Path = Path("/proc/cpuinfo")) -> bool:
     """Whether it is an x86 that multiplies in bfloat16. Only Linux says."""
     flags = description.read_text().split() if description.is_file() else []

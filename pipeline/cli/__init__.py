@@ -23,7 +23,7 @@ import typer
 from typer.core import TyperGroup
 
 from keras_copy.errors import InputError
-from keras_copy.hardware import ONEDNN, OP_THREADS, cores, has_bfloat16
+from keras_copy.hardware import ONEDNN, OP_THREADS, has_bfloat16, op_threads
 from keras_copy.heads.lookup import TRUSTED
 from pipeline.console import escaped
 
@@ -160,8 +160,7 @@ def ready_for_training(*configs: "RunConfig") -> None:
     if wants_bfloat16 and has_bfloat16() and not _USER_SET_ONEDNN:
         os.environ[ONEDNN] = "1"
     if all(config.trains_small_models for config in configs):
-        # Their ops are better run side by side than split, above all when a core is busy.
-        os.environ.setdefault(OP_THREADS, str(max(cores() // 2, 1)))
+        os.environ.setdefault(OP_THREADS, str(op_threads()))
 
 
 def _fail(message: str, status: int) -> NoReturn:

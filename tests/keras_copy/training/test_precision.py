@@ -11,10 +11,11 @@ from keras_copy.training import precision
 
 COMMAND = """
 import os, sys
+from keras_copy import hardware
 from pipeline import cli
 from pipeline.cli import run
 cli.has_bfloat16 = lambda: True
-cli.cores = lambda: 6
+hardware.cores = lambda: 6
 run._execute = lambda *_: print(os.environ[cli.ONEDNN], os.environ.get(cli.OP_THREADS))
 cli.main(["run", "--train=a.csv", "--out=run", "--set=" + sys.argv[1]])
 """
