@@ -10,15 +10,13 @@ from unittest.mock import patch
 from keras_copy.hardware import OP_THREADS, cores, op_threads
 
 
-def afresh(function: Callable[..., Any], *arguments: object) -> Any:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
-
-
 def train_afresh(function: Callable[..., Any], *arguments: object) -> Any:
     """With the threads that the command line gives a small model."""
-    with patch.dict(os.environ, {OP_THREADS: str(op_threads())}):
-        return afresh(function, *arguments)
+    with (
+        patch.dict(os.environ, {OP_THREADS: str(op_threads())}),
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool,
+    ):
+        return pool.submit(function, *arguments).result()
 
 
 def on_each_core(function: Callable[..., Any], *arguments: Iterable[Any]) -> list[Any]:
