@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import keras
 import tensorflow as tf
+from tensorflow.lite.python.lite import TFLiteSavedModelConverterV2
 from tensorflow.lite.python.schema_py_generated import BufferT, ModelT
 from tensorflow.lite.tools import flatbuffer_utils
 
@@ -50,17 +51,25 @@ def write_tflite(
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
         save_graph(model, signatures, folder)
         rewrite_new_axes(folder)
-        converter = tf.lite.TFLiteConverter.from_saved_model(folder, list(signatures))
-        converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
-        if quantize == "int8":
-            converter.optimizations = [tf.lite.Optimize.DEFAULT]
-        converted = flatbuffer_utils.read_model_from_bytearray(converter.convert())
+        converted = flatbuffer_utils.read_model_from_bytearray(
+            _convert(folder, list(signatures), quantize)
+        )
     _put_default_first(converted)
     _drop_what_nothing_reads(converted)
     converted.buffers = [_AlignedBuffer(buffer.data) for buffer in converted.buffers]
     with atomic_file(path) as scratch:
         scratch.write_bytes(flatbuffer_utils.convert_object_to_bytearray(converted))
         append_metadata(scratch, {**about, "quantize": quantize})
+
+
+def _convert(folder: str, signatures: list[str], quantize: Quantize) -> bytes:
+    """By the step under `tf.lite.TFLiteConverter`, which would first load the graph into Python
+    twice, only for its own checks and statistics."""
+    converter = TFLiteSavedModelConverterV2(folder, {tf.saved_model.SERVING}, signatures)
+    converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
+    if quantize == "int8":
+        converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    return converter._convert_from_saved_model(tf.compat.v1.GraphDef())
 
 
 def _put_default_first(model: ModelT) -> None:
