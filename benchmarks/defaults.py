@@ -16,12 +16,15 @@ from pathlib import Path
 from typing import Any
 
 import sacrebleu
-from data_sets import METRICS, TITLES, file_options, read, references, score
+from data_sets import METRICS, TITLES, file_options, int8_file, read, references, score, sources
+from decoding_time import latencies
 from results_page import table, write_section
 
+import serving
 from pipeline.evaluation.faithfulness import numbers
 
 SETS = ("rewrite_zh", "reuters_headline", "webnlg", "nl2bash")
+TIMED_ROWS = 200
 
 
 def call(*arguments: object) -> list[Any]:
@@ -90,13 +93,11 @@ def device(runs: dict[str, Trained]) -> str:
     rows = []
     for name, run in runs.items():
         saved = run.predict(run.folder, "--engine=tensorflow")
-        for quantize in ("none", "int8"):
-            file = run.folder / f"measured-{quantize}.tflite"
-            (figures,) = call("tflite", run.folder, "--quantize", quantize, "--out", file)
-            outputs = run.predict(file)
+        for kind, file in [("float", run.folder / "model.tflite"), ("int8", int8_file(run.folder))]:
+            outputs = run.outputs if kind == "float" else run.predict(file)
             same = 100 * sum(map(str.__eq__, outputs, saved)) / len(outputs)
-            size, kind = figures["bytes"] / 2**20, quantize.replace("none", "float")
-            cells = [f"{size:.2f}", f"{figures['median_ms']:.1f}", f"{same:.2f}"]
+            (time,) = latencies([serving.load(file)], sources(run.rows)[:TIMED_ROWS])
+            cells = [f"{file.stat().st_size / 2**20:.2f}", f"{time:.1f}", f"{same:.2f}"]
             rows.append([f"`{name}`", kind, *cells, run.score(outputs), run.score(saved)])
     header = ["Test set", "TFLite", "MiB", "Median ms", "Same text, %", "Score", "SavedModel's"]
     return table(header, rows)
@@ -129,7 +130,7 @@ if __name__ == "__main__":
     for section, measure in [
         ("quality", lambda: quality(trained)),
         ("casing", lambda: casing(trained["webnlg"])),
-        ("device", lambda: device({name: trained[name] for name in SETS[:3]})),
+        ("device", lambda: device({name: trained[name] for name in SETS[:2]})),
         ("grounding", lambda: grounding(trained["reuters_headline"])),
     ]:
         write_section(section, markdown := measure())
