@@ -28,6 +28,8 @@ def writable(data: Path) -> str:
     text, wanted, rows = keras_copy.TextSettings(), keras_copy.VocabularySettings(), []
     for folder in sorted(path.parent for path in data.glob("*/dev.jsonl.gz")):
         train, dev = read(folder, "train"), read(folder, "dev")
+        if train[0]["target"].startswith(("{", "[")):  # The tagger writes those.
+            continue
         counts = keras_copy.count_words(pairs(train), text, wanted)
         encoder = keras_copy.PairEncoder(keras_copy.build_vocabulary(counts, wanted), text)
         found = encoder.encode(pairs(dev)).counts
