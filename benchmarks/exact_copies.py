@@ -17,6 +17,7 @@ from results_page import table, write_section
 
 import keras_copy
 import serving
+from keras_copy.text.vocabulary.targets import are_json
 from pipeline import metrics
 from pipeline.synthetic import generate
 
@@ -28,7 +29,7 @@ def writable(data: Path) -> str:
     text, wanted, rows = keras_copy.TextSettings(), keras_copy.VocabularySettings(), []
     for folder in sorted(path.parent for path in data.glob("*/dev.jsonl.gz")):
         train, dev = read(folder, "train"), read(folder, "dev")
-        if train[0]["target"].startswith(("{", "[")):  # The tagger writes those.
+        if are_json([row["target"] for row in train]):  # The tagger writes those.
             continue
         counts = keras_copy.count_words(pairs(train), text, wanted)
         encoder = keras_copy.PairEncoder(keras_copy.build_vocabulary(counts, wanted), text)
